@@ -85,6 +85,15 @@ static void stop_too(const struct launcher *launcher, int number)
     sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
+/* The channel may stay open after that: until execve the program's process shares the supervisor's
+ * descriptors. */
+static bool supervisor_was_killed(const struct launcher *launcher)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)launcher->supervisor, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           info.si_pid && info.si_code != CLD_EXITED;
+}
+
 /* Returns false if the supervisor went without a last word. */
 static bool wait_for_last_word(const struct launcher *launcher, struct word *word)
 {
@@ -93,6 +102,8 @@ static bool wait_for_last_word(const struct launcher *launcher, struct word *wor
         poll(events, COUNT(events), -1);
         if (events[0].revents)
             take_signal(launcher);
+        if (events[0].revents && supervisor_was_killed(launcher))
+            return false;
         if (!events[1].revents)
             continue;
         if (!channel_receive(launcher->channel, word))

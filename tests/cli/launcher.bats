@@ -1,0 +1,29 @@
+#!/usr/bin/env bats
+# What becomes of a run when one of Cordon's own processes is killed.
+
+load scratch
+
+# Sets $child to the first child of a process.
+first_child() {
+    read -r child _ <"/proc/$1/task/$1/children" || [[ -n $child ]]
+}
+
+@test "killing the supervisor before the program is executed ends the run, and says why" {
+    need strace
+    [[ -e /proc/$$/task/$$/children ]] || skip "this kernel does not list children"
+    # Each prctl is delayed, so that the new process has not yet tied its life to the supervisor's.
+    # Under --trace its execve then waits for the supervisor.
+    strace -f -o /dev/null -e trace=prctl -e inject=prctl:delay_enter=200000 \
+        "$BUILD/bin/cordon" run --trace -- touch ran 2>"$SCRATCH/errors" 3>&- &
+    local tracer=$! child launcher supervisor
+    eventually pgrep -P "$tracer" -x cordon
+    launcher=$(pgrep -P "$tracer" -x cordon)
+    eventually first_child "$launcher"
+    supervisor=$child
+    eventually first_child "$supervisor"
+    kill -KILL "$supervisor"
+    eventually has_ended "$launcher" || { kill -KILL "$child" "$launcher" && false; }
+    eventually has_ended "$child"
+    contains "$(<"$SCRATCH/errors")" "the supervisor died"
+    [[ ! -e ran ]]
+}
