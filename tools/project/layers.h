@@ -17,3 +17,6 @@ void layers_deny(struct layers *layers, enum op op, const char *path, const char
 
 /* Keeps a command from changing Cordon, or the files that this run's options name. */
 void protect_cordon(struct layers *layers, const struct options *options);
+
+/* Protects the policy file of another work tree, which is the workspace of a run started there. */
+void protect_nested_workspace(struct layers *layers, const char *tree);

@@ -99,3 +99,9 @@ void protect_cordon(struct layers *layers, const struct options *options)
     if (options->ask_command)
         protect_ask_command(layers, options->ask_command);
 }
+
+void protect_nested_workspace(struct layers *layers, const char *tree)
+{
+    scoped_free char *policy = file_join(tree, PROJECT_FILE);
+    layers_deny(layers, OP_WRITE, policy, "the policy of runs in that work tree");
+}
