@@ -134,8 +134,9 @@ with tempfile.TemporaryDirectory() as folder, open("note", "a") as note:
     as_outside "$HELPERS/act libc watch . && echo watching"
 }
 
+# bats test_tags=root
 @test "the supervisor does nothing that a caller who gave up root could not" {
-    [[ $EUID -eq 0 ]] || skip "only root can change its ids"
+    need_root
     ! imitates docker || skip "without CAP_SYS_PTRACE a change of ids is refused"
     need setpriv
     local mode
@@ -152,8 +153,9 @@ with tempfile.TemporaryDirectory() as folder, open("note", "a") as note:
     done
 }
 
+# bats test_tags=root
 @test "root may use /dev/null, but not remove it or change its mode" {
-    [[ $EUID -eq 0 ]] || skip "others cannot do so anyway"
+    need_root
     mknod -m 666 null c 1 3 || skip "devices cannot be made here"
     run -1 cordon run -- chmod 600 null
     contains "$output" "cordon: denied write"

@@ -69,7 +69,7 @@ as_outside() {
 @test "a busy Go program, which signals itself all the time, sees no stray EINTR" {
     need go
     cp "$SOURCE/tests/preload/busy.go" .
-    GOCACHE=$BUILD/tests/go-cache go build -o busy busy.go
+    go build -o busy busy.go
     for mode in "${MODES[@]}"; do
         silently cordon run "$mode" -- ./busy
         [ "$output" = calm ]

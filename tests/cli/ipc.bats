@@ -66,8 +66,9 @@ USES=('defined shmget(7, 0, 0)' 'defined msgget(7, 01600)' 'defined semget(7, 1,
     [[ $output == "$(apart perl -le "$calls")" && ${#lines[@]} -eq 4 ]]
 }
 
+# bats test_tags=root
 @test "a System V object belongs to the user who asked for it" {
-    [[ $EUID -eq 0 ]] || skip "only root can change its ids"
+    need_root
     ! imitates docker || skip "without CAP_SYS_PTRACE a change of ids is refused"
     silently apart cordon run -- setpriv --reuid 65534 --regid 65534 --clear-groups ipcmk -M 99
     [[ $(apart awk 'NR == 2 { print $8, $9, $10, $11 }' /proc/sysvipc/shm) == '65534 65534 65534 65534' ]]

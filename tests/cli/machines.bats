@@ -149,8 +149,9 @@ print("refused with", socket.socket().connect_ex(("127.0.0.1", int(sys.argv[1]))
     contains "$output" "cordon: denied connect 127.0.0.1:"
 }
 
+# bats test_tags=root
 @test "root in Docker is told why it cannot become another user" {
-    [[ $EUID -eq 0 ]] || skip "only root can change its ids"
+    need_root
     need setpriv
     silently on docker run -- setpriv --reuid 0 --regid 0 --clear-groups touch made
     run ! on docker run -- setpriv --reuid 65534 true
@@ -188,9 +189,7 @@ print("refused with", socket.socket().connect_ex(("127.0.0.1", int(sys.argv[1]))
 
 @test "without Landlock, the pipe of a process outside cannot be changed by an empty path" {
     need python3
-    local lesser=() # the kernel itself hides a process that has more capabilities
-    [[ $EUID -ne 0 ]] || lesser=(setpriv --bounding-set -all --inh-caps -all)
-    outside "${lesser[@]}" sleep 300 5> >(cat 3>&-)
+    outside sleep 300 5> >(cat 3>&-)
     eventually grep -q sleep "/proc/$OUTSIDER/comm"
     local backdate='if 1:
         import ctypes, os, sys

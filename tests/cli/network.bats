@@ -296,8 +296,9 @@ socket.socketpair(type=socket.SOCK_DGRAM)[0].sendmsg([sys.argv[1].encode()], [],
             assert data == whole and len(fds) == 1' </dev/null
 }
 
+# bats test_tags=root
 @test "a process that gave up root sends its own ids with a message, and cannot claim root's" {
-    [[ $EUID -eq 0 ]] || skip "only root can change its ids"
+    need_root
     ! imitates docker || skip "without CAP_SYS_PTRACE a change of ids is refused"
     local send='if 1:
         import os, socket as s, struct
@@ -350,11 +351,13 @@ socket.socketpair(type=socket.SOCK_DGRAM)[0].sendmsg([sys.argv[1].encode()], [],
     contains "$(<log.json)" '"target":"udp:192.0.2.20:7"'
 }
 
+# bats test_tags=root
 @test "root binds a port below 1024, and a process that gave up root does not" {
+    need_root
     for program in "${BOTH[@]}"; do
         silently here cordon run "$program" holding 127.0.0.1 81 true
     done
-    [[ $EUID -eq 0 ]] && ! imitates docker || return 0
+    ! imitates docker || return 0
     run -1 here cordon run python3 -c 'import os, socket; os.setuid(65534); socket.socket().bind(("127.0.0.1", 81))'
     contains "$output" PermissionError
 }

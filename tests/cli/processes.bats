@@ -115,14 +115,16 @@ start_outsider() {
     contains "$output" "cordon: denied syscall 32-bit"
 }
 
+# bats test_tags=root
 @test "root keeps only the capabilities over files, ids, signals and low ports" {
-    [[ $EUID -eq 0 ]] || skip "others have none"
+    need_root
     run -0 cordon run -- grep -E '^Cap(Prm|Eff)' /proc/self/status
     [[ $((16#${lines[0]##*$'\t'} & ~0x4ff)) -eq 0 && $((16#${lines[1]##*$'\t'} & ~0x4ff)) -eq 0 ]]
 }
 
+# bats test_tags=root
 @test "root can signal its own child that has given up root" {
-    [[ $EUID -eq 0 ]] || skip "only root can change its ids"
+    need_root
     ! imitates docker || skip "without CAP_SYS_PTRACE a change of ids is refused"
     need setpriv
     run -124 cordon run -- timeout --foreground 0.3 setpriv --reuid 65534 sleep 300

@@ -10,6 +10,10 @@ HELPERS=$BUILD/tests/helpers
 BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-120}
 
 scratch_setup() {
+    if [[ $EUID -eq 0 && ${CORDON_TESTS_AS:-} != root ]]; then
+        echo "controls must not run as root; use: FILTER='name' tests/run $BUILD $BATS_TEST_FILENAME"
+        return 1
+    fi
     # Not under /tmp, which the built-in policy leaves writable.
     SCRATCH=$(cd "$(mktemp -d /var/tmp/cordon-test.XXXXXX)" && pwd -P)
     export HOME=$SCRATCH/home PATH=$BUILD/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin:$PATH
@@ -57,6 +61,18 @@ need() {
         command -v "$program" >/dev/null || skip "$program is not installed"
     done
 }
+
+# Opens a test of root's own behaviour, which must follow the line `# bats test_tags=root`.
+need_root() {
+    if [[ ${CORDON_TESTS_AS:-} == nobody ]]; then
+        echo "this test lacks the line '# bats test_tags=root', and so would never run"
+        return 1
+    fi
+    [[ $EUID -eq 0 ]] || skip "only root can test this"
+}
+
+# Runs a control of such a test without root's privileges.
+unprivileged() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
 
 contains() {
     [[ $1 == *"$2"* ]] || {

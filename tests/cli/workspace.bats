@@ -141,6 +141,8 @@ with_scratch_etc() {
     TMPDIR=$SCRATCH/swapped/ denied write "$SIBLING/file"
 }
 
+# Some machines let only root use /dev/fuse.
+# bats test_tags=root
 @test "denials match in any case where the file system does" {
     need fusefat mkfs.vfat
     [ -w /dev/fuse ] || skip "this user cannot mount with FUSE"
