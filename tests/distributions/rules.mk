@@ -1,0 +1,16 @@
+# `make test-distributions`: the build and the core tests with the newer glibc, gcc, git and
+# coreutils of Debian 13 and unstable. test-distribution-NAME is for one of them.
+
+TREES ?= $(BUILD)-trees
+DISTRIBUTIONS := test-distribution-trixie test-distribution-unstable
+DISTRIBUTION_TESTS ?= $(CORE_TESTS) $(patsubst %,tests/cli/%.bats,everyday git library preload)
+
+$(TREES)/%/etc/debian_version:
+	tests/distributions/bootstrap $* $(TREES)/$*
+
+.PHONY: test-distributions $(DISTRIBUTIONS)
+$(DISTRIBUTIONS): test-distribution-%: $(TREES)/%/etc/debian_version
+	FILTER='$(ONLY)' tests/isolate tests/distributions/run $(TREES)/$* $(DISTRIBUTION_TESTS)
+
+test-distributions:
+	$(MAKE) -k $(DISTRIBUTIONS)
