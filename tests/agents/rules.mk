@@ -10,4 +10,4 @@ $(AGENTS_DIR)/installed: tests/agents/package.json
 
 .PHONY: test-agents
 test-agents: all $(AGENTS_DIR)/installed
-	tests/agents/run $(BUILD) $(AGENTS_DIR)
+	tests/isolate tests/agents/run $(BUILD) $(AGENTS_DIR)

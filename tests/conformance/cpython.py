@@ -2,7 +2,8 @@
 """Checks that each of CPython's tests that passes bare passes in Cordon, or is in stopped.txt.
 
 Usage: cpython.py BUILD [MODULE...]. CORDON_OPTIONS adds options to `cordon run`.
-Root runs everything a second time as nobody. Each run's output is kept in BUILD/conformance.
+Root runs everything as nobody, and as the root of a user namespace.
+Each run's output is kept in BUILD/conformance.
 """
 
 import concurrent.futures
@@ -33,6 +34,8 @@ def isolated(user):
         become = ["setpriv", "--inh-caps=-all", "--ambient-caps=-all"]
     elif user != "root":
         become = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    else:
+        command = [HERE.parent / "mapped-root", *command]
     # The shell stays, so that the tests are not the namespace's first process.
     return [*command, "sh", "-c", 'ip link set lo up && "$@"; exit', "sh", *become]
 
@@ -47,7 +50,7 @@ def run(build, user, module, inside):
         work.mkdir()
         for path in home, work:
             os.chmod(path, 0o755)
-            if os.getuid() == 0 and user != "root":
+            if os.getuid() == 0:
                 os.chown(path, NOBODY, NOBODY)
         results = work / "results"
         command = [*isolated(user), *cordon, sys.executable, "-B", HERE / "record.py", module]

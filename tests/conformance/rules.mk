@@ -2,5 +2,5 @@
 
 .PHONY: conformance
 conformance: all
-	tests/conformance/cpython.py $(BUILD)
-	tests/run $(BUILD) tests/conformance/builds.bats
+	tests/isolate tests/conformance/cpython.py $(BUILD)
+	tests/isolate tests/run $(BUILD) tests/conformance/builds.bats

@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # Commands in real containers. Podman's images, settings and state are in a scratch folder.
 # shellcheck disable=SC2016,SC2154 # scripts are for the inner shell, and bats sets $stderr
+# Where root runs the tests, so does Podman: nobody has no subordinate ids to give a container.
+# bats file_tags=root
 
 load ../cli/scratch
 
@@ -89,7 +91,8 @@ need_gvisor() {
 }
 
 @test "a command runs silently in the workspace, as the user, with its input and status" {
-    mkdir sub && cd sub
+    mkdir sub
+    cd sub
     silently "${STATIC[@]}" -c 'cat >made; pwd; echo x >/tmp/x; ls /sys/class/net' <<<typed
     [ "$output" = "$WORKSPACE/sub"$'\nlo' ]
     [[ $(cat made) = typed && -O made ]]
@@ -175,7 +178,7 @@ EOF
 # Starts a command in the background, and waits until it is running.
 start() {
     "$@" -c 'trap "exit 9" TERM; touch ready; sleep 60 & wait' >/dev/null 2>&1 3>&- &
-    until [ -e ready ]; do kill -0 $! && sleep 0.05; done
+    until [ -e ready ]; do kill -0 $!; sleep 0.05; done
 }
 
 @test "a signal reaches the command" {

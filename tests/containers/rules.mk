@@ -2,4 +2,4 @@
 
 .PHONY: test-containers
 test-containers: all
-	tests/run $(BUILD) tests/containers/podman.bats
+	tests/isolate tests/run $(BUILD) tests/containers/podman.bats

@@ -5,5 +5,5 @@ SEEDS ?= 500
 
 .PHONY: test-differential
 test-differential: all $(BUILD)/tests/helpers/wander
-	tests/differential/compare.py $(BUILD) allowed $(SEED) $(SEEDS)
-	tests/differential/compare.py $(BUILD) denied $(SEED) $(SEEDS)
+	FIRST_SEED=$(SEED) SEED_COUNT=$(SEEDS) BATS_TEST_TIMEOUT=86400 \
+		tests/isolate tests/run $(BUILD) tests/cli/differential.bats

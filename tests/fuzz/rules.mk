@@ -16,6 +16,6 @@ sanitized-fuzzers:
 	+$(SANITIZED_MAKE) fuzzers
 
 fuzz: sanitized-fuzzers
-	tests/fuzz/run $(SANITIZED) -max_total_time=$(FUZZ_SECONDS)
+	tests/isolate tests/fuzz/run $(SANITIZED) -max_total_time=$(FUZZ_SECONDS)
 fuzz-quick: sanitized-fuzzers
 	tests/fuzz/run $(SANITIZED) --fresh -seed=1 -runs=5000

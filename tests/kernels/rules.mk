@@ -3,21 +3,24 @@
 
 CORE_TESTS := $(patsubst %,tests/cli/%.bats,denials files processes interruption session)
 MACHINE_TESTS := $(CORE_TESTS) tests/cli/doctor.bats tests/cli/network.bats
-KERNELS := $(BUILD)/kernels
+KERNELS ?= $(BUILD)/kernels
+NEWEST_RELEASE ?= trixie-backports
+STARTS ?= 200
 ARM_BUILD := $(BUILD)-arm64
 ARM_CC := aarch64-linux-gnu-gcc
 
 .PHONY: test-machines
 test-machines: test-programs
-	CORDON_MACHINE=no-landlock tests/run $(BUILD) $(MACHINE_TESTS)
-	CORDON_MACHINE=docker tests/run $(BUILD) $(MACHINE_TESTS) tests/cli/preload.bats
+	CORDON_MACHINE=no-landlock tests/isolate tests/run $(BUILD) $(MACHINE_TESTS)
+	CORDON_MACHINE=docker tests/isolate tests/run $(BUILD) $(MACHINE_TESTS) tests/cli/preload.bats
 
 FETCH_6.1-amd64 := amd64 --kernel linux-image-cloud-amd64
 FETCH_6.12-amd64 := amd64 --kernel linux-image-6.12-cloud-amd64
+FETCH_newest-amd64 := amd64 --kernel linux-image-cloud-amd64 $(NEWEST_RELEASE)
 FETCH_6.1-arm64 := arm64 --kernel linux-image-cloud-arm64
-GUEST_PACKAGES := acl base-files bash bats busybox-static coreutils curl dash diffutils findutils \
-	grep iproute2 libc-bin libffi8 libinih1 libjansson4 mawk mount openssl procps python3 sed \
-	strace util-linux
+GUEST_PACKAGES := acl base-files bash bats bubblewrap busybox-static coreutils curl dash diffutils \
+	findutils grep iproute2 libc-bin libffi8 libinih1 libjansson4 mawk mount openssl procps python3 \
+	sed strace util-linux
 FETCH_system-amd64 := amd64 $(GUEST_PACKAGES)
 FETCH_system-arm64 := arm64 $(GUEST_PACKAGES)
 FETCH_libraries-arm64 := arm64 libc6-dev libffi-dev libhttp-parser-dev libinih-dev libjansson-dev \
@@ -47,16 +50,16 @@ arm64-programs: $(ARM_LIBRARIES)
 	$(MAKE) guest-programs BUILD=$(ARM_BUILD) CC='$(ARM_CC) --sysroot=$<' AR=$(ARM_CC)-ar \
 		PKG_CONFIG='PKG_CONFIG_LIBDIR=$</usr/lib/aarch64-linux-gnu/pkgconfig pkg-config'
 
-GUEST_TESTS ?= $(CORE_TESTS) tests/kernels/settings.bats
-X86_KERNELS := test-kernel-6.1-amd64 test-kernel-6.12-amd64
+GUEST_TESTS ?= $(CORE_TESTS) tests/kernels/starts.bats tests/kernels/settings.bats
+BOOT = FILTER='$(ONLY)' STARTS=$(STARTS) tests/isolate tests/kernels/boot $(filter %.tar,$^)
+X86_KERNELS := test-kernel-newest-amd64 test-kernel-6.1-amd64 test-kernel-6.12-amd64
 .PHONY: test-kernels $(X86_KERNELS) test-kernel-6.1-arm64
 
 $(X86_KERNELS): test-kernel-%: $(KERNELS)/%.tar $(KERNELS)/system-amd64.tar guest-programs
-	tests/kernels/run $(filter %.tar,$^) $(BUILD) $(GUEST_TESTS)
+	$(BOOT) $(BUILD) $(GUEST_TESTS)
 
 test-kernel-6.1-arm64: $(KERNELS)/6.1-arm64.tar $(KERNELS)/system-arm64.tar arm64-programs
-	tests/kernels/run $(filter %.tar,$^) $(ARM_BUILD) $(GUEST_TESTS)
+	$(BOOT) $(ARM_BUILD) $(GUEST_TESTS)
 
-# One at a time, even under make -j.
 test-kernels:
-	$(MAKE) -j1 -k $(X86_KERNELS) test-kernel-6.1-arm64
+	$(MAKE) -k $(X86_KERNELS) test-kernel-6.1-arm64

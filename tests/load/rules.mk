@@ -5,8 +5,8 @@ CHURN_SECONDS ?= 600
 
 .PHONY: test-load test-races
 test-load: all
-	CHURN_SECONDS=$(CHURN_SECONDS) tests/run $(BUILD) tests/load/load.bats
+	CHURN_SECONDS=$(CHURN_SECONDS) tests/isolate tests/run $(BUILD) tests/load/load.bats
 
 test-races: all $(BUILD)/tests/helpers/race-static
-	CORDON_BUILD=$(abspath $(BUILD)) RACE_TRIES=36000 BATS_TEST_TIMEOUT=1800 \
-		bats --filter '^swapping' tests/cli/denials.bats
+	FILTER='^swapping' RACE_TRIES=36000 BATS_TEST_TIMEOUT=1800 \
+		tests/isolate tests/run $(BUILD) tests/cli/denials.bats

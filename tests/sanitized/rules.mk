@@ -14,5 +14,5 @@ endif
 test-sanitized:
 	+$(SANITIZED_MAKE) test-programs
 	rm -f $(SANITIZER_REPORTS)
-	tests/run $(SANITIZED); status=$$?; \
+	tests/isolate tests/run $(SANITIZED); status=$$?; \
 		! grep -s '' $(SANITIZER_REPORTS) && exit $$status

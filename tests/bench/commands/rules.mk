@@ -8,7 +8,7 @@ $(BUILD)/tests/bench/decide: $(BUILD)/obj/tests/bench/commands/decide.o $(ARCHIV
 
 .PHONY: bench bench-peers
 bench: all $(BUILD)/tests/bench/decide
-	python3 -B tests/bench/commands/bench.py $(BUILD) --peers $(PEERS) $(BENCH_FLAGS)
+	tests/isolate python3 -B tests/bench/commands/bench.py $(BUILD) --peers $(PEERS) $(BENCH_FLAGS)
 
 bench-peers:
 	npm install --no-audit --no-fund --prefix $(PEERS) @anthropic-ai/sandbox-runtime @openai/codex
