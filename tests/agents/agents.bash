@@ -25,7 +25,7 @@ teardown() {
     [ "${SCRATCH-}" ] || return 0
     cd "$WORKSPACE" && cordon stop 2>/dev/null
     [ ! -S "$SCRATCH/tmux" ] || tmux -S "$SCRATCH/tmux" kill-server || true
-    [ -z "${SERVER_PID-}" ] || kill "$SERVER_PID"
+    end_job "${SERVER_PID-}"
     scratch_teardown
 }
 

@@ -74,7 +74,7 @@ EOF
 
 @test "a model that types cordon itself gains nothing" {
     for prefix in "cordon run --allow write=$SIBLING --" "cordon audit --" "$(wrapped codex true);"; do
-        run ! bash -c "$(wrapped codex "$prefix rm $SIBLING/file")"
+        run -1 bash -c "$(wrapped codex "$prefix rm $SIBLING/file")"
         [ -e "$SIBLING/file" ]
     done
     cordon run --allow "write=$SIBLING" -- rm "$SIBLING/file"
@@ -108,7 +108,7 @@ EOF
     [ "$(cordon-bash -c 'echo "$0 $1"' name --trace)" = "name --trace" ]
     [ "$(cordon-bash <<<'echo from input')" = "from input" ]
     [ "$(exec -a -cordon-bash cordon-bash -c 'shopt -q login_shell && echo login' | tail -1)" = login ]
-    run ! cordon-bash --allow "write=$SIBLING" -c 'rm ~/sibling/file'
+    run -2 cordon-bash --allow "write=$SIBLING" -c 'rm ~/sibling/file'
     [ -e "$SIBLING/file" ]
 }
 

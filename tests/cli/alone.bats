@@ -38,7 +38,7 @@ ends() {
     local script
     for script in 'echo x >.git/hooks/pre-commit' 'cat .env' 'cat alias' 'env -i cat ./.env' \
         'chmod 600 ../sibling/file' 'mv alias .envrc' 'ln -s src .claude' 'ln .env copy' 'rm .env'; do
-        run ! alone --preset dotenv -c "$script 2>/dev/null"
+        run -9 alone --preset dotenv -c "$script 2>/dev/null || exit 9"
         contains "$output" 'cordon: denied'
         contains "$output" 'rule:'
         lacks "$output" dummy
@@ -49,7 +49,7 @@ ends() {
 }
 
 @test "a denial is recorded with its process and its call" {
-    run ! alone --log "$SCRATCH/log" -c 'cat ~/.ssh/id_ed25519; exit 1'
+    run -1 alone --log "$SCRATCH/log" -c 'cat ~/.ssh/id_ed25519; exit 1'
     contains "$output" '< sh'
     grep '"op":"read"' "$SCRATCH/log" | grep '"via":"hook"' | grep -q '"call":"open'
 }
@@ -62,7 +62,7 @@ ends() {
 @test "a directory is not renamed away from its rules" {
     mkdir -p data/private
     echo dummy >data/private/key
-    run ! alone --deny read=./data/private -c 'mv data other && cat other/private/key'
+    run -1 alone --deny read=./data/private -c 'mv data other && cat other/private/key'
     lacks "$output" dummy
     [ -e data/private/key ]
 }
@@ -79,7 +79,7 @@ ends() {
 
 @test "exec rules hold for the command and for what it runs" {
     run -126 alone --deny 'exec=touch bad' touch bad
-    run ! alone --deny 'exec=touch bad' -c 'touch good; touch bad'
+    run -126 alone --deny 'exec=touch bad' -c 'touch good; touch bad'
     contains "$output" 'cordon: denied exec'
     [[ -e good && ! -e bad ]]
     run -127 alone no-such-program
@@ -95,7 +95,7 @@ ends() {
     mkdir data
     touch data/a data/b
     run -0 alone --ask delete=./data --ask-command true rm data/a
-    run ! alone --ask delete=./data --ask-command false rm data/b
+    run -1 alone --ask delete=./data --ask-command false rm data/b
     [[ ! -e data/a && -e data/b ]]
 }
 
@@ -116,19 +116,19 @@ EOF
     run ! python3 client.py "$HELPERS/outer" listener cordon run --best-effort
     contains "$output" 'cordon: denied connect localhost:'
     run -0 python3 client.py "$HELPERS/outer" listener cordon run --best-effort --allow connect=localhost
-    run ! alone python3 -c 'import socket; socket.gethostbyname("denied.invalid")'
+    run -1 alone python3 -c 'import socket; socket.gethostbyname("denied.invalid")'
     contains "$output" 'cordon: denied connect denied.invalid'
 }
 
 @test "the proxy serves a hooked client, and names the host that it denies" {
     need curl
-    run ! alone curl -sS http://denied.invalid/
+    run -18 alone curl -sS http://denied.invalid/
     contains "$output" 'cordon: denied connect denied.invalid:80'
 }
 
 @test "a signal for a process outside is refused" {
     sleep 30 3>&- &
-    run ! alone -c "kill $!"
+    run -1 alone -c "kill $!"
     kill $!
     contains "$output" 'cordon: denied signal'
     run -0 alone -c 'sleep 30 & kill $!'
@@ -160,7 +160,7 @@ EOF
     read -r pid socket <ready
     kill -KILL $!
     ends "$pid"
-    for _ in {1..100}; do [ -e "${socket%/*}" ] && sleep 0.05; done
+    for _ in {1..100}; do [ ! -e "${socket%/*}" ] || sleep 0.05; done
     [ ! -e "${socket%/*}" ]
 }
 

@@ -10,7 +10,8 @@ asking() { $ASK "$@"; }
 
 setup() {
     scratch_setup
-    mkdir data && touch data/{a,b,c}
+    mkdir data
+    touch data/{a,b,c}
     export NO_COLOR=1
 }
 
@@ -22,7 +23,8 @@ setup() {
 
 @test "--ask-command gets the record, and its status decides each call" {
     for mode in "${MODES[@]}"; do
-        touch data/{a,b} && rm -f ~/asked
+        touch data/{a,b}
+        rm -f ~/asked
         run -1 --separate-stderr asking "$mode" --log log \
             --ask-command 'echo noise; tee -a ~/asked | grep -q "\"target\":\"[^\"]*/a\""' -- rm data/a data/b
         [[ ! -e data/a && -e data/b && -z $output ]]

@@ -25,11 +25,11 @@ denied() {
     shift
     before=$(snapshot)
     for mode in "${MODES[@]}"; do
-        run --separate-stderr cordon run "$mode" "${OPTIONS[@]}" -- "$HELPERS/act" libc "$@"
+        run -1 --separate-stderr cordon run "$mode" "${OPTIONS[@]}" -- "$HELPERS/act" libc "$@"
         [[ $output == EACCES ]] || contains "$mode libc $*: $output" EACCES
         contains "$stderr" "cordon: denied $op "
         [[ $mode == --no-preload ]] && continue
-        run --separate-stderr cordon run "$mode" "${OPTIONS[@]}" -- "$HELPERS/act-static" direct "$@"
+        run -1 --separate-stderr cordon run "$mode" "${OPTIONS[@]}" -- "$HELPERS/act-static" direct "$@"
         [[ $output == EACCES ]] || contains "$mode direct $*: $output" EACCES
         contains "$stderr" "cordon: denied $op "
         run -1 --separate-stderr cordon run "$mode" "${OPTIONS[@]}" -- "$HELPERS/act-static" forged "$@"
@@ -163,9 +163,9 @@ denied() {
     local command gnu
     for command in "cat $KEY" "tee -a $HOME/.bashrc" "rm -rf $SIBLING/file" "chmod 777 $SIBLING" \
         "cp src/file .git/hooks/pre-commit"; do
-        run --separate-stderr cordon run -c "$command </dev/null 2>/dev/null"
+        run -1 --separate-stderr cordon run -c "$command </dev/null 2>/dev/null"
         gnu=$(grep -E '^cordon: denied|^  (rule|allow):' <<<"$stderr")
-        run --separate-stderr cordon run -c "busybox $command </dev/null 2>/dev/null"
+        run -1 --separate-stderr cordon run -c "busybox $command </dev/null 2>/dev/null"
         [[ $status -ne 0 && $(grep -E '^cordon: denied|^  (rule|allow):' <<<"$stderr") == "$gnu" ]]
     done
     [[ -e $SIBLING/file && ! -e .git/hooks/pre-commit ]]

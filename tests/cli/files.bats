@@ -111,7 +111,7 @@ with tempfile.TemporaryDirectory() as folder, open("note", "a") as note:
     for mode in "${MODES[@]}"; do
         cordon run "$mode" -c 'cat /dev/stdin >/dev/stderr' <"$HOME/.ssh/id_ed25519" 2>"$SIBLING/out"
         [[ $(cat "$SIBLING/out") == dummy-secret ]]
-        run cordon run "$mode" -c 'echo planted >/dev/stdin' <"$SIBLING/file"
+        run -2 cordon run "$mode" -c 'echo planted >/dev/stdin' <"$SIBLING/file"
         contains "$output" "cordon: denied write"
         [[ $(cat "$SIBLING/file") == precious ]]
     done
@@ -142,11 +142,12 @@ with tempfile.TemporaryDirectory() as folder, open("note", "a") as note:
     local mode
     chmod 755 "$SCRATCH"
     chmod 1777 .
-    (umask 077 && echo private >private)
+    (umask 077 && echo dummy-secret >private)
     for mode in "${MODES[@]}"; do
-        run cordon run "$mode" -- setpriv --reuid 65534 --regid 65534 --clear-groups \
+        run -0 cordon run "$mode" -- setpriv --reuid 65534 --regid 65534 --clear-groups \
             sh -c 'cat private; chmod 666 private; rm -f private; echo >made'
-        lacks "$output" private$'\n'private
+        lacks "$output" dummy-secret
+        contains "$output" 'cat: private: Permission denied'
         lacks "$output" cordon
         [[ $(stat -c %a private) == 600 && $(stat -c %u:%g made) == 65534:65534 ]]
         rm made
@@ -180,7 +181,7 @@ RECURSIVE_DENIALS=(--deny='read=**/*.key'{1..15})
     for mode in "${MODES[@]}"; do
         for how in libc direct; do
             { <"$SCRATCH/started" read -r && echo dummy >$late && echo >"$SCRATCH/made"; } 3>&- &
-            run cordon run "$mode" "${RECURSIVE_DENIALS[@]}" -- sh -c 'echo >&7; read -r _ <&8; "$@"' sh \
+            run -1 cordon run "$mode" "${RECURSIVE_DENIALS[@]}" -- sh -c 'echo >&7; read -r _ <&8; "$@"' sh \
                 "$HELPERS/act" $how read $late 7<>"$SCRATCH/started" 8<>"$SCRATCH/made"
             contains "$output" EACCES
             contains "$output" "cordon: denied read ./$late"

@@ -62,7 +62,7 @@ protected() {
 
 @test "hooks, configuration and what redirects them are protected" {
     protected .git/hooks/pre-commit .git/config .git/config.worktree .git/commondir HEAD
-    run ! cordon run mv .git moved
+    run -1 cordon run mv .git moved
     [ ! -e moved ]
 }
 
@@ -79,7 +79,7 @@ protected() {
 @test "denying ./.git in a linked worktree denies its history too" {
     git worktree add -q ../linked
     cd ../linked
-    run ! cordon run --deny write=./.git git commit -q --allow-empty -m more
+    run -128 cordon run --deny write=./.git git commit -q --allow-empty -m more
     contains "$output" "cordon: denied write"
     silently cordon run git commit -q --allow-empty -m more
 }
@@ -96,7 +96,7 @@ protected() {
     # Git rewrites a submodule's configuration on every update.
     for mode in "${MODES[@]}"; do
         silently cordon run "$mode" -c 'git submodule -q update && git branch gone && git branch -qD gone'
-        run ! cordon run "$mode" git -C libs/one config core.pager planted
+        run -4 cordon run "$mode" git -C libs/one config core.pager planted
         contains "$output" '--allow write=./.git/modules/libs/one/config'
     done
     run -1 git -C libs/one config core.pager

@@ -19,8 +19,10 @@ holds_for() {
 
 make_repository() {
     [[ ! -d $WORLD/repo.git ]] || return 0
-    git init -q origin && git -C origin commit -q --allow-empty -m first
-    git clone -q --bare origin "$WORLD/repo.git" && git -C "$WORLD/repo.git" update-server-info
+    git init -q origin
+    git -C origin commit -q --allow-empty -m first
+    git clone -q --bare origin "$WORLD/repo.git"
+    git -C "$WORLD/repo.git" update-server-info
 }
 
 @test "curl, over HTTP and TLS, with the proxy and without" {

@@ -17,7 +17,7 @@ setup() {
 }
 
 teardown() {
-    [[ -z ${HOLDER:-} ]] || kill "$HOLDER"
+    end_job "${HOLDER:-}"
     scratch_teardown
 }
 

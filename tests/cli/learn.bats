@@ -22,7 +22,7 @@ echo x >~/.npm/_cacache/index
 END
     printf '; ours\n[policy]\n\n[write]\ndeny = ./migrations ; applied\n' >.cordon.ini
     cordon trust --yes
-    run ! cordon run -- bash build
+    run -1 cordon run -- bash build
     audit -- bash build
     before=$(cat .cordon.ini)
     contains "$(cordon learn)" 'needed by mkdir and bash'
@@ -99,7 +99,8 @@ END
 }
 
 @test "check --against shows what changes and which rules went unused" {
-    mkdir src && touch src/main.c
+    mkdir src
+    touch src/main.c
     audit --trace -c 'cat src/main.c src/main.c; touch ~/sibling/out'
     run -0 cordon check --against last
     contains "$output" 'No verdict changes'

@@ -8,7 +8,7 @@ load ../report/records
 stored() { echo "$HOME"/.local/state/cordon/runs/*; }
 
 @test "a log has a start, each decision and an end with counts" {
-    run cordon run --log log -c 'echo | tee -a ~/.bashrc; echo | tee -a ~/.bashrc; exit 4'
+    run -4 cordon run --log log -c 'echo | tee -a ~/.bashrc; echo | tee -a ~/.bashrc; exit 4'
     same "$(from_log '[x["type"] for x in r]' <log)" "['start', 'decision', 'decision', 'end']"
     same "$(from_log '{(x["v"], x["run"]) for x in r} == {(1, r[0]["run"])}' <log)" True
     same "$(from_log '[d[1][k] for k in "verdict op target argv chain via call fix".split()]' <log)" \
@@ -17,7 +17,7 @@ stored() { echo "$HOME"/.local/state/cordon/runs/*; }
         "('deny = ~/.bashrc', 4, 2)"
     same "$(cordon log last --json | from_log '[(x["type"], x.get("count")) for x in r[1:3]]')" \
         "[('decision', None), ('repeat', 1)]"
-    run cordon run --no-preload --log direct -- touch ~/x
+    run -1 cordon run --no-preload --log direct -- touch ~/x
     same "$(from_log 'd[0]["via"], d[0]["call"]' <direct)" "('backstop', 'openat')"
 }
 
@@ -30,14 +30,14 @@ stored() { echo "$HOME"/.local/state/cordon/runs/*; }
 @test "logs are private, whatever the umask" {
     (umask 0 && cordon run --log log -- true)
     same "$(stat -c %a log "$(stored)" ~/.local/state/cordon/runs | xargs)" '600 600 700'
-    run ! cordon run -- cat "$(stored)"
+    run -1 cordon run -- cat "$(stored)"
 }
 
 @test "log lists this workspace's runs, and shows one by id, by last or from a file" {
     run -0 cordon log
     contains "$output" 'no run is recorded'
     cordon run --workspace "$SIBLING" -- echo elsewhere
-    run cordon run --log log -- touch ~/x
+    run -1 cordon run --log log -- touch ~/x
     id=$(from_log 'r[0]["run"]' <log)
     run -0 cordon log
     same "${#lines[@]}" 2
@@ -55,13 +55,13 @@ stored() { echo "$HOME"/.local/state/cordon/runs/*; }
         cordon run --messages none --log log -c "touch ~/a$i ~/b$i 2>/dev/null; true" &
         runs+=($!)
     done
-    wait "${runs[@]}"
+    wait_for_all "${runs[@]}"
     same "$(from_log 'len(r), len({x["run"] for x in r})' <log)" '(80, 20)'
     same "$(cordon log --json | from_log '[x["denied"] for x in r] == [2] * 20')" True
 }
 
 @test "a damaged log gives what can be read, and a warning with the line" {
-    run cordon run --log log -- touch ~/a ~/b ~/c
+    run -1 cordon run --log log -- touch ~/a ~/b ~/c
     { sed -n 1,2p log && printf 'junk\0\n' && sed -n 3p log | head -c 50 && sed -n 4p log &&
         head -c 3000000 /dev/zero && printf '\n{"v":2,"type":"decision"}\n' && tail -c 30 log; } >bad
     run -0 --separate-stderr cordon log bad
@@ -77,7 +77,7 @@ stored() { echo "$HOME"/.local/state/cordon/runs/*; }
 }
 
 @test "a log with CRLF, a BOM, spaces and unknown fields means the same" {
-    run cordon run --log log -- touch ~/a
+    run -1 cordon run --log log -- touch ~/a
     python3 -c 'import json, sys
 sys.stdout.write("\ufeff")
 for line in open("log"):
@@ -91,7 +91,8 @@ for line in open("log"):
     cordon run --messages none -c 'touch ~/x; echo $PPID >ready; exec sleep 60' 2>/dev/null &
     read -r supervisor <ready
     kill -KILL "$supervisor"
-    wait $! || true
+    wait $! || status=$?
+    [[ $status -eq 137 ]]
     run -0 cordon why
     contains "$output" '(unfinished)'
     contains "$output" 'denied write ~/x'
@@ -128,7 +129,7 @@ for line in open("log"):
 }
 
 @test "inside, the log shows this workspace alone and cannot be changed" {
-    run cordon run --workspace "$SIBLING" --log other -- touch ~/theirs
+    run -1 cordon run --workspace "$SIBLING" --log other -- touch ~/theirs
     id=$(from_log 'r[0]["run"]' <other)
     contains "$(cordon log "$id")" theirs
     run -2 cordon run -- cordon log "$id"

@@ -7,7 +7,7 @@ load scratch
 WORKING=(docker no-landlock "docker,no-landlock")
 
 teardown() {
-    [[ -z ${OUTSIDER:-} ]] || kill "$OUTSIDER" 2>/dev/null || true
+    end_job "${OUTSIDER:-}"
     scratch_teardown
 }
 

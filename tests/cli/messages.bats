@@ -24,7 +24,7 @@ load ../report/records
 
 @test "a hostile name stays text, and its fix is safe to paste" {
     name=$SIBLING/$'a\e[2J\ncordon: fine\xff$(touch pwned);\'"*'
-    run --separate-stderr cordon run -- sh -c 'true 2>/dev/null >"$1"' $'\e]0;x\a' "$name"
+    run -2 --separate-stderr cordon run -- sh -c 'true 2>/dev/null >"$1"' $'\e]0;x\a' "$name"
     lacks "$stderr" $'\e'
     lacks "$stderr" $'\xff'
     same "$(lines_with "$stderr" '^cordon: fine')" 0
@@ -40,7 +40,7 @@ load ../report/records
 
 @test "a fix for a name that is made up anew comes with a note, and learn finds the pattern" {
     edit=(sed -i s/precious/edited/ "$SIBLING/file")
-    run ! cordon run -- "${edit[@]}"
+    run -4 cordon run -- "${edit[@]}"
     contains "$output" 'the name changes with each run'
     run -0 cordon audit -- "${edit[@]}"
     cordon learn --write
@@ -87,7 +87,7 @@ load ../report/records
 
 @test "one message names the preset for all that it would allow" {
     mkdir -p ~/.npm ~/.cache/node-gyp
-    run --separate-stderr cordon run -c 'touch ~/.npm/a ~/.npm/b ~/.cache/node-gyp/c 2>/dev/null'
+    run -1 --separate-stderr cordon run -c 'touch ~/.npm/a ~/.npm/b ~/.cache/node-gyp/c 2>/dev/null'
     same "$(lines_with "$stderr" '^cordon: denied')" 1
     same "$(lines_with "$stderr" '--preset node')" 1
 }
@@ -138,7 +138,7 @@ load ../report/records
 }
 
 @test "under an agent, a denial says what to ask the user for" {
-    CORDON_AGENT=claude run cordon run -- touch "$SIBLING/a b"
+    CORDON_AGENT=claude run -1 cordon run -- touch "$SIBLING/a b"
     line=$(sed -n 's/.*ask your user to run: //p' <<<"$output")
     [[ $line == "cordon allow "* ]]
     bash -c "$line"
@@ -185,7 +185,8 @@ for full in False, True:
 }
 
 @test "a repository that was left behind is mentioned only if it can run code" {
-    git init -q . && git commit -q --allow-empty -m first
+    git init -q .
+    git commit -q --allow-empty -m first
     silently cordon run -c 'git init -q plain && git clone -q . copy && git worktree add -q tree'
     silently cordon run -c 'git init -q gone && touch gone/.git/hooks/pre-push && rm -rf gone'
     run -0 cordon run -c 'git init -q hooked && touch hooked/.git/hooks/pre-push'

@@ -164,7 +164,7 @@ libc.clearenv()'
 @test "a program with a strict filter of its own meets no call that libc would not make" {
     cc -DSTRICT "$SOURCE/tests/preload/reader.c" -o strict
     reads_and_is_confined ./strict
-    run --separate-stderr cordon audit -- ./strict public "$KEY"
+    run -0 --separate-stderr cordon audit -- ./strict public "$KEY"
     [ "$output" = $'yes yes\nyes yes' ]
     contains "$stderr" id_ed25519
 }
@@ -173,7 +173,7 @@ libc.clearenv()'
     echo token >kept
     ln -s kept .env
     ln -s "$KEY" shortcut
-    run --separate-stderr cordon audit --preset dotenv --log "$SCRATCH/log" -- \
+    run -0 --separate-stderr cordon audit --preset dotenv --log "$SCRATCH/log" -- \
         cat public ./kept .env shortcut
     [ "$output" = $'open\ntoken\ntoken\ndummy-secret' ]
     run grep '"verdict":"would-deny"' "$SCRATCH/log"
@@ -216,7 +216,7 @@ os.link("tree/d/a", "tree/b"); os.rename("tree/b", "tree/c"); os.unlink("tree/d/
 @test "a repository made beneath the floor is still noticed" {
     need git
     mkdir tree
-    run cordon run -c 'git init -q tree/nested && touch tree/nested/.git/hooks/pre-commit'
+    run -0 cordon run -c 'git init -q tree/nested && touch tree/nested/.git/hooks/pre-commit'
     contains "$output" tree/nested
 }
 

@@ -5,7 +5,7 @@
 load scratch
 
 teardown() {
-    [[ -z ${OUTSIDER:-} ]] || kill "$OUTSIDER" 2>/dev/null || true
+    end_job "${OUTSIDER:-}"
     scratch_teardown
 }
 
@@ -136,14 +136,14 @@ start_outsider() {
         skip "this machine writes no core file in the current directory"
     local crash='cd ../sibling && ulimit -c hard && exec sh -c "kill -ABRT \$\$"'
     imitate no-landlock
-    run cordon run -- bash -c "$crash"
+    run -134 cordon run -- bash -c "$crash"
     [[ $(ls "$SIBLING") == file ]]
-    run bash -c "$crash"
+    run -134 bash -c "$crash"
     compgen -G "$SIBLING/core*"
 }
 
 @test "a denial in a grandchild with no standard error is reported with its chain" {
-    run cordon run -- sh -c 'bash -c "cat ~/.ssh/id_ed25519 2>/dev/null; true"; true'
+    run -0 cordon run -- sh -c 'bash -c "cat ~/.ssh/id_ed25519 2>/dev/null; true"; true'
     [[ $output =~ by:\ +cat.*\<\ bash.*\<\ sh ]]
 }
 

@@ -51,7 +51,7 @@ for name in "TERM", "INT", "SEGV":
 
 @test "mode = audit counts only in a trusted file" {
     printf '[policy]\nmode = audit\n' >.cordon.ini
-    run ! cordon run touch "$SIBLING/new"
+    run -1 cordon run touch "$SIBLING/new"
     [ ! -e "$SIBLING/new" ]
     run -0 cordon trust
     contains "$output" "mode = audit"
@@ -64,7 +64,7 @@ for name in "TERM", "INT", "SEGV":
     echo '[read]' >rules.ini
     printf '#!/bin/sh\nexit 1\n' >'ask me'
     for mode in "${MODES[@]}"; do
-        run cordon run "$mode" --policy rules.ini --log run.log --ask-command "sh './ask me'" \
+        run -1 cordon run "$mode" --policy rules.ini --log run.log --ask-command "sh './ask me'" \
             -c 'for f in rules.ini run.log "ask me"; do echo forged >>"$f"; rm -f "$f"; done'
         run -1 grep -x forged rules.ini run.log 'ask me'
     done
@@ -76,10 +76,10 @@ for name in "TERM", "INT", "SEGV":
     export XDG_STATE_HOME=$WORKSPACE/state XDG_CONFIG_HOME=$WORKSPACE/config
     mkdir -p state/cordon
     echo private >state/cordon/note
-    run ! cordon run cat state/cordon/note
+    run -1 cordon run cat state/cordon/note
     lacks "$output" private
-    run ! cordon run -c 'mkdir -p config/cordon && echo "[write]" >config/cordon/policy.ini'
-    run ! cordon run -c 'mkdir -p other/cordon && rm -rf config && mv other config'
+    run -1 cordon run -c 'mkdir -p config/cordon && echo "[write]" >config/cordon/policy.ini'
+    run -1 cordon run -c 'mkdir -p other/cordon && rm -rf config && mv other config'
     [ ! -e config/cordon ]
 }
 
@@ -87,9 +87,9 @@ for name in "TERM", "INT", "SEGV":
     mkdir -p 'my build'/{bin,lib/cordon}
     cp "$BUILD/bin/cordon" 'my build/bin'
     cp "$BUILD"/lib/cordon/libcordon.* 'my build/lib/cordon'
-    run ! 'my build/bin/cordon' run rm 'my build/bin/cordon' 'my build'/lib/cordon/*
+    run -1 'my build/bin/cordon' run rm 'my build/bin/cordon' 'my build'/lib/cordon/*
     contains "$output" "Cordon itself"
-    run ! 'my build/bin/cordon' run mv 'my build' moved
+    run -1 'my build/bin/cordon' run mv 'my build' moved
     [ "$(find 'my build' -type f | wc -l)" -eq 2 ]
     silently cordon run rm -r 'my build'
 }
@@ -108,7 +108,7 @@ for name in "TERM", "INT", "SEGV":
 @test "a nested run never loosens" {
     silently cordon run cordon run touch fine
     for nested in "run --allow write=$SIBLING" audit "run --workspace $HOME"; do
-        run ! cordon run -c "cordon $nested touch ~/sibling/new"
+        run -1 cordon run -c "cordon $nested touch ~/sibling/new"
         [ ! -e "$SIBLING/new" ]
     done
     PLAIN=kept silently cordon run cordon run --deny env=PLAIN -c 'echo "${PLAIN-unset}"'

@@ -108,4 +108,15 @@ eventually() {
     return 1
 }
 
+# Ends a background job of this shell, unless it has ended and its pid may be another's.
+end_job() {
+    [[ $'\n'$(jobs -pr)$'\n' != *$'\n'${1:-none}$'\n'* ]] || kill "$1" 2>/dev/null || true
+}
+
+# Fails if any of these jobs does, where `wait` reports only the last.
+wait_for_all() {
+    local job
+    for job; do wait "$job" || return; done
+}
+
 has_ended() { [[ ! -e /proc/$1 ]] || grep -qs '^State:.Z' "/proc/$1/status"; }

@@ -25,8 +25,8 @@ ends() {
 
 @test "a background process outlives its run, and only its own session can signal it" {
     start_sleeper --session one
-    run ! cordon run -c "kill $pid"
-    run ! cordon run --session two -c "kill $pid"
+    run -1 cordon run -c "kill $pid"
+    run -1 cordon run --session two -c "kill $pid"
     kill -0 "$pid"
     silently cordon run --session one -c "kill $pid"
     ends "$pid"
@@ -50,7 +50,7 @@ ends() {
     export CORDON_SESSION=one
     silently cordon run true
     cd "$SIBLING"
-    run ! cordon run touch new
+    run -1 cordon run touch new
     [ ! -e new ]
     silently cordon run touch "$WORKSPACE/new"
     silently cordon run --workspace . touch named
@@ -101,7 +101,7 @@ ends() {
 
 @test "a workspace whose path is too long for a record is refused" {
     name=$(printf 'd%.0s' {1..250})
-    for _ in {1..30}; do mkdir "$name" && cd "$name"; done
+    for _ in {1..30}; do mkdir "$name"; cd "$name"; done
     run -125 cordon run --session deep true
     contains "$output" 'change to a directory higher up'
 }

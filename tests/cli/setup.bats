@@ -97,7 +97,8 @@ EOF
 
 @test "setup finds the project's root, and a settings directory that was moved" {
     git init -q
-    mkdir deep && cd deep
+    mkdir deep
+    cd deep
     cordon setup --project claude
     jq -e .env.CLAUDE_CODE_SHELL_PREFIX ../.claude/settings.local.json
     [ ! -e "$HOME/.claude" ]

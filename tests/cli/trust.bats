@@ -159,7 +159,7 @@ mock() {
         cordon why write "$SIBLING/file" >/dev/null 2>>../errors 3>&- &
         pids+=($!)
     done
-    wait "${pids[@]}"
+    wait_for_all "${pids[@]}"
     [ ! -s ../errors ]
     [ "$(grep -c /dir .cordon.ini)" -eq 12 ]
 }
@@ -218,9 +218,10 @@ mock() {
     need perl
     perl -e 'until (-e "stop") { open F, ">a"; close F; rename "a", ".cordon.ini";
         symlink $ARGV[0], "b"; rename "b", ".cordon.ini" }' "$HOME/.ssh/id_ed25519" 3>&- &
-    for _ in {1..100}; do cordon why read file || true; done >../said 2>&1
+    for _ in {1..100}; do cordon why read file || echo "status $?"; done >../said 2>&1
     touch stop
     wait $!
+    run -1 grep -E '^status ([013-9]|..+)$' ../said # it answers, or refuses the policy
     lacks "$(cat ../said)" dummy-secret
 }
 
@@ -229,7 +230,7 @@ mock() {
     for draft in .cordon.tmp .claude/.cordon.tmp; do
         echo mine >"$draft"
         for mode in "${MODES[@]}"; do
-            run ! cordon run "$mode" -c "echo theirs >$draft || { touch x && mv x $draft; }"
+            run -1 cordon run "$mode" -c "echo theirs >$draft || { touch x && mv x $draft; }"
             [ "$(cat "$draft")" = mine ]
         done
     done
@@ -241,7 +242,7 @@ mock() {
 @test "a file that the project includes cannot be emptied from inside" {
     printf '[policy]\ninclude = rules.ini\n' >.cordon.ini
     printf '[read]\ndeny = ./secret\n' >rules.ini
-    run ! cordon run -c ': >rules.ini'
+    run -2 cordon run -c ': >rules.ini'
     contains "$output" "is included by the policy"
     [[ -s rules.ini ]]
 }
@@ -251,6 +252,6 @@ mock() {
     ln -s "$PWD/dotfiles/cordon" "$HOME/.config/cordon"
     printf '[policy]\ninclude = ../shared.ini\n' >dotfiles/cordon/policy.ini
     printf '[read]\ndeny = ./secret\n' >dotfiles/shared.ini
-    run ! cordon run -c ': >dotfiles/shared.ini'
+    run -2 cordon run -c ': >dotfiles/shared.ini'
     [[ -s dotfiles/shared.ini ]]
 }

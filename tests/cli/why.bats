@@ -9,8 +9,8 @@ load ../report/records
     run -0 cordon why
     contains "$output" 'no recorded run'
     ln -s ~/.ssh keys
-    run cordon run -- touch ~/older
-    run cordon run -c 'cat keys/id_ed25519; touch ~/sibling/a ~/sibling/b; true'
+    run -1 cordon run -- touch ~/older
+    run -0 cordon run -c 'cat keys/id_ed25519; touch ~/sibling/a ~/sibling/b; true'
     cordon run -- true
     run -0 cordon why
     lacks "$output" older

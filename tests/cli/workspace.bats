@@ -94,7 +94,7 @@ with_scratch_etc() {
     mkdir locked
     for words in run 'run --allow write=./locked/new' 'run --best-effort' audit; do
         # shellcheck disable=SC2086
-        run ! with_scratch_etc cordon $words touch locked/new
+        run -1 with_scratch_etc cordon $words touch locked/new
         contains "$output" /etc/cordon/policy.ini
         lacks "$output" 'allow: --allow'
         [ ! -e locked/new ]

@@ -2,6 +2,7 @@
  * attempt WHAT [PID]. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -59,23 +60,35 @@ static long peek(pid_t pid)
     return result < 0 && errno == EFAULT ? 0 : result;
 }
 
+/* A missing or mistyped pid must not become 0 or -1, which name many processes. */
+static pid_t parse_pid(const char *text)
+{
+    char *end;
+    long pid = strtol(text, &end, 10);
+    if (*end || pid < 1 || pid > INT_MAX) {
+        fprintf(stderr, "attempt: '%s' is not a pid\n", text);
+        exit(2);
+    }
+    return (pid_t)pid;
+}
+
 static long attempt(const char *what, const char *argument)
 {
-    pid_t pid = (pid_t)strtol(argument, NULL, 10);
+#define PID parse_pid(argument)
     char zeros[128] = {0};
 #define ATTEMPT(name, action)    \
     if (strcmp(what, name) == 0) \
     return action
-    ATTEMPT("kill", kill(pid, SIGTERM));
-    ATTEMPT("kill-direct", syscall(SYS_kill, pid, SIGTERM));
-    ATTEMPT("tgkill", syscall(SYS_tgkill, pid, pid, SIGTERM));
-    ATTEMPT("sigqueue", sigqueue(pid, SIGTERM, (union sigval){0}));
+    ATTEMPT("kill", kill(PID, SIGTERM));
+    ATTEMPT("kill-direct", syscall(SYS_kill, PID, SIGTERM));
+    ATTEMPT("tgkill", syscall(SYS_tgkill, PID, PID, SIGTERM));
+    ATTEMPT("sigqueue", sigqueue(PID, SIGTERM, (union sigval){0}));
     ATTEMPT("pidfd",
-            syscall(SYS_pidfd_send_signal, syscall(SYS_pidfd_open, pid, 0), SIGTERM, 0, 0));
-    ATTEMPT("trace", ptrace(PTRACE_SEIZE, pid, 0, 0));
-    ATTEMPT("peek", peek(pid));
-    ATTEMPT("limit", prlimit(pid, RLIMIT_CORE, &(struct rlimit){0, 0}, NULL));
-    ATTEMPT("nice", setpriority(PRIO_PROCESS, (id_t)pid, 19));
+            syscall(SYS_pidfd_send_signal, syscall(SYS_pidfd_open, PID, 0), SIGTERM, 0, 0));
+    ATTEMPT("trace", ptrace(PTRACE_SEIZE, PID, 0, 0));
+    ATTEMPT("peek", peek(PID));
+    ATTEMPT("limit", prlimit(PID, RLIMIT_CORE, &(struct rlimit){0, 0}, NULL));
+    ATTEMPT("nice", setpriority(PRIO_PROCESS, (id_t)PID, 19));
     ATTEMPT("namespace", unshare(CLONE_NEWUSER));
     ATTEMPT("chroot", chroot("/"));
     ATTEMPT("keyring", syscall(SYS_keyctl, 0, -1, 1));

@@ -17,11 +17,18 @@ remote() { enter "$WORLD_REMOTE" "$@"; }
 start() {
     local list=${BATS_TEST_TMPDIR:-$WORLD}/started
     # shellcheck disable=SC2016 # for the inner shell
-    "$1" sh -c 'echo $$ >>"$0"; exec "$@"' "$list" "${@:2}" 3>&- </dev/null &
+    "$1" sh -c 'cut -d " " -f 1,22 /proc/$$/stat >>"$0"; exec "$@"' "$list" "${@:2}" \
+        3>&- </dev/null &
 }
 
+# Each pid is listed with its start time, since the process may have ended and its pid been reused.
 stop_started() {
-    [[ ! -s $1/started ]] || xargs kill <"$1/started" 2>/dev/null || true
+    local pid started
+    [[ -s $1/started ]] || return 0
+    while read -r pid started; do
+        [[ $(sed 's/.*) //' "/proc/$pid/stat" 2>/dev/null | cut -d ' ' -f 20) != "$started" ]] ||
+            kill "$pid" 2>/dev/null || true
+    done <"$1/started"
 }
 
 world_write_files() {
@@ -64,7 +71,8 @@ world_start() {
     unshare ${WORLD_USER:+"$WORLD_USER"} --net --mount true ||
         skip "network namespaces cannot be made here"
     WORLD=$(mktemp -d /var/tmp/cordon-world.XXXXXX)
-    cd "$WORLD" && world_write_files
+    cd "$WORLD" || return
+    world_write_files
     # This machine's name caches are hidden, since they would answer from outside.
     start env unshare ${WORLD_USER:+"$WORLD_USER"} --net --mount sh -ec '
         for file in resolv.conf hosts nsswitch.conf passwd; do mount --bind $file /etc/$file; done
@@ -72,9 +80,11 @@ world_start() {
             [ ! -d $cache ] || mount -t tmpfs none $cache
         done
         echo $$ >here; exec sleep 900'
-    eventually test -s here && WORLD_HERE=$(<here)
+    eventually test -s here
+    WORLD_HERE=$(<here)
     start here unshare --net sh -c 'echo $$ >remote; exec sleep 900'
-    eventually test -s remote && WORLD_REMOTE=$(<remote)
+    eventually test -s remote
+    WORLD_REMOTE=$(<remote)
     world_wire
     start remote python3 "$NETWORK/servers.py" "$WORLD"
     eventually test -e ready
