@@ -58,7 +58,7 @@ run_id() { jq -r 'select(.type == "start").run' "$FIXTURES/run-$1.jsonl"; }
     contains "$output" '--allow write=~/sibling/denied'
     contains "$output" '~/sibling/odd\x0a\xff'
     run -1 cordon check --deny 'exec=true' --against "$(run_id 2)"
-    contains "$output" 'exec true'
+    contains "$output" 'Newly denied: 1 call'
     cordon learn --write "$(run_id 3)"
     silently cordon run -- touch ../sibling/denied $'../sibling/odd\n\xff'
 }
