@@ -223,7 +223,7 @@ static long call_open_directory(void)
     return keep(CALL(openat, path.base, path.text, O_DIRECTORY, 0));
 }
 
-/* Without O_PATH, which cannot be handed over, and RESOLVE_IN_ROOT, which stays_inside ignores. */
+/* Without O_PATH, which gives a substitute, and RESOLVE_IN_ROOT, which stays_inside ignores. */
 static long call_openat2(void)
 {
     struct path path = any_followed_path(true);

@@ -115,9 +115,9 @@ static int move_file(const struct move *move)
     if (to->object < 0) {
         if (link_held(move->call, from, to) < 0)
             return -EXDEV;
-        int error = (int)or_errno(unlinkat(from->parent, from->name, 0));
+        int error = names_unlink_if_same(move->call, from->parent, from->name, &from->status);
         if (error)
-            unlinkat(to->parent, to->name, 0);
+            names_unlink_if_same(move->call, to->parent, to->name, &from->status);
         return error;
     }
     if (S_ISDIR(to->status.st_mode))

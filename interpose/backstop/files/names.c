@@ -67,3 +67,15 @@ long names_unlock(long result)
     pthread_rwlock_unlock(&workers);
     return result;
 }
+
+int names_unlink_if_same(const struct call *call, int parent, const char *name,
+                         const struct stat *expected)
+{
+    struct stat named;
+    names_lock(call, true);
+    int result = fstatat(parent, name, &named, AT_SYMLINK_NOFOLLOW);
+    if (result == 0 && named.st_dev == expected->st_dev && named.st_ino == expected->st_ino)
+        result = unlinkat(parent, name, 0);
+    result = (int)names_unlock(result);
+    return result == -ENOENT ? 0 : result;
+}

@@ -171,14 +171,9 @@ static int perform(const struct call *call, const struct opening *opening, struc
 /* The kernel finds a free descriptor before it creates anything, so a second try must succeed. */
 static void undo_creation(const struct call *call, const struct place *place, int fd)
 {
-    struct stat made, named;
-    if (caller_impersonate(call, false) || fstat(fd, &made) < 0)
-        return;
-    names_lock(call, true);
-    if (fstatat(place->parent, place->name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
-        named.st_dev == made.st_dev && named.st_ino == made.st_ino)
-        unlinkat(place->parent, place->name, 0);
-    names_unlock(0);
+    struct stat made;
+    if (caller_impersonate(call, false) == 0 && fstat(fd, &made) == 0)
+        names_unlink_if_same(call, place->parent, place->name, &made);
 }
 
 /* Takes `fd`, which is of `place` unless that is NULL. A program cannot run while anyone has it
@@ -212,6 +207,29 @@ static long serve_hooks(const struct call *call, const struct opening *opening)
 {
     int fd = open(call->sandbox->preload, O_RDONLY | O_CLOEXEC);
     return fd < 0 ? -errno : hand_over(call, opening, fd, NULL);
+}
+
+/*
+ * openat2 with O_PATH. The call cannot continue, because its flags are in memory that the program
+ * can rewrite after the check (TOCTOU), and SECCOMP_IOCTL_NOTIF_ADDFD refuses O_PATH descriptors.
+ * A read-only descriptor serves the same uses, so the caller gets one wherever it could have opened
+ * one itself. Elsewhere ENOSYS sends it to openat, whose O_PATH the filter can see and lets pass.
+ */
+static long open_path_substitute(const struct call *call, const struct opening *opening,
+                                 const struct target *target)
+{
+    const struct place *place = &target->place;
+    mode_t mode = place->status.st_mode;
+    if (opening->flags & O_DIRECTORY && !S_ISDIR(mode))
+        return -ENOTDIR;
+    if (!S_ISDIR(mode) && !S_ISREG(mode)) /* opening a device or a FIFO has side effects */
+        return -ENOSYS;
+    struct decision decision = target_decide(call, target, &(struct request){.op = OP_READ});
+    if (decision.verdict != VERDICT_ALLOW && (!call->sandbox->audit || decision.binding))
+        return -ENOSYS;
+    /* O_NONBLOCK, so as not to wait for a lease. */
+    int fd = reopen(call, &(struct opening){.flags = O_RDONLY | O_NONBLOCK}, place);
+    return fd < 0 ? -ENOSYS : hand_over(call, opening, fd, NULL);
 }
 
 static long open_resolved(const struct call *call, const struct opening *opening,
@@ -261,6 +279,8 @@ static long serve(const struct call *call, const struct opening *opening, uint64
                                       &target.place);
         if (result)
             return unresolved(call, opening, result);
+        if (flags & O_PATH)
+            return open_path_substitute(call, opening, &target);
         result = open_resolved(call, opening, &target);
         if (result != -ELOOP || !follows) /* else the name has just become a link */
             return result;
@@ -298,10 +318,10 @@ long open_how(struct call *call)
     int error = caller_read(call, call->args[2], &copy, size);
     if (error)
         return error;
+    if (copy.how.flags & ~(uint64_t)KNOWN_FLAGS)
+        return -EINVAL; /* as from a kernel that predates the flag */
     if (syscall(SYS_openat2, -1, "", &copy, size) < 0 && errno != ENOENT)
         return -errno;
-    if (copy.how.flags & O_PATH || copy.how.flags & ~(uint64_t)KNOWN_FLAGS)
-        return -ENOSYS; /* an O_PATH descriptor cannot be handed over; callers fall back */
     struct opening opening = {(int)call->args[0], (int)copy.how.flags, (mode_t)copy.how.mode,
                               copy.how.resolve, false};
     return serve(call, &opening, call->args[1]);
