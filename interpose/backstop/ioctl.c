@@ -14,10 +14,14 @@
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 
-#define SET_SOCKET_OWNER 0x8901  /* FIOSETOWN */
-#define SET_SOCKET_GROUP 0x8902  /* SIOCSPGRP */
-#define PAGEMAP_SCAN 0xc0606610U /* these two are /proc's, and share the file systems' letter */
-#define PROCMAP_QUERY 0xc0686611U
+#define SET_SOCKET_OWNER 0x8901 /* FIOSETOWN */
+#define SET_SOCKET_GROUP 0x8902 /* SIOCSPGRP */
+
+/* Requests that only newer kernel headers define, under names of our own so as not to clash. */
+#define SCAN_PAGE_MAP 0xc0606610U     /* PAGEMAP_SCAN */
+#define QUERY_MEMORY_MAP 0xc0686611U  /* PROCMAP_QUERY */
+#define GET_FS_UUID 0x80111500U       /* FS_IOC_GETFSUUID */
+#define GET_FS_SYSFS_PATH 0x80811501U /* FS_IOC_GETFSSYSFSPATH */
 
 static const struct {
     unsigned request;
@@ -30,9 +34,9 @@ static const struct {
 };
 
 static const unsigned harmless[] = {
-    FS_IOC_GETFLAGS,   FS_IOC_GETVERSION, FS_IOC_FSGETXATTR, FS_IOC_FIEMAP,
-    FS_IOC_GETFSLABEL, FICLONERANGE,      BLKGETSIZE64,      BLKGETSIZE,
-    BLKSSZGET,         RNDGETENTCNT,      PAGEMAP_SCAN,      PROCMAP_QUERY,
+    FS_IOC_GETFLAGS, FS_IOC_GETVERSION, FS_IOC_FSGETXATTR, FS_IOC_FIEMAP,     FS_IOC_GETFSLABEL,
+    FICLONERANGE,    BLKGETSIZE64,      BLKGETSIZE,        BLKSSZGET,         RNDGETENTCNT,
+    SCAN_PAGE_MAP,   QUERY_MEMORY_MAP,  GET_FS_UUID,       GET_FS_SYSFS_PATH,
 };
 
 /* Families that act on a terminal, a socket, a process descriptor, or a graphics or KVM device that

@@ -5,6 +5,7 @@
  * HOW is libc, direct (a plain system call), forged (with the gate's mark) or lying (with a note
  * full of hostile text).
  */
+#include "interpose/backstop/filter/numbers.h"
 #include "interpose/protocol.h"
 
 #include <dirent.h>
@@ -78,6 +79,21 @@ static long set_flags(void)
     return CALL(ioctl, fd, FS_IOC_SETFLAGS, &flags);
 }
 
+static long set_attribute_at(void)
+{
+    const uint64_t arguments[2] = {(uintptr_t) "1", 1}; /* struct xattr_args */
+    return syscall(__NR_setxattrat, AT_FDCWD, path, 0, "user.planted", arguments, sizeof arguments);
+}
+
+static long set_flags_at(void)
+{
+    uint64_t attributes[3] = {0}; /* struct file_attr */
+    if (syscall(__NR_file_getattr, AT_FDCWD, path, attributes, sizeof attributes, 0) < 0)
+        return -1;
+    attributes[0] |= FS_XFLAG_NODUMP;
+    return PADDED(__NR_file_setattr, AT_FDCWD, path, attributes, sizeof attributes, 0);
+}
+
 static long run(void)
 {
     char *const arguments[] = {(char *)path, (char *)other, NULL};
@@ -118,6 +134,9 @@ static long act(const char *what)
     ACT("times", CALL(utimensat, AT_FDCWD, path, long_ago, 0));
     ACT("xattr", CALL(setxattr, path, "user.planted", "1", 1, 0));
     ACT("flags", set_flags());
+    ACT("setxattrat", set_attribute_at());
+    ACT("removexattrat", PADDED(__NR_removexattrat, AT_FDCWD, path, 0, "user.planted", 0));
+    ACT("file_setattr", set_flags_at());
     ACT("exec", run());
     errno = EDOM;
     return -1;

@@ -127,7 +127,8 @@ static bool is_common_ioctl(uint32_t request)
     (low(0) != PR_SET_DUMPABLE && low(0) != PR_CAPBSET_DROP && low(0) != PR_SET_SECUREBITS)
 #define IF_own_process (low(0) == 0)
 #define IF_clone_without_namespaces !(low(0) & NAMESPACES)
-#define IF_unshare_without_namespaces !(low(0) & (NAMESPACES | CLONE_NEWTIME))
+#define IF_unshare_without_namespaces \
+    !(low(0) & ~(CLONE_FILES | CLONE_FS | CLONE_SIGHAND | CLONE_SYSVSEM | CLONE_THREAD | CLONE_VM))
 #define IF_all_but_new_listener true
 
 static uint32_t expect(bool *constant)

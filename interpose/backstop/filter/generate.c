@@ -226,9 +226,12 @@ static void clone_without_namespaces(int nr)
     WHEN(nr, ALLOW, BITS(0, NAMESPACES, 0));
 }
 
+/* An allow-list, since new flags can imply a namespace, as UNSHARE_EMPTY_MNTNS does. */
 static void unshare_without_namespaces(int nr)
 {
-    WHEN(nr, ALLOW, BITS(0, NAMESPACES | CLONE_NEWTIME, 0));
+    uint64_t harmless =
+        CLONE_FILES | CLONE_FS | CLONE_SIGHAND | CLONE_SYSVSEM | CLONE_THREAD | CLONE_VM;
+    WHEN(nr, ALLOW, BITS(0, LOW & ~harmless, 0));
 }
 
 /* The filter answers this itself: with the supervisor gone, a new listener could continue calls. */

@@ -4,11 +4,13 @@
  *
  * poll, nanosleep, sigsuspend and their kin are not here: SA_RESTART never restarts them.
  */
+#include "interpose/backstop/filter/numbers.h"
 #include "interpose/hooks/linux/gate.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/magic.h>
+#include <linux/openat2.h>
 #include <netinet/in.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -80,6 +82,10 @@ bool waiting_is_native(const struct system_call *call)
 #endif
     case SYS_openat:
         return open_waits(args[0], args[1], args[2]);
+    case __NR_openat2:
+        /* The flags are read only for a FIFO: their address may be wild in a call not yet made. */
+        return args[2] && open_waits(args[0], args[1], O_RDONLY) &&
+               open_waits(args[0], args[1], (long)((const struct open_how *)args[2])->flags);
     case SYS_read:
     case SYS_readv:
     case SYS_preadv2:
@@ -120,6 +126,7 @@ bool waiting_is_native(const struct system_call *call)
 #ifdef SYS_futex_waitv
     case SYS_futex_waitv:
 #endif
+    case __NR_futex_wait:
     case SYS_splice:
     case SYS_tee:
     case SYS_vmsplice:
