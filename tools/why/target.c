@@ -20,6 +20,7 @@ struct inquiry {
     struct match matches[MATCHES_SHOWN];
     size_t match_count;
     enum holder holder;
+    const char *exemption;
 };
 
 static const struct {
@@ -105,8 +106,18 @@ static struct decision decide(struct inquiry *inquiry)
             request->path = inquiry->resolved.link;
         }
     }
+    if (decision.verdict != VERDICT_ALLOW)
+        inquiry->exemption = why_exempt(request->op, &inquiry->resolved);
+    if (inquiry->exemption)
+        decision =
+            (struct decision){.verdict = VERDICT_ALLOW, .section = request->op, .rule = RULE_NONE};
     record_describe(&inquiry->record, &inquiry->description, policy, request, &decision);
     inquiry->record.verdict = record_verdict(decision.verdict);
+    if (inquiry->exemption) {
+        inquiry->record.reason = inquiry->exemption;
+        inquiry->holder = HELD_BY_SUPERVISOR;
+        return decision;
+    }
     if (decision.verdict != VERDICT_ALLOW)
         record_suggest(&inquiry->record, &inquiry->description, policy, request);
     inquiry->match_count = policy_matches(policy, request, inquiry->matches, MATCHES_SHOWN);

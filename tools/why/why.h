@@ -18,3 +18,6 @@ struct resolved {
 /* Resolves a path as the supervisor would, keeping what does not exist yet. */
 int why_resolve(const struct project *project, enum op op, const char *path,
                 struct resolved *resolved, struct problem *problem);
+
+/* Why a run would allow this whatever the rules say, or NULL if the rules decide. */
+const char *why_exempt(enum op op, const struct resolved *resolved);

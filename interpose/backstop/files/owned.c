@@ -5,6 +5,7 @@
 #include "interpose/backstop/proc.h"
 #include "interpose/backstop/procfs.h"
 #include "interpose/backstop/session.h"
+#include "interpose/own_settings.h"
 #include "policy/scoped.h"
 
 #include <fcntl.h>
@@ -145,11 +146,9 @@ bool owned_shares_terminal(void)
     return proc_stat(getpid(), &own) < 0 || own.terminal || has_terminal(NULL, true);
 }
 
-/* Settings that a process keeps in /proc: naming a thread writes there, and so does a debugger. */
 static bool is_own_setting(const struct call *call, const struct place *place)
 {
-    static const char *const settings[] = {"comm", "mem", "oom_score_adj", "coredump_filter",
-                                           "clear_refs"};
+    static const char *const settings[] = {OWN_PROC_SETTINGS};
     const char *entry;
     pid_t owner = procfs_owner(place->path, &entry);
     for (size_t i = 0; owner && i < COUNT(settings); i++)
