@@ -1,5 +1,6 @@
 /* Collects rules from their sources, in order. */
 #include "policy/builder.h"
+#include "policy/path.h"
 #include "policy/scoped.h"
 
 #include <strings.h>
@@ -160,12 +161,41 @@ static struct stored_rule describe(struct builder *builder, const struct origin 
     return rule;
 }
 
+void builder_enter_outer(struct builder *builder, const char *outer)
+{
+    builder->inner_workspace = builder->head.workspace;
+    builder->head.workspace = keep_string(builder, outer);
+}
+
+void builder_leave_outer(struct builder *builder)
+{
+    builder->head.workspace = builder->inner_workspace;
+    builder->inner_workspace = 0;
+}
+
+/* A denial of the whole inner workspace is left out: no command could have made it one. */
+static bool is_inherited(const struct builder *builder, const struct stored_rule *rule,
+                         const char *pattern)
+{
+    char buffer[PATH_ROOM];
+    struct text path = text_start(buffer, sizeof buffer);
+    struct span named = target_path(rule->op, pattern);
+    if (rule->verdict == VERDICT_ALLOW || !named.data)
+        return false;
+    glob_add_unescaped(&path, named);
+    return path_beneath(buffer, builder_string(builder, builder->head.workspace)) &&
+           (rule->op == OP_DELETE ||
+            !path_beneath(builder_string(builder, builder->inner_workspace), buffer));
+}
+
 static int store(struct builder *builder, struct stored_rule rule, const struct text *pattern,
                  struct problem *problem)
 {
     if (pattern->overflowed)
         return problem_set(problem, ENAMETOOLONG, "the target is longer than %d bytes; shorten it",
                            POLICY_LINE_LIMIT);
+    if (builder->inner_workspace && !is_inherited(builder, &rule, pattern->data))
+        return 0;
     if (rules_count(&builder->rules) >= POLICY_RULE_LIMIT)
         return problem_set(problem, E2BIG,
                            "more than %d rules; name a directory or use a wildcard instead",
@@ -219,7 +249,7 @@ int builder_add_rule(struct builder *builder, const struct origin *origin,
         return result;
     struct stored_rule rule = describe(builder, origin, statement, key);
     result = store(builder, rule, &pattern, problem);
-    return result < 0 || !origin->preset
+    return result < 0 || !origin->preset || builder->inner_workspace
                ? result
                : store_moved(builder, origin, rule, statement->target, problem);
 }
@@ -260,9 +290,9 @@ int builder_add_option(struct builder *builder, const char *key, const char *opt
     return blame(place, 0, result, problem);
 }
 
-int builder_add_path(struct builder *builder, const struct source *source, enum op op,
-                     enum verdict verdict, const char *path, const char *reason,
-                     struct problem *problem)
+static int add_path(struct builder *builder, const struct source *source, enum op op,
+                    enum verdict verdict, const char *path, const char *reason,
+                    struct problem *problem)
 {
     struct origin origin;
     int result = origin_start(&origin, builder, source, "built-in", problem);
@@ -285,4 +315,40 @@ int builder_add_path(struct builder *builder, const struct source *source, enum 
         result = store(builder, describe(builder, &origin, &statement, verdict), &pattern, problem);
     }
     return result < 0 ? origin_blame(&origin, builder, result, problem) : 0;
+}
+
+static const char *find_dots(const char *path)
+{
+    const char *dots = strstr(path, "/..");
+    while (dots && dots[3] && dots[3] != '/')
+        dots = strstr(dots + 1, "/..");
+    return dots;
+}
+
+/* A rule takes `..` as written, while the kernel takes it after any symlink. A denied name inside
+ * the directory that it leaves keeps that from being moved, or replaced by a symlink. */
+int builder_add_path(struct builder *builder, const struct source *source, enum op op,
+                     enum verdict verdict, const char *path, const char *reason,
+                     struct problem *problem)
+{
+    scoped_free char *shorter = NULL;
+    for (const char *dots; path[0] == '/' && (dots = find_dots(path));) {
+        scoped_free char *inside = NULL, *previous = shorter;
+        struct path_walk walk;
+        shorter = NULL;
+        if (asprintf(&inside, "%.*s/.cordon.tmp", (int)(dots - path), path) < 0)
+            return problem_set(problem, ENOMEM, "out of memory");
+        int error = verdict == VERDICT_DENY
+                        ? add_path(builder, source, OP_WRITE, verdict, inside, reason, problem)
+                        : 0;
+        if (error)
+            return error;
+        path_go_up(inside);
+        path_resolve(&walk, inside);
+        path_go_up(walk.path.data);
+        if (asprintf(&shorter, "%s%s", walk.path.data, dots + 3) < 0)
+            return problem_set(problem, ENOMEM, "out of memory");
+        path = shorter;
+    }
+    return add_path(builder, source, op, verdict, path, reason, problem);
 }

@@ -53,7 +53,13 @@ int builder_add_defaults(struct builder *builder, struct problem *problem);
 int builder_add_option(struct builder *builder, const char *key, const char *option,
                        struct problem *problem);
 
-/* One rule for a path found at run time, which is taken literally. */
+/* Between these two, sources are read as if `outer`, a directory above the workspace, were the
+ * workspace, and only their denials beneath it are kept. */
+void builder_enter_outer(struct builder *builder, const char *outer);
+void builder_leave_outer(struct builder *builder);
+
+/* One rule for a path found at run time, which is taken literally. A denial covers the name as
+ * given, each symlink on the way, each directory that a `..` leaves, and the target. */
 int builder_add_path(struct builder *builder, const struct source *source, enum op op,
                      enum verdict verdict, const char *path, const char *reason,
                      struct problem *problem);

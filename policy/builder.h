@@ -29,6 +29,9 @@ struct builder {
     struct policy head; /* the settings and places, as they will stand in the block */
     struct pile rules, strings;
     struct link_cache *links;
+    struct policy *strict; /* links.c: the policy without the allows that it is in doubt about */
+    bool compiling_strictly;
+    uint32_t inner_workspace; /* the real one, after builder_enter_outer */
     bool workspace_named;
     unsigned include_count;
 };
@@ -116,5 +119,5 @@ const char *host_parse(const char *text, struct host *host);
 void repository_derive(const struct builder *builder, struct pile *rules, struct stored_rule rule);
 
 /* links.c: appends the builder's rules to `rules`, each followed by those derived from it. */
-void links_derive(struct builder *builder, struct pile *rules);
+int links_derive(struct builder *builder, struct pile *rules, struct problem *problem);
 void links_forget(struct builder *builder);

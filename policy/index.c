@@ -343,7 +343,7 @@ int builder_finish(struct builder *builder, struct policy **policy, struct probl
     size_t strings_size = builder->strings.size;
     pile_reserve(&index.rules, builder->rules.size + 16 * sizeof(struct stored_rule));
     pile_reserve(&index.nodes, (2 * rules_count(&builder->rules) + 16) * sizeof(struct node));
-    links_derive(builder, &index.rules);
+    int error = links_derive(builder, &index.rules, problem);
     pile_add(&index.groups, NULL, index.head.group_count * sizeof(struct roots));
     pile_add(&index.entries, &(struct entry){.rule = RULE_NONE}, sizeof(struct entry));
     add_node(&index, (struct node){.edge = EDGE_ROOT});
@@ -351,7 +351,7 @@ int builder_finish(struct builder *builder, struct policy **policy, struct probl
     place_rules(&index);
 
     *policy = NULL;
-    if (!has_failed(&index) && !builder->rules.failed) {
+    if (!error && !has_failed(&index) && !builder->rules.failed) {
         summarise(&index);
         *policy = pack(&index);
     }
@@ -361,6 +361,7 @@ int builder_finish(struct builder *builder, struct policy **policy, struct probl
     free(index.nodes.data);
     free(index.entries.data);
     free(index.slots.data);
-    return *policy ? 0
-                   : problem_set(problem, ENOMEM, "the policy does not fit in memory; shorten it");
+    if (error || *policy)
+        return error;
+    return problem_set(problem, ENOMEM, "the policy does not fit in memory; shorten it");
 }

@@ -193,3 +193,29 @@ int path_lstat(const char *path, struct stat *info, struct problem *problem)
     *info = (struct stat){0};
     return path_check(path, -errno, problem);
 }
+
+/* The length of the directories that two paths start with, less the last slash. */
+static size_t common_length(const char *one, const char *other)
+{
+    size_t length = 0;
+    for (size_t i = 0; one[i] && one[i] == other[i]; i++)
+        length = one[i] == '/' ? i : length;
+    return length;
+}
+
+bool path_is_outside_workspaces(const char *path, const char *home)
+{
+    size_t length = (size_t)(strrchr(path, '/') - path);
+    return strncmp(path, home, length) == 0 && (home[length] == '/' || !home[length]);
+}
+
+bool path_link_is_suspect(const char *link, const char *end, const char *home)
+{
+    if (path_is_outside_workspaces(link, home))
+        return false;
+    if (path_beneath(link, end) || path_beneath(home, end))
+        return true;
+    /* Dotfile managers link one dot file to another. */
+    const char *in_home = path_beneath(link, home);
+    return !(in_home && in_home[1] == '.') && strstr(end + common_length(link, end), "/.");
+}

@@ -56,3 +56,11 @@ void path_walk_stop(struct path_walk *walk);
 /* The whole walk for an absolute path. Unlike realpath it follows a symlink that dangles. Returns
  * walk->error, with the result in walk->path.data. */
 int path_resolve(struct path_walk *walk, const char *path);
+
+/* Whether the symlink at `link`, on a path that ends at `end`, looks planted by a command in
+ * whichever workspace holds it: it leads above itself, to the home directory, or into a dot file.
+ * Links in the home directory itself and above it never do. All three paths are resolved. */
+bool path_link_is_suspect(const char *link, const char *end, const char *home);
+
+/* Whether `path` is directly in `home` or in a directory above it, where no command writes. */
+bool path_is_outside_workspaces(const char *path, const char *home);

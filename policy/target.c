@@ -352,6 +352,7 @@ void target_spell(struct text *target, const char *literal, bool one_word)
             text_add(target, "\\x20");
         } else {
             if (strchr("*?[\\\"", *at) || (one_word && strchr(" ;#", *at)) ||
+                (strchr(";#", *at) && is_blank(at[1])) ||
                 (at == literal &&
                  (*at == ';' || *at == '#' || *at == ' ' || (one_word && *at == '~'))) ||
                 (text_is_printable(character) && slip_at(&job, at)))

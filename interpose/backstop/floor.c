@@ -12,6 +12,7 @@
 #include <search.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 /* Writing can be left to the supervisor, so unnamed directories get rules only up to a budget.
  * Reading cannot, because execve needs it: past that limit the gate is closed instead. */
@@ -137,13 +138,26 @@ static enum cover child_cover(struct walk *walk, enum op op, const char *name)
     return cover;
 }
 
+/* Fills in the type and identity from the kernel's cache: fstat on the root of a FUSE or network
+ * mount waits for its server, which may never answer. */
+static bool identify(struct node *node)
+{
+    struct statx info;
+    if (statx(node->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &info) < 0)
+        return false;
+    node->status.st_mode = info.stx_mode;
+    node->status.st_dev = makedev(info.stx_dev_major, info.stx_dev_minor);
+    node->status.st_ino = info.stx_ino;
+    return true;
+}
+
 /* Returns false if there is no such child. A rule added through a symlink would grant its target,
  * so links are never followed. */
 static bool visit_child(struct walk *walk, int parent, const char *name, visitor *visit)
 {
     scoped_fd int fd = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct node node = {.fd = fd};
-    if (fd < 0 || fstat(fd, &node.status) < 0)
+    if (fd < 0 || !identify(&node))
         return errno != ENOENT;
     size_t length = S_ISLNK(node.status.st_mode) ? 0 : descend(walk, name);
     if (length) {

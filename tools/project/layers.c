@@ -1,6 +1,7 @@
 /* Stacks the layers of policy, in their order. */
 #include "tools/project/layers.h"
 
+#include "policy/path.h"
 #include "policy/scoped.h"
 #include "policy/text.h"
 #include "tools/file.h"
@@ -111,14 +112,13 @@ static void add_denials_of(struct layers *layers, const char *directory)
 static void add_denials_above(struct layers *layers)
 {
     scoped_free char *directory = command_format("%s", layers->project->places.workspace);
-    while (workspace_go_up(directory)) {
+    while (path_go_up(directory)) {
         scoped_free char *local = project_local_file(layers->project, directory);
         add_denials_of(layers, directory);
-        if (access(local, F_OK) == 0)
-            add_file(layers, (struct source){.layer = LAYER_LOCAL,
-                                             .name = local,
-                                             .base = directory,
-                                             .only_tightens = true});
+        add_users_file(layers, (struct source){.layer = LAYER_LOCAL,
+                                               .name = local,
+                                               .base = directory,
+                                               .only_tightens = true});
     }
 }
 
@@ -134,16 +134,43 @@ static void add_options(struct layers *layers, const struct options *options)
     }
 }
 
+/* The layers that apply in every workspace, where `.` in a rule is the one at hand. */
+static void add_common_layers(struct layers *layers, const struct options *options)
+{
+    scoped_free char *user_file = file_join(layers->project->config_dir, "policy.ini");
+    if (!layers->error)
+        layers->error = builder_add_defaults(layers->builder, layers->problem);
+    repository_protect(layers);
+    if (options)
+        protect_cordon(layers, options);
+    add_file(layers, (struct source){.layer = LAYER_ADMIN, .name = ADMIN_FILE});
+    add_users_file(layers, (struct source){.layer = LAYER_USER, .name = user_file});
+}
+
+/* A planted `.git` would also move what those layers deny, so each workspace around this one
+ * keeps its own denials. They come first, and any later rule can lift them. */
+static void add_outer_workspaces(struct layers *layers)
+{
+    const struct project *project = layers->project;
+    scoped_free char *directory = command_format("%s", project->places.workspace);
+    struct project outer = *project;
+    outer.places.workspace = directory;
+    layers->project = &outer;
+    while (!layers->error && path_go_up(directory)) {
+        if (!workspace_is_root(directory, project->places.home))
+            continue;
+        builder_enter_outer(layers->builder, directory);
+        add_common_layers(layers, NULL);
+        builder_leave_outer(layers->builder);
+    }
+    layers->project = project;
+}
+
 static void add_all_layers(struct layers *layers, const struct options *options)
 {
     const struct project *project = layers->project;
-    scoped_free char *user_file = file_join(project->config_dir, "policy.ini");
-
-    layers->error = builder_add_defaults(layers->builder, layers->problem);
-    repository_protect(layers);
-    protect_cordon(layers, options);
-    add_file(layers, (struct source){.layer = LAYER_ADMIN, .name = ADMIN_FILE});
-    add_users_file(layers, (struct source){.layer = LAYER_USER, .name = user_file});
+    add_outer_workspaces(layers);
+    add_common_layers(layers, options);
     add_denials_above(layers);
     if (options->policy)
         add_given_policy(layers, options);

@@ -1,6 +1,7 @@
 /* Tells the places where a sandboxed command could have put a program from those where none can. */
 #include "tools/project/planted.h"
 
+#include "policy/path.h"
 #include "policy/scoped.h"
 #include "policy/text.h"
 #include "tools/command.h"
@@ -8,17 +9,25 @@
 
 #include <string.h>
 
-bool planted_may_be(const struct policy *policy, const char *path)
+static bool is_usually_writable(const struct policy *policy, const char *path)
 {
     const char *const places[] = {policy_workspace(policy), "/tmp", "/private/tmp", "/dev/shm"};
-    scoped_free char *resolved = file_resolve(path);
     for (size_t i = 0; i < COUNT(places); i++) {
         /* One that holds the home directory holds the user's own programs too. */
-        if (!path_beneath(policy_home(policy), places[i]) &&
-            (path_beneath(path, places[i]) || path_beneath(resolved, places[i])))
+        if (!path_beneath(policy_home(policy), places[i]) && path_beneath(path, places[i]))
             return true;
     }
     return false;
+}
+
+bool planted_may_be(const struct policy *policy, const char *path)
+{
+    struct path_walk walk;
+    for (path_walk_start(&walk, "/", path); path_walk_next(&walk);) {
+        if (is_usually_writable(policy, walk.path.data))
+            return true;
+    }
+    return walk.error || is_usually_writable(policy, walk.path.data);
 }
 
 char *planted_free_path(const struct policy *policy)

@@ -2,6 +2,7 @@
 #include "tools/project/project.h"
 
 #include "interpose/sandbox.h"
+#include "policy/path.h"
 #include "policy/scoped.h"
 #include "policy/text.h"
 #include "tools/file.h"
@@ -44,19 +45,23 @@ static char *own_directory(const char *variable, const char *home, const char *u
     return file_join(base, "cordon");
 }
 
-/* Whether a sandboxed command could have made the symlink by which `given` is `resolved`. */
-static bool redirected(const char *given, const char *resolved, const char *workspace)
+/* Whether a sandboxed command could have made a symlink by which `given` is `resolved`. */
+static bool redirected(const char *given, const char *resolved, const struct places *places)
 {
-    const char *const writable[] = {"/tmp", "/dev/shm", workspace};
-    for (size_t i = 0; i < COUNT(writable); i++) {
-        if (path_beneath(given, writable[i]) && !path_beneath(resolved, writable[i]))
+    const char *const writable[] = {"/tmp", "/dev/shm", places->workspace};
+    struct path_walk walk;
+    for (path_walk_start(&walk, "/", given); path_walk_next(&walk);) {
+        const char *link = walk.path.data;
+        if (!walk.rest[strspn(walk.rest, "/")] ||
+            path_link_is_suspect(link, resolved, places->home))
             return true;
+        for (size_t i = 0; i < COUNT(writable); i++) {
+            const char *rest = path_beneath(link, writable[i]);
+            if (rest && *rest && !path_beneath(resolved, writable[i]))
+                return true;
+        }
     }
-    scoped_free char *last = command_format("%s", given);
-    for (size_t end = strlen(last); end > 1 && last[end - 1] == '/'; end--)
-        last[end - 1] = '\0';
-    struct stat info;
-    return lstat(last, &info) == 0 && S_ISLNK(info.st_mode);
+    return walk.error;
 }
 
 static char *find_tmpdir(const struct places *places)
@@ -65,9 +70,27 @@ static char *find_tmpdir(const struct places *places)
     if (!given)
         return NULL;
     scoped_free char *resolved = file_resolve(given);
-    if (path_beneath(places->home, resolved) || redirected(given, resolved, places->workspace))
+    if (path_beneath(places->home, resolved) || redirected(given, resolved, places))
         return NULL;
     return command_format("%s", resolved);
+}
+
+static int refuse_planted_workspace(const char *given, const struct places *places,
+                                    struct problem *problem)
+{
+    struct path_walk walk;
+    for (path_walk_start(&walk, places->cwd, given); path_walk_next(&walk);) {
+        if (!path_link_is_suspect(walk.path.data, places->workspace, places->home))
+            continue;
+        struct text text = text_start(problem->text, sizeof problem->text);
+        text_add(&text, "--workspace goes through a symlink that a command may have planted; "
+                        "remove it with: rm ");
+        text_add_shell_word(&text, walk.path.data);
+        text_add(&text, ", or name where it leads: --workspace ");
+        text_add_shell_word(&text, places->workspace);
+        return -EPERM;
+    }
+    return 0;
 }
 
 static int name_workspace(const char *given, struct project *project, struct problem *problem)
@@ -79,7 +102,7 @@ static int name_workspace(const char *given, struct project *project, struct pro
         return problem_set(problem, errno, "--workspace %s: %s", given, strerror(errno));
     if (!S_ISDIR(info.st_mode))
         return problem_set(problem, ENOTDIR, "--workspace %s: not a directory", given);
-    return 0;
+    return refuse_planted_workspace(given, &project->places, problem);
 }
 
 static int find_workspace(const struct options *options, struct project *project,
@@ -193,7 +216,7 @@ int project_refuse_inside(const char *command, struct problem *problem)
 char *project_installed_file(const char *relative)
 {
     scoped_free char *prefix = system_own_program();
-    if (!prefix || !workspace_go_up(prefix) || !workspace_go_up(prefix))
+    if (!prefix || !path_go_up(prefix) || !path_go_up(prefix))
         return NULL;
     scoped_free char *path = file_join(prefix, relative);
     return access(path, F_OK) == 0 ? command_format("%s", path) : NULL;

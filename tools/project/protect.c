@@ -1,4 +1,5 @@
 /* The built-in denials that depend on where Cordon and its files are. */
+#include "policy/path.h"
 #include "policy/scoped.h"
 #include "policy/text.h"
 #include "tools/file.h"
@@ -28,22 +29,33 @@ static void protect_file(struct layers *layers, const char *given, const char *r
     if (path_beneath(path, "/proc") ||
         (path_beneath(path, "/dev") && !path_beneath(path, "/dev/shm")))
         return;
-    scoped_free char *given_parent = file_parent(path);
-    scoped_free char *parent = file_resolve(given_parent);
-    scoped_free char *name = file_join(parent, strrchr(path, '/') + 1);
-    layers_deny(layers, OP_WRITE, name, reason);
+    layers_deny(layers, OP_WRITE, path, reason);
 }
 
-static void protect_word(struct layers *layers, const char *word, bool first)
+#define ASKS "answers Cordon's questions, outside the sandbox"
+
+/* Every match, since the first may be a decoy in a directory that the question's PATH omits. */
+static void protect_program(struct layers *layers, const char *name)
 {
-    scoped_free char *path = NULL;
-    if (first && !strchr(word, '/'))
-        path = file_find_program(word);
-    else if (strncmp(word, "~/", 2) == 0)
-        path = file_join(layers->project->places.home, word + 2);
-    else if (access(word, F_OK) == 0)
-        path = command_format("%s", word);
-    protect_file(layers, path, "answers Cordon's questions, outside the sandbox");
+    const char *search = getenv("PATH");
+    scoped_free char *entries = command_format("%s", search ? search : "");
+    for (char *rest = entries, *entry; (entry = strsep(&rest, ":"));) {
+        scoped_free char *path = file_join(*entry ? entry : ".", name);
+        if (access(path, F_OK) == 0)
+            protect_file(layers, path, ASKS);
+    }
+}
+
+/* A word with a slash is protected even if there is no such file, or a command could make it. */
+static void protect_word(struct layers *layers, const char *word)
+{
+    scoped_free char *path = strncmp(word, "~/", 2) == 0
+                                 ? file_join(layers->project->places.home, word + 2)
+                                 : command_format("%s", word);
+    if (!strchr(word, '/'))
+        protect_program(layers, word);
+    if (strchr(word, '/') || access(word, F_OK) == 0)
+        protect_file(layers, path, ASKS);
 }
 
 /* The command is a shell's to read, so each of its words that names a file is protected. */
@@ -51,7 +63,7 @@ static void protect_ask_command(struct layers *layers, const char *command)
 {
     static const char separators[] = " \t\n;|&<>()";
     scoped_free char *word = command_allocate(strlen(command) + 1, 1);
-    for (bool first = true; *(command += strspn(command, separators)); first = false) {
+    while (*(command += strspn(command, separators))) {
         char *end = word, quote = 0;
         for (; *command && (quote || !strchr(separators, *command)); command++) {
             if (*command == '\\' && quote != '\'' && command[1])
@@ -62,7 +74,7 @@ static void protect_ask_command(struct layers *layers, const char *command)
                 *end++ = *command;
         }
         *end = '\0';
-        protect_word(layers, word, first);
+        protect_word(layers, word);
     }
 }
 
@@ -81,6 +93,20 @@ static void allow_spares(struct layers *layers)
                                          "this run's spare directories", layers->problem);
 }
 
+/* Pointed elsewhere, such a link would take the next run's denials with it. */
+static void protect_links_to(struct layers *layers, const char *given, const char *resolved,
+                             const char *reason)
+{
+    if (!given || strcmp(given, resolved) == 0)
+        return;
+    struct path_walk walk;
+    for (path_walk_start(&walk, layers->project->places.cwd, given); path_walk_next(&walk);) {
+        /* A rule for the link itself would be extended to all that it leads to. */
+        scoped_free char *inside = file_join(walk.path.data, ".cordon.tmp");
+        layers_deny(layers, OP_WRITE, inside, reason);
+    }
+}
+
 void protect_cordon(struct layers *layers, const struct options *options)
 {
     /* These files alone, so that another copy of Cordon can be built inside a sandbox. */
@@ -91,6 +117,9 @@ void protect_cordon(struct layers *layers, const struct options *options)
     layers_deny(layers, OP_WRITE, shell, "Cordon itself");
     layers_deny(layers, OP_WRITE, library, "Cordon itself");
 
+    const struct places *places = &layers->project->places;
+    protect_links_to(layers, getenv("HOME"), places->home, "leads to the home directory");
+    protect_links_to(layers, options->workspace, places->workspace, "leads to the workspace");
     allow_spares(layers);
     protect_file(layers, options->policy, "this run's policy");
     protect_file(layers, options->log, "this run's log");

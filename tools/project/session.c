@@ -5,6 +5,7 @@
 #include "tools/project/session.h"
 
 #include "interpose/sandbox.h"
+#include "policy/path.h"
 #include "policy/scoped.h"
 #include "tools/file.h"
 
@@ -66,17 +67,28 @@ static int read_record(const char *directory, struct record *record)
     return strcmp(record->fields[FIELD_FORMAT], FORMAT) == 0 ? 0 : -EBADMSG;
 }
 
+/* Names the session, since a bare `cordon stop` looks only at those of the current workspace. */
+static int advise_stop(const struct project *project, int error, struct problem *problem)
+{
+    struct problem cause = *problem;
+    struct text text = text_start(problem->text, sizeof problem->text);
+    text_add_printable(&text, cause.text);
+    text_add(&text, "; end the session with: cordon stop --session ");
+    text_add_shell_word(&text, project->session);
+    return error;
+}
+
 int session_recall(struct project *project, struct problem *problem)
 {
     struct record record;
     int error = read_record(project->session_dir, &record);
-    if (error == -ENOENT || error == -ENOTDIR)
+    if (path_is_absent(error))
         return 0;
-    if (error)
-        return problem_set(problem, -error,
-                           "cannot read the record of session '%s' in %s: %s; end it with "
-                           "'cordon stop'",
-                           project->session, project->session_dir, file_error(error));
+    if (error) {
+        problem_set(problem, -error, "cannot read the record of session '%s' in %s: %s",
+                    project->session, project->session_dir, file_error(error));
+        return advise_stop(project, error, problem);
+    }
     if (strcmp(record.fields[FIELD_ID], project->session) != 0)
         return problem_set(problem, EEXIST, "session '%s' clashes with another; use another id",
                            project->session);
@@ -84,11 +96,13 @@ int session_recall(struct project *project, struct problem *problem)
     /* A symlink left in the workspace's place must not carry the session elsewhere. */
     const char *workspace = record.fields[FIELD_WORKSPACE];
     scoped_free char *resolved = realpath(workspace, NULL);
-    if (!resolved || strcmp(resolved, workspace) != 0)
-        return problem_set(problem, ENOENT,
-                           "%s, the workspace of session '%s', is gone; end the session with "
-                           "'cordon stop'",
-                           workspace, project->session);
+    if (!resolved && !path_is_absent(-errno))
+        return path_refuse(workspace, -errno, problem);
+    if (!resolved || strcmp(resolved, workspace) != 0) {
+        problem_set(problem, ENOENT, "%s, the workspace of session '%s', is gone", workspace,
+                    project->session);
+        return advise_stop(project, -ENOENT, problem);
+    }
     project->places.workspace = command_format("%s", workspace);
     project->session_known = true;
     project->places.workspace_named = strcmp(record.fields[FIELD_ORIGIN], "named") == 0;

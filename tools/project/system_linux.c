@@ -1,6 +1,7 @@
 /* Answers system.h on Linux. */
 #include "tools/project/system.h"
 
+#include "policy/path.h"
 #include "policy/scoped.h"
 #include "tools/command.h"
 
@@ -42,7 +43,8 @@ static bool finds_swapped_name(const char *directory)
         struct stat info;
         snprintf(name, sizeof name, "%s", entry->d_name);
         if (swap_case(name))
-            return fstatat(dirfd(listing), name, &info, AT_SYMLINK_NOFOLLOW) == 0;
+            return fstatat(dirfd(listing), name, &info, AT_SYMLINK_NOFOLLOW) == 0 ||
+                   !path_is_absent(-errno);
     }
     return true;
 }
@@ -52,7 +54,7 @@ bool system_folds_case(const char *directory)
     scoped_fd int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct statfs system;
     if (fd < 0 || fstatfs(fd, &system) < 0)
-        return false;
+        return !path_is_absent(-errno); /* the answer that denies more */
     int flags = 0;
     switch ((unsigned)system.f_type) {
     case EXT4_SUPER_MAGIC:

@@ -1,6 +1,7 @@
 /* Walks up from the current directory to the project that it belongs to. */
 #include "tools/project/workspace.h"
 
+#include "policy/path.h"
 #include "policy/scoped.h"
 #include "policy/text.h"
 #include "tools/file.h"
@@ -10,24 +11,29 @@
 #include <string.h>
 #include <sys/stat.h>
 
-bool workspace_go_up(char *path)
+/* Root can give any directory to anyone, so for root the owner proves nothing. */
+static bool is_shared(const char *directory, const struct stat *info)
 {
-    char *slash = strrchr(path, '/');
-    if (!slash || strcmp(path, "/") == 0)
-        return false;
-    slash[slash == path] = '\0';
-    return true;
+    static const char *const usual[] = {"/tmp", "/var/tmp", "/dev/shm", "/private/tmp",
+                                        "/private/var/tmp"};
+    for (size_t i = 0; i < COUNT(usual); i++) {
+        if (strcmp(directory, usual[i]) == 0)
+            return true;
+    }
+    return info->st_mode & S_ISVTX && info->st_uid != geteuid() && geteuid() != 0;
 }
 
 bool workspace_has(const char *directory, const char *name)
 {
     scoped_free char *path = file_join(directory, name);
     struct stat entry, parent;
-    if (lstat(path, &entry) < 0)
-        return false;
+    struct problem reported_when_read;
+    int error = path_lstat(path, &entry, &reported_when_read);
+    if (!entry.st_mode)
+        return error && error != -ENAMETOOLONG;
     if (entry.st_uid == geteuid() || entry.st_uid == 0 || stat(directory, &parent) < 0)
         return true;
-    return !(parent.st_mode & S_ISVTX) || entry.st_uid == parent.st_uid;
+    return !is_shared(directory, &parent) || entry.st_uid == parent.st_uid;
 }
 
 /* A repository of dotfiles must not make the home directory everything's workspace, and every
@@ -41,7 +47,7 @@ static bool too_wide(const char *directory, const char *home)
 static char *nearest_with(const char *name, const char *start, const char *home)
 {
     char *directory = command_format("%s", start);
-    for (; !too_wide(directory, home); workspace_go_up(directory)) {
+    for (; !too_wide(directory, home); path_go_up(directory)) {
         if (workspace_has(directory, name))
             return directory;
     }
@@ -71,4 +77,10 @@ char *workspace_find(const char *cwd, const char *home)
     if (!found)
         found = nearest_with(PROJECT_FILE, cwd, home);
     return found ? found : command_format("%s", cwd);
+}
+
+bool workspace_is_root(const char *directory, const char *home)
+{
+    return !too_wide(directory, home) &&
+           (workspace_has(directory, ".git") || workspace_has(directory, PROJECT_FILE));
 }

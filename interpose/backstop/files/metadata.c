@@ -10,10 +10,12 @@
 #include "interpose/backstop/procfs.h"
 #include "policy/scoped.h"
 
+#include <endian.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/fs.h>
 #include <linux/limits.h>
+#include <linux/posix_acl_xattr.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -91,6 +93,32 @@ static struct fd_path held(const struct target *target)
     return place_fd_path(target->place.object);
 }
 
+/* Closing a directory would hide the protected files in it from an agent or git, which then go on
+ * without their settings. A directory holds some if no symlink may stand in its place. */
+static int check_stays_open(const struct call *call, const struct target *target, mode_t mode)
+{
+    const struct place *place = &target->place;
+    struct request request = {.op = OP_WRITE, .makes_symlink = true};
+    if (!S_ISDIR(place->status.st_mode) || !(place->status.st_mode & ~mode & (S_IRUSR | S_IXUSR)) ||
+        target_decide(call, target, &request).verdict == VERDICT_ALLOW)
+        return 0;
+    return call_refuse(call, EPERM,
+                       &(struct refusal){"write", place->path,
+                                         "it holds protected files, so its owner must stay able "
+                                         "to list and enter it"});
+}
+
+/* Setting an access ACL sets the mode too. The kernel requires the owner's entry to come first. */
+static mode_t owner_mode_after(const char *name, const char *value, size_t size)
+{
+    struct posix_acl_xattr_entry owner;
+    size_t start = sizeof(struct posix_acl_xattr_header);
+    if (strcmp(name, "system.posix_acl_access") != 0 || size < start + sizeof owner)
+        return S_IRWXU;
+    memcpy(&owner, value + start, sizeof owner);
+    return (mode_t)le16toh(owner.e_perm) << 6;
+}
+
 long metadata_chmod(struct call *call)
 {
     scoped_target struct target target = TARGET_INIT;
@@ -99,7 +127,8 @@ long metadata_chmod(struct call *call)
         return 0;
     if (error || S_ISLNK(target.place.status.st_mode))
         return error ? error : -EOPNOTSUPP;
-    return or_errno(chmod(held(&target).text, (mode_t)call->args[2]));
+    error = check_stays_open(call, &target, (mode_t)call->args[2]);
+    return error ? error : or_errno(chmod(held(&target).text, (mode_t)call->args[2]));
 }
 
 long metadata_chown(struct call *call)
@@ -196,6 +225,9 @@ long metadata_set_attribute(struct call *call)
     scoped_target struct target target = TARGET_INIT;
     int error = value ? caller_read(call, call->args[2], value, size) : -ENOMEM;
     if (error || (error = prepare_attribute(call, name, &target)))
+        return error;
+    error = check_stays_open(call, &target, owner_mode_after(name, value, size));
+    if (error)
         return error;
     return or_errno(setxattr(held(&target).text, name, value, size, (int)call->args[4]));
 }
