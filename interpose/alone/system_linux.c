@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define DEEPEST_TREE 1024
@@ -47,6 +48,18 @@ bool system_is_stranger(const char *tag, pid_t pid)
     return pid == 1 || (living_parent(pid) > 0 && !is_descendant(pid));
 }
 
+/* The pidfd pins the process before its ancestry is checked again, so a reused id is not signalled.
+ * gVisor and some seccomp profiles have no pidfds. */
+static bool signal_descendant(pid_t pid, int number)
+{
+    scoped_fd int pidfd = or_errno(syscall(SYS_pidfd_open, pid, 0));
+    if (pidfd == -ESRCH || !is_descendant(pid))
+        return false;
+    int error =
+        pidfd < 0 ? pidfd : or_errno(syscall(SYS_pidfd_send_signal, pidfd, number, NULL, 0));
+    return !error || (error != -ESRCH && kill(pid, number) == 0);
+}
+
 int system_signal_members(const char *tag, int number)
 {
     (void)tag;
@@ -57,7 +70,7 @@ int system_signal_members(const char *tag, int number)
     scoped_dir DIR *processes = opendir("/proc");
     for (const struct dirent *entry; processes && (entry = readdir(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        count += is_descendant(pid) && kill(pid, number) == 0;
+        count += is_descendant(pid) && signal_descendant(pid, number);
     }
     return count;
 }

@@ -14,6 +14,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/wait.h>
 #include <termios.h>
 
 #define CODE_LENGTH 4
@@ -54,6 +55,26 @@ static bool is_ours(pid_t group, pid_t job)
     return group == job || process.parent == getpid();
 }
 
+/* kill(-1) means every process, so group 1, as in a container, can be signalled only from within.
+ */
+static void signal_group(pid_t group, int number)
+{
+    if (group > 1) {
+        kill(-group, number);
+        return;
+    }
+    pid_t member = fork();
+    if (member == 0) {
+        signal(number, SIG_IGN);
+        if (setpgid(0, group) == 0)
+            kill(0, number);
+        setpgid(0, 0); /* or this exit might orphan the group, which hangs it up */
+        _exit(0);
+    }
+    if (member > 0)
+        waitpid(member, NULL, 0);
+}
+
 /* A read that began in the foreground would take the first key. It makes another one fail with
  * EAGAIN, where otherwise these modes give 0; and SIGTTIN is what its next read would get. */
 static void stop_reader(const struct prompt *prompt)
@@ -61,7 +82,7 @@ static void stop_reader(const struct prompt *prompt)
     char byte;
     for (int tries = 0; tries < READER_TRIES && read(prompt->fd, &byte, 1) < 0 && errno == EAGAIN;
          tries++) {
-        kill(-prompt->foreground, SIGTTIN);
+        signal_group(prompt->foreground, SIGTTIN);
         poll(NULL, 0, STEP_MS);
     }
 }
@@ -94,10 +115,12 @@ static void return_terminal(const struct prompt *prompt, pid_t job)
     tcsetattr(prompt->fd, TCSANOW, &prompt->modes);
     if (holder != getpgrp())
         return;
-    if (tcsetpgrp(prompt->fd, prompt->foreground) < 0)
+    /* Whatever used the terminal meanwhile was stopped for it. A group that cannot take the
+     * terminal back has ended, and its id may be another's. */
+    if (tcsetpgrp(prompt->fd, prompt->foreground) == 0)
+        signal_group(prompt->foreground, SIGCONT);
+    else
         tcsetpgrp(prompt->fd, job);
-    /* Whatever used the terminal meanwhile was stopped for it. */
-    kill(-prompt->foreground, SIGCONT);
 }
 
 static bool make_codes(struct prompt *prompt)
