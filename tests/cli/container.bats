@@ -134,3 +134,11 @@ PERL
         contains "$output" 'tampered with'
     done
 }
+
+@test "no engine is left to take Ctrl-P for the start of its detach keys" {
+    run -125 cordon run --container image true
+    grep -q '^--detach-keys=ctrl-^,' "$CALLS"
+    cp "$CORDON_ENGINE" "$SCRATCH/podman"
+    CORDON_ENGINE=$SCRATCH/podman run -125 cordon run --container image true
+    asked --detach-keys=
+}

@@ -17,7 +17,6 @@ static const char *const always[] = {
     "--sig-proxy=false",
     "--pull=never",
     "--log-driver=none",
-    "--detach-keys=",
     "--no-healthcheck",
     "--cap-drop=ALL",
     "--security-opt=no-new-privileges",
@@ -90,10 +89,11 @@ static int add_cordon(struct arguments *arguments, bool preload, struct problem 
     scoped_free char *guest = project_installed_file("lib/cordon/" CONTAINER_GUEST_NAME);
     scoped_free char *library = project_installed_file("lib/cordon/libcordon.so");
     if (!guest || (preload && !library))
-        return problem_set(problem, ENOENT,
-                           "lib/cordon/%s, which runs inside containers, is not installed; it is "
-                           "built by 'make' on Linux",
-                           guest ? "libcordon.so" : CONTAINER_GUEST_NAME);
+        return problem_set(
+            problem, ENOENT,
+            "lib/cordon/%s, which runs inside containers, is not installed; install "
+            "the static libraries that INSTALL lists, and build Cordon again on Linux",
+            guest ? "libcordon.so" : CONTAINER_GUEST_NAME);
     add_bind(arguments, guest, GUEST_LIB "/" CONTAINER_GUEST_NAME, false);
     add_bind(arguments, guest, GUEST_BIN "/cordon", false);
     if (preload)
@@ -118,12 +118,22 @@ static void add_isolation(struct arguments *arguments, const char *runtime, cons
         add(arguments, "--network=host");
 }
 
+/* An empty sequence turns detaching off in Podman, but means Ctrl-P Ctrl-Q to Docker, which would
+ * hold back each Ctrl-P. Docker cannot turn it off, so it gets keys that nobody types. */
+static const char *detach_keys(const struct engine *engine)
+{
+    const char *slash = strrchr(engine->program, '/');
+    bool podman = strstr(slash ? slash : engine->program, "podman");
+    return podman ? "" : "ctrl-^,ctrl-],ctrl-_,ctrl-^,ctrl-_,ctrl-],ctrl-^,ctrl-]";
+}
+
 int arguments_make(struct arguments *arguments, const struct engine *engine,
                    const struct plan *plan, bool preload, struct problem *problem)
 {
     add(arguments, "%s", engine->program);
     for (size_t i = 0; i < COUNT(always); i++)
         add(arguments, "%s", always[i]);
+    add(arguments, "--detach-keys=%s", detach_keys(engine));
     add(arguments, "--name=%s", engine->name);
     if (engine->terminal)
         add(arguments, "--tty");
