@@ -1,5 +1,5 @@
 /* Serves one client of the proxy, a request at a time, judging each. */
-#include "interpose/proxy/http.h"
+#include "interpose/proxy/forward.h"
 #include "interpose/proxy/proxy.h"
 #include "policy/scoped.h"
 
@@ -106,14 +106,15 @@ static bool forward(struct exchange *exchange)
     struct http_message *request = &exchange->request, *response = &exchange->response;
     struct flow up = {&exchange->client, &exchange->server, http_measure, request,
                       .complete = request->complete};
-    struct flow down = {&exchange->server, &exchange->client, http_measure, .context = response};
-    response->bodiless = request->parser.method == HTTP_HEAD;
+    struct flow down = {&exchange->server, &exchange->client, http_measure_response,
+                        .context = response};
+    response->bodiless = strcmp(request->method, "HEAD") == 0;
     if (!http_send_head(request, &exchange->route, exchange->server.fd) ||
         !stream_relay(&up, &down) || !up.complete || up.broken)
         return false;
     if (response->parser.status_code == HTTP_STATUS_SWITCHING_PROTOCOLS) {
         /* A server could say this through a proxy that goes on reading requests. */
-        if (request->parser.upgrade && !exchange->route.chained)
+        if (request->upgrade && !exchange->route.chained)
             tunnel(exchange);
         return false;
     }

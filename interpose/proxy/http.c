@@ -1,165 +1,199 @@
-/* Follows one HTTP request or response through a stream, with http-parser. */
+/* Follows one HTTP request or response through a stream. */
 #include "interpose/proxy/http.h"
 
 #include "policy/scoped.h"
-#include "policy/text.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
-static int append(char *buffer, size_t room, size_t *length, const char *bytes, size_t size)
+static int append(struct http_message *message, char *buffer, size_t room, size_t *length,
+                  const char *bytes, size_t size)
 {
-    if (size > room - *length)
+    if (size > room - *length) {
+        message->too_long = true;
         return -1;
-    memcpy(buffer + *length, bytes, size);
+    }
+    if (size > 0)
+        memcpy(buffer + *length, bytes, size);
     *length += size;
     return 0;
 }
 
 static int add_to_fields(struct http_message *message, const char *bytes, size_t size)
 {
-    if (message->dropping)
-        return 0;
-    return append(message->fields, sizeof message->fields, &message->fields_length, bytes, size);
+    return append(message, message->fields, HEAD_LIMIT, &message->fields_length, bytes, size);
 }
 
-static int on_url(http_parser *parser, const char *bytes, size_t size)
+static int on_url(parser_state *parser, const char *bytes, size_t size)
 {
     struct http_message *message = parser->data;
-    return append(message->url, sizeof message->url, &message->url_length, bytes, size);
+    return append(message, message->url, URL_LIMIT, &message->url_length, bytes, size);
 }
 
 static int end_field(struct http_message *message)
 {
-    int result = message->in_value ? add_to_fields(message, "\r\n", 2) : 0;
-    if (message->in_value)
-        message->field_start = message->fields_length;
-    message->in_value = message->dropping = false;
+    static const char name[] = "Connection:";
+    const char *field = message->fields + message->field_start;
+    size_t length = message->fields_length - message->field_start;
+    if (!message->in_value)
+        return 0;
+    if (length > strlen(name) && strncasecmp(field, name, strlen(name)) == 0 &&
+        append(message, message->options, OPTIONS_LIMIT, &message->options_length,
+               field + strlen(name), length - strlen(name)) < 0)
+        return -1;
+    int result = add_to_fields(message, "\r\n", 2);
+    message->field_start = message->fields_length;
+    message->in_value = false;
     return result;
 }
 
-static bool keeps_fields(const struct http_message *message)
-{
-    return message->parser.type == HTTP_REQUEST && !message->has_head;
-}
-
-static int on_field(http_parser *parser, const char *bytes, size_t size)
+/* Fields after the head are trailers, which are passed on with the body. */
+static int on_field(parser_state *parser, const char *bytes, size_t size)
 {
     struct http_message *message = parser->data;
-    if (!keeps_fields(message))
+    if (message->has_head)
         return 0;
-    return end_field(message) || add_to_fields(message, bytes, size);
+    /* Servers disagree on "Content-Length :", and so on where the next request starts. */
+    return memchr(bytes, ' ', size) || end_field(message) < 0 ? -1
+                                                              : add_to_fields(message, bytes, size);
 }
 
-static bool is_for_proxy(const char *name, size_t length)
-{
-    static const char *const names[] = {"Host", "Proxy-Authorization", "Proxy-Connection"};
-    for (size_t i = 0; i < COUNT(names); i++)
-        if (length == strlen(names[i]) && strncasecmp(name, names[i], length) == 0)
-            return true;
-    return false;
-}
-
-static int on_value(http_parser *parser, const char *bytes, size_t size)
+static int on_value(parser_state *parser, const char *bytes, size_t size)
 {
     struct http_message *message = parser->data;
-    if (!keeps_fields(message))
+    if (message->has_head)
         return 0;
-    if (!message->in_value) {
-        const char *name = message->fields + message->field_start;
-        size_t length = message->fields_length - message->field_start;
-        /* Servers disagree on "Content-Length :", and so on where the next request starts. */
-        if (memchr(name, ' ', length))
-            return -1;
-        message->in_value = true;
-        message->dropping = is_for_proxy(name, length);
-        if (message->dropping)
-            message->fields_length = message->field_start;
-        if (add_to_fields(message, ": ", 2) < 0)
-            return -1;
-    }
+    if (!message->in_value && add_to_fields(message, ": ", 2) < 0)
+        return -1;
+    message->in_value = true;
     return add_to_fields(message, bytes, size);
 }
 
-static int on_head(http_parser *parser)
+static int on_head(parser_state *parser)
 {
     struct http_message *message = parser->data;
     unsigned status = parser->type == HTTP_RESPONSE ? parser->status_code : 0;
-    if (end_field(message) < 0)
+    if (end_field(message) < 0 || message->field_start != message->fields_length)
         return -1;
+    bool bodiless = message->bodiless || status / 100 == 1 || status == 204 || status == 304;
+    if (bodiless)
+        parser->flags |= F_SKIPBODY;
     message->has_head = true;
-    return message->bodiless || status == 204 || status == 304; /* 1 says that there is no body */
+    message->keep_alive = parser_keeps_alive(parser);
+    message->upgrade = parser->upgrade || status == HTTP_STATUS_SWITCHING_PROTOCOLS;
+    return bodiless; /* 1 says that there is no body */
 }
 
-static int on_end(http_parser *parser)
+static int on_end(parser_state *parser)
 {
     struct http_message *message = parser->data;
-    if (parser->type == HTTP_RESPONSE && parser->status_code / 100 == 1 &&
-        parser->status_code != HTTP_STATUS_SWITCHING_PROTOCOLS) {
-        message->has_head = false; /* the real response is still to come */
-        return 0;
-    }
     message->complete = true;
-    message->keep_alive = http_should_keep_alive(parser);
-    http_parser_pause(parser, true);
-    return 0;
+    return parser_pause(parser);
 }
 
 static ssize_t parse(struct http_message *message, const char *bytes, size_t size)
 {
-    static const http_parser_settings settings = {
+    static const parser_settings settings = {
         .on_url = on_url,
+        .on_status = on_url,
         .on_header_field = on_field,
         .on_header_value = on_value,
         .on_headers_complete = on_head,
         .on_message_complete = on_end,
     };
-    size_t used = http_parser_execute(&message->parser, &settings, bytes, size);
-    switch (HTTP_PARSER_ERRNO(&message->parser)) {
-    case HPE_OK:
-    case HPE_PAUSED:
-        return used == size || message->complete ? (ssize_t)used : -EINVAL;
-    case HPE_CB_url:
-    case HPE_HEADER_OVERFLOW:
-        return -EMSGSIZE;
-    default:
-        return -EINVAL;
-    }
+    ssize_t used = parser_execute(&message->parser, &settings, bytes, size);
+    return used >= 0 ? used : message->too_long ? -EMSGSIZE : -EINVAL;
 }
 
-void http_start(struct http_message *message, enum http_parser_type type)
+void http_start(struct http_message *message, int type)
 {
     memset(message, 0, offsetof(struct http_message, url));
-    http_parser_init(&message->parser, type);
+    parser_init(&message->parser, type);
     message->parser.data = message;
 }
 
-/* The parser takes any byte after a CR for the LF, which others do not. */
-static bool has_bare_return(char *previous, const char *bytes, size_t size)
+bool http_is_interim(const struct http_message *response)
 {
-    for (size_t i = 0; i < size; *previous = bytes[i++])
-        if (*previous == '\r' && bytes[i] != '\n')
-            return true;
-    return false;
+    return response->parser.status_code / 100 == 1 &&
+           response->parser.status_code != HTTP_STATUS_SWITCHING_PROTOCOLS;
+}
+
+void http_skip_interim(struct http_message *response)
+{
+    bool bodiless = response->bodiless;
+    if (response->has_head && http_is_interim(response)) {
+        http_start(response, HTTP_RESPONSE);
+        response->bodiless = bodiless;
+    }
+}
+
+/* A method may be any token, but the parsers know a fixed list. They are shown one that is framed
+ * alike, as all but CONNECT are. */
+static ssize_t end_method(struct http_message *request)
+{
+    static const char *const special[] = {"CONNECT", "HEAD"};
+    /* A server that ignores letter case would frame these otherwise than the proxy does. */
+    for (size_t i = 0; i < COUNT(special); i++)
+        if (strcasecmp(request->method, special[i]) == 0 &&
+            strcmp(request->method, special[i]) != 0)
+            return -EINVAL;
+    const char *shown = strcmp(request->method, "CONNECT") == 0 ? "CONNECT " : "PUT ";
+    request->has_method = true;
+    return parse(request, shown, strlen(shown)) < 0 ? -EINVAL : 1;
+}
+
+static ssize_t parse_method(struct http_message *request, char byte)
+{
+    size_t length = strlen(request->method);
+    if (length == 0 && (byte == '\r' || byte == '\n'))
+        return 1;
+    if (length > 0 && byte == ' ')
+        return end_method(request);
+    if (byte <= ' ' || !isascii(byte) || !(isalnum(byte) || strchr("!#$%&'*+-.^_`|~", byte)))
+        return -EINVAL;
+    if (length == METHOD_LIMIT)
+        return -EMSGSIZE;
+    request->method[length] = byte;
+    return 1;
+}
+
+/* The parser is shown CRLF however the line ends: llhttp refuses a bare LF, and http-parser takes
+ * any byte after a CR for the LF. */
+static ssize_t parse_line(struct http_message *message, const char *bytes, size_t size)
+{
+    size_t length = 0;
+    while (length < size && bytes[length] != '\r' && bytes[length] != '\n')
+        length++;
+    if (message->after_return && bytes[0] != '\n')
+        return -EINVAL;
+    message->after_return = bytes[0] == '\r';
+    if (length > 0)
+        return parse(message, bytes, length);
+    ssize_t result = message->after_return ? 0 : parse(message, "\r\n", 2);
+    return result < 0 ? result : 1;
+}
+
+ssize_t http_parse_head(struct http_message *message, const char *bytes, size_t size)
+{
+    ssize_t used = message->parser.type == HTTP_REQUEST && !message->has_method
+                       ? parse_method(message, bytes[0])
+                       : parse_line(message, bytes, size);
+    message->head_length += used > 0 ? used : 0;
+    return message->head_length > HEAD_LIMIT ? -EMSGSIZE : used;
 }
 
 int http_read_head(struct http_message *message, struct stream *stream, int client)
 {
-    char previous = '\0';
-    for (size_t total = 0; !message->has_head;) {
+    while (!message->has_head) {
         if (!stream_await(stream, client))
-            return total ? -EINVAL : -ENODATA;
-        /* By the line, so that the parser stops where the body starts. */
-        const char *line = stream->data + stream->start;
-        const char *newline = memchr(line, '\n', stream->end - stream->start);
-        size_t size = newline ? (size_t)(newline + 1 - line) : stream->end - stream->start;
-        if (has_bare_return(&previous, line, size))
-            return -EINVAL;
-        total += size;
-        ssize_t used = total > HEAD_LIMIT ? -EMSGSIZE : parse(message, line, size);
+            return message->head_length ? -EINVAL : -ENODATA;
+        ssize_t used =
+            http_parse_head(message, stream->data + stream->start, stream->end - stream->start);
         if (used < 0)
             return (int)used;
         stream->cleared = stream->start += used;
+        http_skip_interim(message);
     }
     return 0;
 }
@@ -170,73 +204,4 @@ ssize_t http_measure(struct flow *flow, const char *bytes, size_t size)
     ssize_t used = parse(message, bytes, size);
     flow->complete = message->complete;
     return used < 0 ? -1 : used;
-}
-
-static bool split_url(const struct http_message *request, struct http_parser_url *parts)
-{
-    http_parser_url_init(parts);
-    return http_parser_parse_url(request->url, request->url_length,
-                                 request->parser.method == HTTP_CONNECT, parts) == 0;
-}
-
-bool http_target(const struct http_message *request, struct target *target)
-{
-    struct http_parser_url parts;
-    *target = (struct target){.tunnel = request->parser.method == HTTP_CONNECT};
-    if (request->parser.http_major != 1 || !split_url(request, &parts) ||
-        !(parts.field_set & 1 << UF_HOST) || parts.field_data[UF_HOST].len >= sizeof target->host)
-        return false;
-    memcpy(target->host, request->url + parts.field_data[UF_HOST].off,
-           parts.field_data[UF_HOST].len);
-    target->port = parts.field_set & 1 << UF_PORT ? parts.port : 80;
-    return target->port && (target->tunnel || strncasecmp(request->url, "http://", 7) == 0);
-}
-
-static void add_authority(struct text *head, const struct target *target)
-{
-    bool brackets = strchr(target->host, ':');
-    text_add(head, brackets ? "[" : "");
-    text_add(head, target->host);
-    text_add(head, brackets ? "]" : "");
-    if (target->tunnel || target->port != 80) {
-        text_add(head, ":");
-        text_add_number(head, target->port);
-    }
-}
-
-static void add_path(struct text *head, const struct http_message *request)
-{
-    const char *end = request->url + request->url_length;
-    const char *path = request->url + strlen("http://");
-    while (path < end && *path != '/' && *path != '?')
-        path++;
-    text_add(head, path < end && *path == '/' ? "" : "/");
-    text_add_bytes(head, path, end - path);
-}
-
-bool http_send_head(const struct http_message *request, const struct route *route, int fd)
-{
-    const struct target *target = &route->target;
-    size_t room = request->url_length + request->fields_length + sizeof route->upstream + 1024;
-    scoped_free char *buffer = malloc(room);
-    if (!buffer)
-        return false;
-    struct text head = text_start(buffer, room);
-    text_add(&head, http_method_str(request->parser.method));
-    text_add(&head, route->chained && !target->tunnel ? " http://" : " ");
-    if (route->chained)
-        add_authority(&head, target);
-    if (!target->tunnel)
-        add_path(&head, request);
-    text_add(&head, request->parser.http_minor ? " HTTP/1.1\r\nHost: " : " HTTP/1.0\r\nHost: ");
-    add_authority(&head, target);
-    text_add(&head, "\r\n");
-    text_add(&head, route->chained ? route->upstream.authorization : "");
-    /* Should the user's proxy see an earlier end to a body, the rest must not be a request. */
-    if (route->chained && !request->complete)
-        text_add(&head, "Connection: close\r\n");
-    if (!target->tunnel)
-        text_add_bytes(&head, request->fields, request->fields_length);
-    text_add(&head, "\r\n");
-    return !head.overflowed && stream_write(fd, head.data, head.length);
 }

@@ -1,30 +1,48 @@
-/* Follows one HTTP request or response through a stream, with http-parser. */
+/* Follows one HTTP request or response through a stream. */
 #pragma once
 
+#include "interpose/proxy/parser.h"
 #include "interpose/proxy/route.h"
 #include "interpose/proxy/stream.h"
 
-#include <http_parser.h>
-
 #define HEAD_LIMIT 65536
 #define URL_LIMIT 16384
+#define METHOD_LIMIT 64
+#define OPTIONS_LIMIT 512
 
 struct http_message {
-    http_parser parser;
+    parser_state parser;
     bool bodiless; /* a response to HEAD or CONNECT, whatever its header says */
     bool has_head;
     bool complete;
     bool keep_alive;
+    bool upgrade;
+    bool too_long;
     bool in_value;
-    bool dropping; /* the field being read is one for the proxy itself */
+    bool has_method;
+    bool after_return; /* the head so far ends in a CR */
+    char method[METHOD_LIMIT + 1];
+    char options[OPTIONS_LIMIT + 1]; /* the values of its Connection fields */
+    size_t options_length;
+    size_t head_length;
     size_t field_start;
     size_t fields_length;
     size_t url_length;
-    char url[URL_LIMIT];
-    char fields[HEAD_LIMIT]; /* a request's header lines that are to be passed on */
+    char url[URL_LIMIT];     /* or a response's reason phrase */
+    char fields[HEAD_LIMIT]; /* lines of the form "NAME: VALUE\r\n" */
 };
 
-void http_start(struct http_message *message, enum http_parser_type type);
+/* The type is HTTP_REQUEST or HTTP_RESPONSE. */
+void http_start(struct http_message *message, int type);
+
+/* A 1xx response that another follows. */
+bool http_is_interim(const struct http_message *response);
+
+/* Once the head of an interim response is whole, starts afresh for the next. */
+void http_skip_interim(struct http_message *response);
+
+/* Takes some bytes of a head, and none after it. Returns how many, -EMSGSIZE or -EINVAL. */
+ssize_t http_parse_head(struct http_message *message, const char *bytes, size_t size);
 
 /* Consumes a message's head, and nothing after it. Returns 0, -ENODATA if the stream ends before
  * the message starts, -EMSGSIZE or -EINVAL. */
@@ -32,9 +50,3 @@ int http_read_head(struct http_message *message, struct stream *stream, int clie
 
 /* A flow's `measure`, for the message that is its context. */
 ssize_t http_measure(struct flow *flow, const char *bytes, size_t size);
-
-/* Where a request wants to go. False unless it is a CONNECT or has a whole http:// URL. */
-bool http_target(const struct http_message *request, struct target *target);
-
-/* Sends a request's head, made afresh so that the server reads what the proxy judged. */
-bool http_send_head(const struct http_message *request, const struct route *route, int fd);

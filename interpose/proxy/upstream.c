@@ -2,11 +2,11 @@
 #include "interpose/proxy/upstream.h"
 
 #include "interpose/proxy/address.h"
+#include "interpose/proxy/url.h"
 #include "policy/scoped.h"
 #include "policy/text.h"
 
 #include <ctype.h>
-#include <http_parser.h>
 #include <string.h>
 #include <strings.h>
 
@@ -113,18 +113,15 @@ static void authorize(struct upstream *upstream, const char *credentials, size_t
 static bool parse_proxy(const char *value, struct upstream *upstream)
 {
     char url[URL_LIMIT];
-    struct http_parser_url parts;
+    struct authority authority;
     int length = snprintf(url, sizeof url, "%s%s", strstr(value, "://") ? "" : "http://", value);
-    http_parser_url_init(&parts);
     if (length >= URL_LIMIT || strncasecmp(url, "http://", 7) != 0 ||
-        http_parser_parse_url(url, length, false, &parts) != 0 ||
-        parts.field_data[UF_HOST].len >= sizeof upstream->host)
+        !url_read_authority(url + 7, &authority))
         return false;
-    *upstream = (struct upstream){.port = parts.port ? parts.port : 80};
-    memcpy(upstream->host, url + parts.field_data[UF_HOST].off, parts.field_data[UF_HOST].len);
-    if (parts.field_set & 1 << UF_USERINFO)
-        authorize(upstream, url + parts.field_data[UF_USERINFO].off,
-                  parts.field_data[UF_USERINFO].len);
+    *upstream = (struct upstream){.port = authority.port ? authority.port : 80};
+    strcpy(upstream->host, authority.host);
+    if (authority.userinfo)
+        authorize(upstream, authority.userinfo, authority.userinfo_length);
     return true;
 }
 

@@ -2,8 +2,8 @@
  * Feeds the proxy's parsers: the input is a client's requests, a server's response, and the values
  * of http_proxy and no_proxy. It opens no connection and looks no name up.
  */
+#include "interpose/proxy/forward.h"
 #include "interpose/proxy/host.h"
-#include "interpose/proxy/http.h"
 #include "policy/scoped.h"
 
 #include <string.h>
@@ -71,6 +71,21 @@ static void read_requests(void)
     } while (skip_body(&request));
 }
 
+static void read_response(size_t size)
+{
+    static struct stream client = {.fd = -1};
+    struct flow flow = {.from = &stream, .to = &client, .context = &again};
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, pair) < 0)
+        abort();
+    stream_reset(&client, pair[0]);
+    http_start(&again, HTTP_RESPONSE);
+    ssize_t body = http_measure_response(&flow, stream.data, size);
+    if (body >= 0 && stream.cleared + body > size)
+        abort();
+    close(pair[1]);
+}
+
 static void read_settings(const uint8_t *data, size_t size)
 {
     char proxy[INPUT_LIMIT + 16], exempt[INPUT_LIMIT + 16];
@@ -90,8 +105,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fill_stream(data, size);
     read_requests();
     fill_stream(data, size);
-    http_start(&again, HTTP_RESPONSE);
-    skip_body(&again);
+    read_response(size);
     read_settings(data, size);
     return 0;
 }

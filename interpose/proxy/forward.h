@@ -1,0 +1,13 @@
+/* Passes messages on with their heads made afresh, so that the other side reads what the proxy did.
+ */
+#pragma once
+
+#include "interpose/proxy/http.h"
+
+/* Where a request wants to go. False unless it is a CONNECT or has a whole http:// URL. */
+bool http_target(const struct http_message *request, struct target *target);
+
+bool http_send_head(const struct http_message *request, const struct route *route, int fd);
+
+/* As http_measure, for a response. It sends each head itself, and measures only the body. */
+ssize_t http_measure_response(struct flow *flow, const char *bytes, size_t size);
