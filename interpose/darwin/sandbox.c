@@ -4,6 +4,7 @@
 #include "interpose/alone/alone.h"
 #include "interpose/darwin/carry.h"
 #include "interpose/darwin/system_log.h"
+#include "policy/build.h"
 #include "policy/scoped.h"
 #include "policy/seatbelt/seatbelt.h"
 
@@ -13,7 +14,8 @@
 #include <sys/wait.h>
 
 #define SANDBOX_EXEC "/usr/bin/sandbox-exec"
-#define SOME_PROFILE "(version 1) (allow default)"
+#define JAVA_OPTIONS "JAVA_TOOL_OPTIONS"
+#define JAVA_IPV4 "-Djava.net.preferIPv4Stack=true"
 
 /* One run to a process. The observer's context is the report's, so this cannot go there. */
 static struct {
@@ -58,10 +60,23 @@ static int write_profile(void *context, const struct alone_site *site, struct pr
     return 0;
 }
 
+/* Java reaches loopback as ::ffff:127.0.0.1, which is not Seatbelt's localhost. The user's own
+ * options come last, and so win. */
+static int steer_java(void)
+{
+    const char *given = getenv(JAVA_OPTIONS);
+    scoped_free char *options = NULL;
+    if (asprintf(&options, JAVA_IPV4 "%s%s", given ? " " : "", given ? given : "") < 0)
+        return -ENOMEM;
+    return or_errno(setenv(JAVA_OPTIONS, options, 1));
+}
+
 /* sandbox-exec is a system program and so loses the preload, which env then puts back. */
 static int execute(void *context, const char *path, char *const *argv)
 {
     (void)context;
+    if (steer_java() < 0)
+        return -ENOMEM;
     const char *list = getenv(CARRIED_VARIABLE);
     struct launch launch = {path, argv};
     size_t size = carry_room(argv, list), count = 0;
@@ -154,13 +169,42 @@ bool sandbox_closes_gate(const struct policy *policy, char *directory, size_t si
     return false;
 }
 
+/* The built-in policy's profile, with all that a run adds: a release of macOS may lack any word. */
+static bool accepts_real_profile(void)
+{
+    const struct places places = {
+        .workspace = "/Users/a/b", .home = "/Users/a", .cwd = "/Users/a/b"};
+    const struct seatbelt seatbelt = {.run_dir = SEATBELT_RUN_PREFIX "doctor",
+                                      .terminal = "/dev/ttys000",
+                                      .tag = "cordon-doctor",
+                                      .proxy_port = 1};
+    struct problem problem;
+    scoped_free struct policy *policy = NULL;
+    struct builder *builder = builder_new(&places);
+    if (!builder)
+        return false;
+    int error = builder_add_defaults(builder, &problem);
+    if (!error)
+        error = builder_finish(builder, &policy, &problem);
+    builder_free(builder);
+
+    scoped_free char *profile = NULL;
+    size_t size;
+    FILE *out = error ? NULL : open_memstream(&profile, &size);
+    if (!out)
+        return false;
+    error = seatbelt_write(policy, &seatbelt, out);
+    return fclose(out) == 0 && !error && accepts("-p", profile);
+}
+
 size_t sandbox_facilities(struct facility *facilities, size_t room)
 {
     const struct facility all[] = {
-        {"Seatbelt", accepts("-p", SOME_PROFILE), true,
+        {"Seatbelt", accepts_real_profile(), true,
          "holds the rules on files, and keeps connections to loopback and the proxy"},
-        {"system log", access(SYSTEM_LOG, X_OK) == 0, false,
-         "tells what was denied to system programs, which cannot take the hooks"},
+        {"system log", system_log_is_available(), false,
+         "tells what was denied to system programs, which cannot take the hooks; "
+         "only an administrator may read it"},
     };
     size_t count = room < COUNT(all) ? room : COUNT(all);
     memcpy(facilities, all, count * sizeof *all);

@@ -6,15 +6,17 @@
 #include "policy/scoped.h"
 
 #include <fcntl.h>
+#include <grp.h>
 #include <jansson.h>
 #include <poll.h>
 #include <pthread.h>
+#include <pwd.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
 
-enum { START_MILLISECONDS = 1000, DRAIN_MILLISECONDS = 150 };
+enum { START_MILLISECONDS = 1000, DRAIN_MILLISECONDS = 150, ADMIN_GROUP = 80, MOST_GROUPS = 256 };
 
 static struct {
     pthread_mutex_t lock;
@@ -81,6 +83,17 @@ static bool follow(void)
     return pthread_create(&follower.reader, NULL, read_entries, NULL) == 0;
 }
 
+bool system_log_is_available(void)
+{
+    int groups[MOST_GROUPS], count = MOST_GROUPS;
+    const struct passwd *user = getpwuid(geteuid());
+    bool administrator = geteuid() == 0;
+    if (user && getgrouplist(user->pw_name, (int)user->pw_gid, groups, &count) >= 0)
+        for (int i = 0; i < count; i++)
+            administrator |= groups[i] == ADMIN_GROUP;
+    return administrator && access(SYSTEM_LOG, X_OK) == 0;
+}
+
 void system_log_start(const struct sandbox *sandbox, const char *tag)
 {
     pthread_mutex_lock(&follower.lock);
@@ -88,7 +101,7 @@ void system_log_start(const struct sandbox *sandbox, const char *tag)
         follower.tried = true;
         follower.sandbox = sandbox;
         follower.tag = tag;
-        follower.reading = follow();
+        follower.reading = system_log_is_available() && follow();
     }
     pthread_mutex_unlock(&follower.lock);
 }

@@ -5,6 +5,9 @@
 
 #define SYSTEM_LOG "/usr/bin/log"
 
+/* macOS lets only root and the group admin follow the log. */
+bool system_log_is_available(void);
+
 /* Returns when the log is being followed, or has failed to be. Any thread may call it, any number
  * of times. The arguments must last until the process ends. */
 void system_log_start(const struct sandbox *sandbox, const char *tag);

@@ -25,7 +25,7 @@ all: $(HOOK_LIBRARY)
 
 $(BUILD)/pic/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(HOOK_CFLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(HOOK_CFLAGS) $(HOOK_ARCHITECTURES) -MMD -MP -c $< -o $@
 
 # Linking against an empty libc leaves the imports without versions, so any glibc or musl serves.
 $(BUILD)/pic/libc.so.6:
@@ -37,7 +37,7 @@ $(BUILD)/pic/libc.so.6:
 ifeq ($(PLATFORM),darwin)
 $(HOOK_LIBRARY): $$(HOOK_OBJECTS) $(BUILD)/pic/interpose/darwin/carry.o
 	@mkdir -p $(@D)
-	$(CC) -dynamiclib -Wl,-dead_strip $^ -o $@
+	$(CC) $(HOOK_ARCHITECTURES) -dynamiclib -Wl,-dead_strip $^ -o $@
 else
 $(HOOK_LIBRARY): $$(HOOK_OBJECTS) $(BUILD)/pic/libc.so.6 interpose/hooks/linux/versions.map
 	@mkdir -p $(@D)

@@ -30,7 +30,8 @@ static const char essentials[] =
     "  (global-name \"com.apple.system.opendirectoryd.libinfo\")\n"
     "  (global-name \"com.apple.system.opendirectoryd.membership\"))\n"
     "(allow file-ioctl (subpath \"/dev\"))\n"
-    "(deny file-ioctl (ioctl-command TIOCSTI))\n"
+    "; TIOCSTI, by number, since macOS 14.2 does not know the name.\n"
+    "(deny file-ioctl (ioctl-command 2147578994))\n"
     "; F_MAKECOMPRESSED and F_TRANSFEREXTENTS change a file through a read-only descriptor.\n"
     "(deny system-fcntl (fcntl-command 80 110))\n"
     "(allow file-read-metadata file-map-executable " READING ")\n"
@@ -122,6 +123,22 @@ static void write_named(FILE *out, const char *start, const char *name, const ch
     fputs(end, out);
 }
 
+/* Each of these reaches past the policy, so it needs a rule: [connect] allow = unix:@SERVICE. macOS
+ * has no abstract sockets to confuse it with. */
+static void write_services(const struct policy *policy, FILE *out)
+{
+    static const char *const services[] = {
+        "@com.apple.trustd.agent",                /* fetches URLs that a certificate names */
+        "@com.apple.SystemConfiguration.configd", /* tells the network's settings */
+        "@com.apple.FSEvents",                    /* tells the names of files that change */
+    };
+    for (size_t i = 0; i < COUNT(services); i++) {
+        struct request request = {.op = OP_CONNECT, .endpoint.unix_path = services[i]};
+        if (policy_decide(policy, &request).verdict == VERDICT_ALLOW)
+            write_named(out, "(allow mach-lookup (global-name ", services[i] + 1, "))\n");
+    }
+}
+
 static void write_run(const struct seatbelt *run, FILE *out)
 {
     if (run->terminal)
@@ -151,6 +168,7 @@ static void write_opening(const struct policy *policy, const struct seatbelt *ru
     fputs("(deny default", out);
     precedence_end_denial(out, run->tag);
     fputs(essentials, out);
+    write_services(policy, out);
     fputs("\n; Ports. Other hosts are reached through the proxy.\n", out);
     for (size_t i = 0; i < COUNT(doors); i++)
         write_door(policy, &doors[i], run->tag, out);

@@ -17,7 +17,7 @@ $(MACOS_TARGETS): cross-macos-%: $(MACOS_SDK)/pkg-config
 	ZIG_GLOBAL_CACHE_DIR=$(abspath $(BUILD))/macos/cache ZIG_LOCAL_CACHE_DIR=$(abspath $(BUILD))/macos/cache \
 		$(MAKE) -s PLATFORM=darwin BUILD=$(BUILD)/macos/$* PKG_CONFIG=$< AR='$(ZIG) ar' \
 		CC='$(ZIG) cc -target $*-macos' CFLAGS='-O0 -g0 -fno-sanitize=all -Werror $(MACOS_QUIET)' \
-		$(if $(filter aarch64,$*),test-programs,all)
+		HOOK_ARCHITECTURES= $(if $(filter aarch64,$*),test-programs,all)
 
 # These two sources are portable, and are tested everywhere.
 $(BUILD)/tests/unit/test_darwin: $(call objects,interpose/darwin/carry.c interpose/darwin/violation.c)

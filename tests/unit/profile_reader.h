@@ -113,7 +113,7 @@ static bool matches(struct form *filter, const char *target)
     }
     if (is_word(head, "regex"))
         return matches_regex(argument, target);
-    if (is_word(head, "literal"))
+    if (is_word(head, "literal") || is_word(head, "global-name"))
         return strcmp(argument->word, target) == 0;
     if (is_word(head, "remote") || is_word(head, "local"))
         return matches_address(argument->next->word, target);

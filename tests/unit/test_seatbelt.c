@@ -201,6 +201,17 @@ TEST(keeps_a_run_from_the_profile_of_another)
     profile_free(profile);
 }
 
+TEST(opens_only_the_system_services_that_rules_name)
+{
+    scoped_free struct policy *policy =
+        compile("[connect]\nallow = example.com\nallow = unix:@com.apple.FSEvents");
+    struct form *profile = profile_for(policy, (struct seatbelt){0});
+    assert_true(profile_allows(profile, "mach-lookup", "com.apple.FSEvents"));
+    assert_false(profile_allows(profile, "mach-lookup", "com.apple.trustd.agent"));
+    assert_false(profile_allows(profile, "mach-lookup", "com.apple.SystemConfiguration.configd"));
+    profile_free(profile);
+}
+
 TEST(opens_only_the_proxy_and_the_ports_and_sockets_that_rules_name)
 {
     scoped_free struct policy *policy =
@@ -248,6 +259,7 @@ int main(void)
         cmocka_unit_test(takes_any_name_as_text),
         cmocka_unit_test(pins_the_way_to_a_denied_name),
         cmocka_unit_test(keeps_a_run_from_the_profile_of_another),
+        cmocka_unit_test(opens_only_the_system_services_that_rules_name),
         cmocka_unit_test(opens_only_the_proxy_and_the_ports_and_sockets_that_rules_name),
         cmocka_unit_test(holds_only_the_administrators_denials_in_an_audit),
     };
