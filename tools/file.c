@@ -135,7 +135,8 @@ static char *follow_links(const char *path)
     return current;
 }
 
-int file_replace(const char *path, const void *data, size_t size, mode_t new_mode)
+int file_stage(const char *path, const void *data, size_t size, mode_t new_mode,
+               struct staged_file *staged)
 {
     struct stat old;
     bool exists = stat(path, &old) == 0;
@@ -146,14 +147,38 @@ int file_replace(const char *path, const void *data, size_t size, mode_t new_mod
     if (exists && access(path, W_OK) < 0)
         return -errno;
 
-    scoped_free char *target = follow_links(path);
-    scoped_free char *draft = NULL;
-    int error = write_draft(target, data, size, new_mode, exists ? &old : NULL, &draft);
-    if (!error && rename(draft, target) < 0) {
-        error = -errno;
-        unlink(draft);
-    }
+    char *draft = NULL;
+    staged->target = follow_links(path);
+    int error = write_draft(staged->target, data, size, new_mode, exists ? &old : NULL, &draft);
+    if (error)
+        free(draft);
+    else
+        staged->draft = draft;
     return error;
+}
+
+int file_commit(struct staged_file *staged)
+{
+    if (rename(staged->draft, staged->target) < 0)
+        return -errno;
+    free(staged->draft);
+    staged->draft = NULL;
+    return 0;
+}
+
+void file_discard(struct staged_file *staged)
+{
+    if (staged->draft)
+        unlink(staged->draft);
+    free(staged->draft);
+    free(staged->target);
+}
+
+int file_replace(const char *path, const void *data, size_t size, mode_t new_mode)
+{
+    scoped_staged struct staged_file staged = {0};
+    int error = file_stage(path, data, size, new_mode, &staged);
+    return error ? error : file_commit(&staged);
 }
 
 int file_create(const char *path, const void *data, size_t size, mode_t mode)
@@ -193,6 +218,12 @@ int file_make_directories(const char *path, mode_t mode)
 const char *file_error(int error)
 {
     return error == -ENODEV ? "Not a regular file" : strerror(-error);
+}
+
+const char *file_state_remedy(int error)
+{
+    return error == -ENOSPC || error == -EDQUOT ? "free some space on that file system"
+                                                : "set XDG_STATE_HOME to a directory of yours";
 }
 
 char *file_join(const char *directory, const char *name)

@@ -17,6 +17,18 @@ int file_write_fd(int fd, const void *data, size_t size);
 /* Writes through a symlink, and keeps the mode and owner of a file that exists. */
 int file_replace(const char *path, const void *data, size_t size, mode_t new_mode);
 
+/* file_replace in two steps, for a change that depends on another. Only the first needs space.
+ * What is not committed is discarded. */
+struct staged_file {
+    char *draft;
+    char *target;
+};
+int file_stage(const char *path, const void *data, size_t size, mode_t new_mode,
+               struct staged_file *staged);
+int file_commit(struct staged_file *staged);
+void file_discard(struct staged_file *staged);
+#define scoped_staged __attribute__((cleanup(file_discard)))
+
 /* The file appears whole or not at all. A name that exists, even as a symlink, is -EEXIST. */
 int file_create(const char *path, const void *data, size_t size, mode_t mode);
 
@@ -25,6 +37,9 @@ int file_make_directories(const char *path, mode_t mode);
 
 /* strerror for what these functions return. */
 const char *file_error(int error);
+
+/* What to do about an error in writing to Cordon's state directory. */
+const char *file_state_remedy(int error);
 
 /* These three return a path that the caller frees, and never NULL. */
 char *file_join(const char *directory, const char *name); /* `name` alone if it is absolute */

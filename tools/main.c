@@ -3,6 +3,7 @@
 #include "policy/spelling.h"
 #include "tools/command.h"
 #include "tools/container/container.h"
+#include "tools/descriptors.h"
 #include "tools/file.h"
 #include "tools/options.h"
 
@@ -60,6 +61,8 @@ static int call(const struct command *command, int count, char **words)
     struct options options;
     struct problem problem;
     int status = options_parse(command, count, words, &options, &problem);
+    if (status == 0 && !command->runs_program) /* a run checks for more */
+        status = descriptors_check(DESCRIPTORS_FOR_COMMAND, &problem);
     if (status == OPTIONS_WANT_HELP) {
         options_print_help(command);
         status = 0;

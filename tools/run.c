@@ -2,6 +2,8 @@
 #include "interpose/sandbox.h"
 #include "policy/scoped.h"
 #include "tools/container/container.h"
+#include "tools/descriptors.h"
+#include "tools/file.h"
 #include "tools/nested.h"
 #include "tools/project/session.h"
 #include "tools/project/spare.h"
@@ -10,10 +12,12 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 
 #define SESSION_PREFIX "CORDON_SESSION="
 #define SQLITE_PREFIX "SQLITE_TMPDIR="
+#define SESSION_INODES 16 /* more than a run makes in its session's directory */
 
 extern char **environ;
 
@@ -140,6 +144,29 @@ static int confine(struct project *project, const struct report_settings *settin
     return status;
 }
 
+static bool lacks_inodes(const char *directory)
+{
+    struct statvfs info;
+    return statvfs(directory, &info) == 0 && info.f_files > 0 && info.f_favail < SESSION_INODES;
+}
+
+/* On a full disk the run goes on by itself, or no command could free the space. */
+static int join_session(const struct options *options, struct project *project,
+                        struct problem *problem)
+{
+    int error = session_begin(options, project, problem);
+    if (!error && project->session_dir && !project->outer && lacks_inodes(project->session_dir))
+        error = -ENOSPC;
+    if (error != -ENOSPC && error != -EDQUOT)
+        return error;
+    command_say("cannot keep a session in %s: %s; %s. Until then each command runs on its own%s",
+                project->state_dir, file_error(error), file_state_remedy(error),
+                project->session_known ? "" : ", and finds its workspace afresh");
+    free(project->session_dir);
+    project->session_dir = NULL;
+    return 0;
+}
+
 static int prepare(const struct options *options, struct project *project, struct problem *problem)
 {
     if (options->shell_command && options->operand_count > 0)
@@ -148,9 +175,11 @@ static int prepare(const struct options *options, struct project *project, struc
                            options->operands[0]);
     if (!options->shell_command && options->operand_count == 0)
         return problem_set(problem, EINVAL, "no command to run; try 'cordon run -- make test'");
-    int error = project_find(options, project, problem);
+    int error = descriptors_check(DESCRIPTORS_FOR_SANDBOX, problem);
     if (!error)
-        error = session_begin(options, project, problem);
+        error = project_find(options, project, problem);
+    if (!error)
+        error = join_session(options, project, problem);
     if (!error && !sandbox_is_inside())
         spare_make(project);
     return error ? error : project_load_policy(options, project, problem);

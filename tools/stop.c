@@ -1,6 +1,8 @@
 /* `cordon stop`: ends what a session's commands left running, and forgets the session. */
 #include "tools/project/session.h"
 
+#include <errno.h>
+
 static int stop_main(const struct options *options)
 {
     struct problem problem;
@@ -15,6 +17,10 @@ static int stop_main(const struct options *options)
         error = project_find(options, &project, &problem);
     }
     int alive = error ? error : session_stop(&project, &problem);
+    if (alive == -ETIMEDOUT)
+        problem_set(&problem, ETIMEDOUT,
+                    "a run of the session has not ended, and may be stopped; it will end once it "
+                    "is continued, as by 'fg' or 'kill -CONT'");
     if (alive < 0)
         return command_fail(&problem, EXIT_ERROR);
     if (alive == 0)

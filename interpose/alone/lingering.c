@@ -3,6 +3,7 @@
 #include "interpose/alone/lingering.h"
 
 #include "interpose/alone/alone.h"
+#include "interpose/lock.h"
 #include "policy/scoped.h"
 
 #include <fcntl.h>
@@ -12,6 +13,7 @@
 #include <sys/stat.h>
 
 #define PREFIX "collector-"
+#define WAIT_SECONDS 10
 
 static char own_path[PATH_MAX];
 static int own_file = -1;
@@ -20,7 +22,7 @@ void lingering_join(const char *session_dir)
 {
     snprintf(own_path, sizeof own_path, "%s/" PREFIX "%d", session_dir, (int)getpid());
     own_file = open(own_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    flock(own_file, LOCK_EX);
+    lock_wait(own_file, LOCK_EX, WAIT_SECONDS);
 }
 
 void lingering_leave(void)
@@ -38,6 +40,7 @@ bool lingering_is_stopped(void)
 static int visit_collectors(const char *session_dir, bool stopping)
 {
     int count = 0;
+    bool stuck = false;
     scoped_dir DIR *directory = opendir(session_dir);
     for (const struct dirent *entry; directory && (entry = readdir(directory));) {
         if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) != 0)
@@ -45,10 +48,10 @@ static int visit_collectors(const char *session_dir, bool stopping)
         scoped_fd int fd = openat(dirfd(directory), entry->d_name, O_RDONLY | O_CLOEXEC);
         bool alive = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0;
         if (stopping && unlinkat(dirfd(directory), entry->d_name, 0) == 0 && alive)
-            flock(fd, LOCK_SH);
+            stuck |= lock_wait(fd, LOCK_SH, WAIT_SECONDS) < 0;
         count += alive;
     }
-    return count;
+    return stuck ? -ETIMEDOUT : count;
 }
 
 int alone_stop_session(const char *session_dir)

@@ -70,12 +70,14 @@ enum kinship session_kinship(const struct sandbox *sandbox, pid_t pid)
     return KIN_OUTSIDE;
 }
 
-static void stop_run(const char *session_dir, pid_t supervisor)
+/* False if the supervisor was told to end, and has not. */
+static bool stop_run(const char *session_dir, pid_t supervisor)
 {
     scoped_fd int pidfd = (int)syscall(SYS_pidfd_open, supervisor, 0);
     if (pidfd >= 0 && is_supervisor(session_dir, supervisor) &&
         syscall(SYS_pidfd_send_signal, pidfd, SIGTERM, NULL, 0) == 0)
-        poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 10000);
+        return poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 10000) > 0;
+    return true;
 }
 
 static int visit_runs(const char *session_dir, bool stop)
@@ -84,6 +86,7 @@ static int visit_runs(const char *session_dir, bool stop)
     if (!dir)
         return errno == ENOENT ? 0 : -errno;
     int count = 0;
+    bool stuck = false;
     for (const struct dirent *entry; (entry = readdir(dir));) {
         pid_t supervisor;
         if (sscanf(entry->d_name, RECORD_PREFIX "%d", &supervisor) != 1 ||
@@ -91,15 +94,16 @@ static int visit_runs(const char *session_dir, bool stop)
             continue;
         count++;
         if (stop)
-            stop_run(session_dir, supervisor);
+            stuck |= !stop_run(session_dir, supervisor);
     }
-    return count;
+    return stuck ? -ETIMEDOUT : count;
 }
 
 int sandbox_stop_session(const char *session_dir)
 {
     int count = visit_runs(session_dir, true);
-    return count < 0 ? count : count + alone_stop_session(session_dir);
+    int others = alone_stop_session(session_dir);
+    return count < 0 ? count : others < 0 ? others : count + others;
 }
 
 int sandbox_count_session(const char *session_dir)

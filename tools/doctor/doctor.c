@@ -1,12 +1,13 @@
 /* `cordon doctor`: says what this machine offers, and proves it in a scratch sandbox. */
 #include "policy/scoped.h"
 #include "tools/command.h"
+#include "tools/descriptors.h"
 #include "tools/doctor/trials.h"
 
 #include <jansson.h>
 #include <string.h>
 
-enum { MOST_FACILITIES = 32, EXIT_FAULTY = 1 };
+enum { MOST_FACILITIES = 32, DOCTOR_DESCRIPTORS = 2 * DESCRIPTORS_FOR_SANDBOX, EXIT_FAULTY = 1 };
 
 struct findings {
     struct facility facilities[MOST_FACILITIES];
@@ -152,6 +153,8 @@ static int doctor_main(const struct options *options)
     }
     struct findings findings = {0};
     struct problem problem;
+    if (descriptors_check(DOCTOR_DESCRIPTORS, &problem) < 0)
+        return command_fail(&problem, EXIT_ERROR);
     findings.facility_count = sandbox_facilities(findings.facilities, MOST_FACILITIES);
     if (trials_run(&findings.trials, &problem) < 0) {
         findings.obstacle = problem.text;

@@ -141,7 +141,10 @@ static int install(const struct project *project, const struct content *content,
         return refuse_to_overwrite(project, problem);
     if (error)
         return problem_set(problem, -error, "cannot write %s: %s", path, file_error(error));
-    return trust_accept(project, content, problem);
+    error = trust_accept(project, content, problem);
+    if (error)
+        unlink(path);
+    return error;
 }
 
 /* They say where a command may have left a program. */

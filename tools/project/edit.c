@@ -158,12 +158,25 @@ static int check_destination(const struct project *project, const char *path,
                        path);
 }
 
-static int save(const char *path, bool user, const struct content *content, struct problem *problem)
+/* With `accept`, the file and its trust record both change or neither does. */
+static int save(const struct project *project, const char *path, bool user, bool accept,
+                const struct content *content, struct problem *problem)
 {
     scoped_free char *directory = file_parent(path);
+    scoped_staged struct staged_file staged = {0};
+    scoped_content struct content accepted = {0};
     int error = user ? file_make_directories(directory, 0700) : 0;
     if (!error)
-        error = file_replace(path, content->data, content->size, user ? 0600 : 0666);
+        error = file_stage(path, content->data, content->size, user ? 0600 : 0666, &staged);
+    if (!error && accept) {
+        trust_recall(project, &accepted);
+        if ((error = trust_accept(project, content, problem)))
+            return error;
+    }
+    if (!error)
+        error = file_commit(&staged);
+    if (error && accepted.data)
+        trust_accept(project, &accepted, problem);
     if (error)
         return problem_set(problem, -error, "cannot write %s: %s", path, file_error(error));
     return 0;
@@ -194,9 +207,7 @@ static int edit(const struct project *project, bool user, const struct new_rule 
         return 0;
     error = validate(project, path, &content, problem);
     if (!error)
-        error = save(path, user, &content, problem);
-    if (!error && needs_trust && trusted)
-        error = trust_accept(project, &content, problem);
+        error = save(project, path, user, needs_trust && trusted, &content, problem);
     if (!error && !trusted)
         command_say("%s has changes that you have not accepted, so its allows are ignored until "
                     "you run 'cordon trust'",

@@ -1,6 +1,7 @@
 /* Keeps, for each workspace, a line that names the format and then the accepted bytes. */
 #include "tools/project/trust.h"
 
+#include "interpose/lock.h"
 #include "policy/scoped.h"
 #include "tools/file.h"
 
@@ -10,6 +11,11 @@
 #include <sys/stat.h>
 
 #define LOCK_FILE "edit.lock"
+#define LOCK_STUCK                                                                             \
+    "%s is locked by another command, which may be stopped; continue or end that command, or " \
+    "remove the file"
+#define EDITOR_WAIT_SECONDS 10
+#define READER_WAIT_SECONDS 2
 #define FORMAT "cordon-trust 1\n"
 #define FORMAT_SIZE (sizeof FORMAT - 1)
 
@@ -97,9 +103,8 @@ bool trust_holds(const struct project *project, const struct content *content)
 
 static int state_problem(const char *path, int error, struct problem *problem)
 {
-    return problem_set(problem, -error,
-                       "cannot write %s: %s; set XDG_STATE_HOME to a directory of yours", path,
-                       file_error(error));
+    return problem_set(problem, -error, "cannot write %s: %s; %s", path, file_error(error),
+                       file_state_remedy(error));
 }
 
 int trust_accept(const struct project *project, const struct content *content,
@@ -127,7 +132,9 @@ int trust_lock(const struct project *project, struct problem *problem)
     scoped_free char *path = file_join(project->state_dir, LOCK_FILE);
     int error = file_make_directories(project->state_dir, 0700);
     scoped_fd int fd = error ? error : or_errno(open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-    error = fd < 0 ? fd : or_errno(flock(fd, LOCK_EX));
+    error = fd < 0 ? fd : lock_wait(fd, LOCK_EX, EDITOR_WAIT_SECONDS);
+    if (error == -EWOULDBLOCK)
+        return problem_set(problem, EWOULDBLOCK, LOCK_STUCK, path);
     return error ? state_problem(path, error, problem) : scoped_take(&fd);
 }
 
@@ -135,5 +142,9 @@ int trust_lock_shared(const struct project *project)
 {
     scoped_free char *path = file_join(project->state_dir, LOCK_FILE);
     scoped_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return fd >= 0 && flock(fd, LOCK_SH) == 0 ? scoped_take(&fd) : -1;
+    int error = fd < 0 ? -errno : lock_wait(fd, LOCK_SH, READER_WAIT_SECONDS);
+    /* Going on is safe: at worst the policy looks untrusted, and its allows are ignored. */
+    if (error == -EWOULDBLOCK)
+        command_say(LOCK_STUCK, path);
+    return error ? -1 : scoped_take(&fd);
 }

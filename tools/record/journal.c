@@ -108,9 +108,13 @@ void journal_write(struct journal *journal, const struct record *record, enum wo
 
     size_t length = strlen(line);
     int error = store ? file_write_fd(journal->run.fd, line, length) : 0;
-    journal->stored_size += store ? length : 0;
-    if (error < 0)
+    if (error < 0) {
+        /* Leaves whole records only. Should this fail too, readers skip the broken one. */
+        __attribute__((unused)) int cut = ftruncate(journal->run.fd, journal->stored_size);
         store_failed(journal, error);
+    } else if (store) {
+        journal->stored_size += length;
+    }
     error = copy ? file_write_fd(journal->copy, line, length) : 0;
     if (error < 0) {
         close_copy(journal);

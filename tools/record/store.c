@@ -284,6 +284,10 @@ int store_answer(const struct project *project, const char *question, bool for_s
             continue;
         /* The file itself could be reopened for writing through /proc. */
         scoped_fd int fd = open_entry(&listing, entry);
+        /* A full disk leaves an empty log. */
+        struct stat status;
+        if (fd >= 0 && fstat(fd, &status) == 0 && status.st_size == 0)
+            continue;
         return for_sandbox && fd >= 0 ? store_copy(fd) : scoped_take(&fd);
     }
     return -ENOENT;

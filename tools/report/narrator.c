@@ -209,8 +209,15 @@ void narrator_end(struct narrator *narrator, const struct ending *ending)
         outlet_hold(outlet_of(narrator), text);
     if (ending->warnings)
         outlet_hold(&narrator->errors, ending->warnings);
-    outlet_flush(&narrator->errors);
     outlet_flush(&narrator->file);
+    if (narrator->file.error && narrator->file.error != EPIPE) {
+        scoped_free char *name = command_printable(narrator->settings->options->messages);
+        scoped_free char *warning =
+            command_format("cordon: --messages %s: %s; some messages were lost\n", name,
+                           strerror(narrator->file.error));
+        outlet_hold(&narrator->errors, warning);
+    }
+    outlet_flush(&narrator->errors);
     narrator->errors.fd = -1;
 
     /* A session's processes go on being explained in a file; a pipe's reader waits for its end. */

@@ -24,8 +24,9 @@ void outlet_hold(struct outlet *outlet, const char *text)
 }
 
 /* Returns how much was written or can never be. A pipe with any room takes PIPE_BUF at once. */
-static size_t write_patiently(int fd, const char *text, size_t length, int patience)
+static size_t write_patiently(struct outlet *outlet, const char *text, size_t length, int patience)
 {
+    int fd = outlet->fd;
     size_t done = 0;
     while (done < length) {
         struct pollfd waiter = {.fd = fd, .events = POLLOUT};
@@ -34,8 +35,12 @@ static size_t write_patiently(int fd, const char *text, size_t length, int patie
             return done;
         if (result > 0)
             result = write(fd, text + done, length - done < PIPE_BUF ? length - done : PIPE_BUF);
-        if (result < 0 && errno != EINTR)
-            return errno == EAGAIN ? done : length;
+        if (result < 0 && errno == EAGAIN)
+            return done;
+        if (result < 0 && errno != EINTR) {
+            outlet->error = errno;
+            return length;
+        }
         done += result > 0 ? result : 0;
     }
     return done;
@@ -70,7 +75,7 @@ static void deliver(struct outlet *outlet, int patience)
         if (!(modes.c_oflag & OPOST) || !(modes.c_oflag & ONLCR))
             add_carriage_returns(outlet);
     }
-    size_t done = write_patiently(outlet->fd, outlet->held, outlet->held_length, patience);
+    size_t done = write_patiently(outlet, outlet->held, outlet->held_length, patience);
     outlet->held_length -= done;
     memmove(outlet->held, outlet->held + done, outlet->held_length + 1);
     outlet->stalled = outlet->held_length > 0;

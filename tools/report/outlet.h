@@ -9,6 +9,7 @@ struct outlet {
     int fd;       /* -1 discards */
     bool insists; /* write even while a full-screen program has the terminal */
     bool stalled; /* the reader has stopped, so do not wait for it again */
+    int error;    /* the errno of a write that lost text, or 0 */
     char *held;
     size_t held_length;
 };
