@@ -33,6 +33,9 @@ long metadata_utime(struct call *call);
 long metadata_truncate(struct call *call);
 long metadata_set_attribute(struct call *call);
 long metadata_remove_attribute(struct call *call);
+long metadata_setxattrat(struct call *call);
+long metadata_removexattrat(struct call *call);
+long metadata_file_setattr(struct call *call);
 long metadata_set_flags(struct call *call);
 
 long signal_kill(struct call *call);

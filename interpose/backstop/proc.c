@@ -106,3 +106,15 @@ int process_library(pid_t pid, uint64_t address, char *path, size_t size)
     }
     return -ENOENT;
 }
+
+uint64_t proc_soft_limit(pid_t pid, const char *label)
+{
+    char limits[2048];
+    const char *line =
+        proc_read(pid, "limits", limits, sizeof limits) > 0 ? strstr(limits, label) : NULL;
+    if (!line)
+        return UINT64_MAX;
+    char *end;
+    uint64_t limit = strtoull(line + strlen(label), &end, 10);
+    return end == line + strlen(label) ? UINT64_MAX : limit;
+}

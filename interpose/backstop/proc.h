@@ -14,6 +14,10 @@ const char *proc_field(const char *text, const char *key);
 /* The process that a thread belongs to. */
 pid_t proc_thread_group(pid_t thread);
 
+/* A soft limit, by its label in /proc/PID/limits; UINT64_MAX if there is none. Unlike prlimit, this
+ * works for a process of another user. */
+uint64_t proc_soft_limit(pid_t pid, const char *label);
+
 struct proc_stat {
     char name[16];
     char state;

@@ -36,8 +36,31 @@ as_outside() {
     done
 }
 
+@test "the xattrat calls and file_setattr work on an allowed file" {
+    as_outside attributes 'long: E2BIG'
+}
+
+@test "the xattrat calls and file_setattr do not change a denied file" {
+    local what how before
+    for what in setxattrat removexattrat file_setattr; do
+        before=$(stat -c %z "$SIBLING/file")
+        for how in direct forged; do
+            run -1 --separate-stderr cordon run -- "$HELPERS/act" "$how" "$what" "$SIBLING/file"
+            "$HELPERS/act" direct "$what" missing | grep -q ENOENT || skip "the kernel lacks $what"
+            [[ $output == EACCES ]]
+            contains "$stderr" 'cordon: denied write '
+        done
+        [[ $(stat -c %z "$SIBLING/file") == "$before" ]]
+        run -0 "$HELPERS/act" direct "$what" "$SIBLING/file"
+    done
+}
+
 @test "calls that list mounts, namespaces and security modules reach the kernel" {
     as_outside queries statmount
+}
+
+@test "truncate respects the caller's limit on file size" {
+    as_outside file-size $'to the limit: done\npast the limit: EFBIG\nsignals: 1'
 }
 
 @test "a signal interrupts openat2 of a FIFO" {

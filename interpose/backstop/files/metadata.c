@@ -5,6 +5,7 @@
 #include "interpose/backstop/files/draft.h"
 #include "interpose/backstop/files/owned.h"
 #include "interpose/backstop/files/target.h"
+#include "interpose/backstop/filter/numbers.h"
 #include "interpose/backstop/handlers.h"
 #include "interpose/backstop/proc.h"
 #include "interpose/backstop/procfs.h"
@@ -16,6 +17,7 @@
 #include <linux/fs.h>
 #include <linux/limits.h>
 #include <linux/posix_acl_xattr.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -190,6 +192,16 @@ long metadata_utime(struct call *call)
                              call->args[1] ? times : NULL);
 }
 
+/* The kernel would apply the supervisor's RLIMIT_FSIZE, not the caller's. */
+static int exceed_file_size_limit(const struct call *call)
+{
+    caller_release(call);
+    pid_t process = proc_thread_group(call->tid);
+    if (caller_waits(call))
+        tgkill(process, call->tid, SIGXFSZ);
+    return -EFBIG;
+}
+
 long metadata_truncate(struct call *call)
 {
     off_t length = (off_t)call->args[1];
@@ -197,47 +209,152 @@ long metadata_truncate(struct call *call)
         return -EINVAL;
     scoped_target struct target target = TARGET_INIT;
     int error = prepare(call, (uint64_t)AT_FDCWD, call->args[0], 0, NEED_WRITING, &target);
-    return error ? error : or_errno(truncate(held(&target).text, length));
+    if (error)
+        return error;
+    const struct stat *status = &target.place.status;
+    if (S_ISREG(status->st_mode) && length > status->st_size &&
+        (uint64_t)length > proc_soft_limit(call->tid, "Max file size"))
+        return target_access(target.place.object, W_OK) ?: exceed_file_size_limit(call);
+    call_begin_blocking(call); /* it waits for a lease on the file to be given up */
+    long result = or_errno(truncate(held(&target).text, length));
+    call_end_blocking(call);
+    return result;
 }
 
-static int prepare_attribute(const struct call *call, char *name, struct target *target)
+/* How a call names its file: the arguments of prepare. */
+struct file_arguments {
+    uint64_t dirfd, path, flags;
+};
+
+/* For setxattr, removexattr, and their l and f forms. */
+static struct file_arguments classic_xattr_file(const struct call *call)
 {
-    int error = caller_read_string(call, call->args[1], name, XATTR_NAME_MAX + 1);
+    if (call->nr == __NR_fsetxattr || call->nr == __NR_fremovexattr)
+        return (struct file_arguments){call->args[0], 0, BY_DESCRIPTOR};
+    bool on_link = call->nr == __NR_lsetxattr || call->nr == __NR_lremovexattr;
+    return (struct file_arguments){(uint64_t)AT_FDCWD, call->args[0],
+                                   on_link ? AT_SYMLINK_NOFOLLOW : 0};
+}
+
+/* For the *xattrat calls and file_setattr. With AT_EMPTY_PATH, a null or empty path means the
+ * descriptor, which may not be an O_PATH one. */
+static struct file_arguments at_file(const struct call *call, unsigned flags)
+{
+    char first = '\0';
+    bool is_empty =
+        flags & AT_EMPTY_PATH && !(flags & ~AT_FLAGS) &&
+        (!call->args[1] || (caller_read(call, call->args[1], &first, 1) == 0 && !first));
+    if (is_empty && (int)call->args[0] >= 0)
+        return (struct file_arguments){call->args[0], 0, BY_DESCRIPTOR};
+    return (struct file_arguments){call->args[0], call->args[1], flags};
+}
+
+/* Whether the kernel has one of those calls. With these arguments each fails with EINVAL. */
+static bool kernel_has(const struct call *call)
+{
+    return syscall(call->nr, -1L, 0L, -1L, 0L, -1L, 0L) == 0 || errno != ENOSYS;
+}
+
+/* Reads a struct that later kernels may extend, as copy_struct_from_user does. */
+static int read_extensible(const struct call *call, uint64_t address, uint64_t size, void *known,
+                           size_t known_size)
+{
+    char copy[4096];
+    if (size < known_size || size > sizeof copy)
+        return size < known_size ? -EINVAL : -E2BIG;
+    int error = caller_read(call, address, copy, size);
+    if (error)
+        return error;
+    for (size_t i = known_size; i < size; i++)
+        if (copy[i])
+            return -E2BIG;
+    memcpy(known, copy, known_size);
+    return 0;
+}
+
+static int prepare_attribute(const struct call *call, struct file_arguments file,
+                             uint64_t name_address, char *name, struct target *target)
+{
+    int error = caller_read_string(call, name_address, name, XATTR_NAME_MAX + 1);
     if (error || !name[0])
         return !error || error == -ENAMETOOLONG ? -ERANGE : error;
     enum need need = strncmp(name, "user.", 5) == 0 ? NEED_WRITING : NEED_OWNERSHIP;
-    if (call->nr == __NR_fsetxattr || call->nr == __NR_fremovexattr)
-        return prepare(call, call->args[0], 0, BY_DESCRIPTOR, need, target);
-    bool on_link = call->nr == __NR_lsetxattr || call->nr == __NR_lremovexattr;
-    return prepare(call, (uint64_t)AT_FDCWD, call->args[0], on_link ? AT_SYMLINK_NOFOLLOW : 0, need,
-                   target);
+    return prepare(call, file.dirfd, file.path, file.flags, need, target);
 }
 
-long metadata_set_attribute(struct call *call)
+static long set_attribute(const struct call *call, struct file_arguments file,
+                          uint64_t name_address, uint64_t value_address, size_t size, int flags)
 {
-    size_t size = call->args[3];
-    if ((int)call->args[4] & ~(XATTR_CREATE | XATTR_REPLACE))
+    if (flags & ~(XATTR_CREATE | XATTR_REPLACE))
         return -EINVAL;
     if (size > XATTR_SIZE_MAX)
         return -E2BIG;
     scoped_free char *value = malloc(size + 1);
     char name[XATTR_NAME_MAX + 1];
     scoped_target struct target target = TARGET_INIT;
-    int error = value ? caller_read(call, call->args[2], value, size) : -ENOMEM;
-    if (error || (error = prepare_attribute(call, name, &target)))
+    int error = value ? caller_read(call, value_address, value, size) : -ENOMEM;
+    if (error || (error = prepare_attribute(call, file, name_address, name, &target)))
         return error;
     error = check_stays_open(call, &target, owner_mode_after(name, value, size));
     if (error)
         return error;
-    return or_errno(setxattr(held(&target).text, name, value, size, (int)call->args[4]));
+    return or_errno(setxattr(held(&target).text, name, value, size, flags));
+}
+
+static long remove_attribute(const struct call *call, struct file_arguments file,
+                             uint64_t name_address)
+{
+    char name[XATTR_NAME_MAX + 1];
+    scoped_target struct target target = TARGET_INIT;
+    int error = prepare_attribute(call, file, name_address, name, &target);
+    return error ? error : or_errno(removexattr(held(&target).text, name));
+}
+
+long metadata_set_attribute(struct call *call)
+{
+    return set_attribute(call, classic_xattr_file(call), call->args[1], call->args[2],
+                         call->args[3], (int)call->args[4]);
 }
 
 long metadata_remove_attribute(struct call *call)
 {
-    char name[XATTR_NAME_MAX + 1];
+    return remove_attribute(call, classic_xattr_file(call), call->args[1]);
+}
+
+long metadata_setxattrat(struct call *call)
+{
+    struct {
+        uint64_t value;
+        uint32_t size, flags;
+    } given; /* struct xattr_args */
+    int error = kernel_has(call)
+                    ? read_extensible(call, call->args[4], call->args[5], &given, sizeof given)
+                    : -ENOSYS;
+    return error ? error
+                 : set_attribute(call, at_file(call, (unsigned)call->args[2]), call->args[3],
+                                 given.value, given.size, (int)given.flags);
+}
+
+long metadata_removexattrat(struct call *call)
+{
+    if (!kernel_has(call))
+        return -ENOSYS;
+    return remove_attribute(call, at_file(call, (unsigned)call->args[2]), call->args[3]);
+}
+
+long metadata_file_setattr(struct call *call)
+{
+    uint64_t attributes[3]; /* struct file_attr */
+    struct file_arguments file = at_file(call, (unsigned)call->args[4]);
     scoped_target struct target target = TARGET_INIT;
-    int error = prepare_attribute(call, name, &target);
-    return error ? error : or_errno(removexattr(held(&target).text, name));
+    int error = kernel_has(call) ? read_extensible(call, call->args[2], call->args[3], attributes,
+                                                   sizeof attributes)
+                                 : -ENOSYS;
+    if (error ||
+        (error = prepare(call, file.dirfd, file.path, file.flags, NEED_OWNERSHIP, &target)))
+        return error;
+    return or_errno(
+        syscall(__NR_file_setattr, AT_FDCWD, held(&target).text, attributes, sizeof attributes, 0));
 }
 
 /* FS_IOC_SETFLAGS and FS_IOC_FSSETXATTR, which work through a descriptor opened for reading. */
