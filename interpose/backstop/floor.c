@@ -15,12 +15,14 @@
 #include <sys/sysmacros.h>
 
 /* Writing can be left to the supervisor, so unnamed directories get rules only up to a budget.
- * Reading cannot, because execve needs it: past that limit the gate is closed instead. */
+ * So can reading, except for directories and programs, because execve needs the rule. */
 #define WRITE_BUDGET 48
 #define WRITE_LISTING_LIMIT 128
 #define WRITE_CROWD \
     12 /* mixed directories in one, such as submodules, past which none is entered */
-#define READ_LISTING_LIMIT 4096
+#define READ_FILE_BUDGET 256
+/* A rule pins its inode, so deleting the file would free no space until the sandbox ends. */
+#define LARGEST_PINNED_FILE (1024 * 1024)
 
 struct walk {
     struct floor *floor;
@@ -28,6 +30,7 @@ struct walk {
     const struct policy *policy;
     char path[PATH_MAX];
     int budget;
+    bool unsupervised; /* so a file without a rule could not be read at all */
     int error;
 };
 
@@ -173,13 +176,24 @@ static bool allows(const struct walk *walk, enum op op)
     return policy_decide(walk->policy, &request).verdict == VERDICT_ALLOW;
 }
 
-/* Visits the children that no rule names, and returns false if there are more than `limit`. */
-static bool visit_others(struct walk *walk, const struct node *node, const struct names *named,
+/* Whether a regular file in a mixed directory gets a rule for reading. */
+static bool file_gets_rule(struct walk *walk, int parent, const char *name)
+{
+    struct statx info;
+    int flags = AT_SYMLINK_NOFOLLOW | AT_STATX_DONT_SYNC;
+    if (walk->unsupervised || statx(parent, name, flags, STATX_MODE | STATX_SIZE, &info) < 0 ||
+        info.stx_mode & 0111)
+        return true;
+    return info.stx_size <= LARGEST_PINNED_FILE && walk->budget-- > 0;
+}
+
+/* Visits the children that no rule names, among the first `limit` entries. */
+static void visit_others(struct walk *walk, const struct node *node, const struct names *named,
                          bool with_files, size_t limit, visitor *visit)
 {
     /* A plan may be made inside a sandbox, where listing this would be a denial. */
     if (walk->floor->ruleset < 0 && !allows(walk, OP_READ))
-        return true;
+        return;
     scoped_fd int fd = openat(node->fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     _Alignas(struct dirent64) char buffer[4096]; /* readdir would fetch eight times as much */
     ssize_t size;
@@ -188,16 +202,16 @@ static bool visit_others(struct walk *walk, const struct node *node, const struc
             const struct dirent64 *entry = (const void *)(buffer + offset);
             offset += entry->d_reclen;
             if (!limit--)
-                return false;
+                return;
             const char *name = entry->d_name;
             bool wanted = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN ||
                           (with_files && entry->d_type == DT_REG);
             if (wanted && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
-                !names_have(named, name))
+                !names_have(named, name) &&
+                (entry->d_type != DT_REG || file_gets_rule(walk, node->fd, name)))
                 visit_child(walk, node->fd, name, visit);
         }
     }
-    return true;
 }
 
 static void grant_reading(struct walk *walk, const struct node *node)
@@ -232,8 +246,10 @@ static bool lay_mixed_reads(struct walk *walk, const struct node *node)
             child_cover(walk, OP_WRITE, name) != COVER_NONE && !await(walk, node))
             return false;
     }
-    return others == COVER_NONE || visit_others(walk, node, &named, true, READ_LISTING_LIMIT,
-                                                others == COVER_ALL ? grant_reading : lay_reads);
+    if (others != COVER_NONE)
+        visit_others(walk, node, &named, true, SIZE_MAX,
+                     others == COVER_ALL ? grant_reading : lay_reads);
+    return true;
 }
 
 static void lay_reads(struct walk *walk, const struct node *node)
@@ -324,6 +340,7 @@ static void lay_audited_reads(struct walk *walk, const struct node *root)
 
 static void lay_loose_reads(struct walk *walk, const struct node *root)
 {
+    walk->unsupervised = true;
     lay_reads(walk, root);
     grant(walk, root, RIGHT_LIST);
 }
@@ -337,8 +354,9 @@ static int walk_from_root(struct floor *floor, struct grants *grants, const stru
     struct node root = {.fd = fd};
     if (fd < 0 || fstat(fd, &root.status) < 0)
         return -errno;
+    int budget = grants == &floor->reads ? READ_FILE_BUDGET : WRITE_BUDGET;
     struct walk walk = {
-        .floor = floor, .grants = grants, .policy = policy, .path = "/", .budget = WRITE_BUDGET};
+        .floor = floor, .grants = grants, .policy = policy, .path = "/", .budget = budget};
     visit(&walk, &root);
     return walk.error;
 }
