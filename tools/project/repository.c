@@ -1,273 +1,327 @@
 /*
- * Protects a repository without running git or walking the work tree. An earlier command may have
- * written any of the files read here, so they can add denials freely, but an allow needs proof.
+ * Finds a repository's git directories and work trees without running git or walking a tree. An
+ * earlier command may have written any of the files read here, so they can add denials freely, but
+ * an allow needs proof, and a file that cannot be read stops the run.
  */
 #include "tools/project/repository.h"
 
+#include "policy/path.h"
 #include "policy/scoped.h"
-#include "policy/text.h"
 #include "tools/file.h"
-#include "tools/project/gitconfig.h"
+#include "tools/project/gitprograms.h"
+#include "tools/project/managers.h"
 
-#include <limits.h>
+#include <fnmatch.h>
 #include <string.h>
-#include <sys/stat.h>
 
-enum { MAX_DIRECTORIES = 512, MAX_CONFIGS = 2048, MAX_INCLUDE_DEPTH = 10, MAX_CONFIG = 4 << 20 };
+/* Each git directory takes some 50 of the rules that a policy has room for. */
+enum { MAX_DIRECTORIES = 1500 };
+
+static const char marker_reason[] = "tells git where its hooks and configuration are";
 
 struct survey {
     struct layers *layers;
-    int directories, configs;
+    struct git_reference *global; /* from the system's and the user's configuration */
+    bool workspace_writable, uses_mise;
+    size_t directories;
+    char **embedded; /* the work trees that add_embedded has seen */
+    size_t embedded_count;
 };
 
-/* A configuration file being read. */
-struct config {
+/* What a repository's work trees share. */
+struct repository {
     struct survey *survey;
-    const char *path;
-    const char *git_dir; /* NULL for the user's own */
-    char **tree;         /* where hooks run; a submodule's is known once core.worktree is read */
-    int depth;
+    const char *common; /* the git directory with the hooks and the configuration */
+    struct git_reference *references;
+    bool writable; /* git may write its data there */
 };
 
-static mode_t type_of(const char *directory, const char *name)
+static mode_t type_of(struct layers *layers, const char *directory, const char *name)
 {
     scoped_free char *path = file_join(directory, name);
-    struct stat info;
-    return lstat(path, &info) == 0 ? info.st_mode & S_IFMT : 0;
+    struct stat info = {0};
+    if (!layers->error)
+        layers->error = path_lstat(path, &info, layers->problem);
+    return info.st_mode & S_IFMT;
 }
 
-/* Reads a file that holds one path after `prefix`, and resolves it from the file's directory. */
-static char *read_pointer(const char *directory, const char *name, const char *prefix)
+static void deny_in(struct layers *layers, const char *directory, const char *name,
+                    const char *reason)
+{
+    scoped_free char *path = file_join(directory, name);
+    layers_deny(layers, OP_WRITE, path, reason);
+}
+
+/* The resolved path, to be freed, whether or not it exists; NULL for NULL or after an error. */
+static char *resolve(struct layers *layers, const char *path)
+{
+    struct path_walk walk;
+    if (!path || layers->error)
+        return NULL;
+    layers->error = path_check(path, path_resolve(&walk, path), layers->problem);
+    return layers->error ? NULL : command_format("%s", walk.path.data);
+}
+
+/* Reads a file that holds one path after `prefix`. The result is absolute but not resolved. */
+static char *read_pointer(struct layers *layers, const char *directory, const char *name,
+                          const char *prefix)
 {
     scoped_free char *file = file_join(directory, name);
     scoped_free char *text = NULL;
     size_t size;
-    if (file_read(file, PATH_MAX, &text, &size) < 0 || strncmp(text, prefix, strlen(prefix)) != 0)
+    int error = layers->error ?: file_read(file, 1 << 20, &text, &size);
+    if (!layers->error && error != -ENODEV && error != -EISDIR)
+        layers->error = path_check(file, error, layers->problem);
+    if (error || strncmp(text, prefix, strlen(prefix)) != 0)
         return NULL;
     while (size > strlen(prefix) && strchr("\r\n", text[size - 1]))
         text[--size] = '\0';
-    scoped_free char *target = file_join(directory, text + strlen(prefix));
-    return realpath(target, NULL);
+    return file_join(directory, text + strlen(prefix));
+}
+
+/* What a work tree's `.git` is or names, not resolved; or NULL. */
+static char *named_directory(struct layers *layers, const char *tree, mode_t marker)
+{
+    char *named =
+        marker && marker != S_IFDIR ? read_pointer(layers, tree, ".git", "gitdir: ") : NULL;
+    return named || (marker != S_IFDIR && marker != S_IFLNK) ? named : file_join(tree, ".git");
 }
 
 char *repository_directory(const char *tree)
 {
-    scoped_free char *path = file_join(tree, ".git");
-    struct stat info;
-    if (stat(path, &info) < 0)
-        return NULL;
-    return S_ISDIR(info.st_mode) ? realpath(path, NULL) : read_pointer(tree, ".git", "gitdir: ");
+    struct problem ignored;
+    struct layers layers = {.problem = &ignored};
+    scoped_free char *named = named_directory(&layers, tree, type_of(&layers, tree, ".git"));
+    return named ? realpath(named, NULL) : NULL;
 }
 
-/* The common directory of a linked worktree, if that lists the worktree as its own. */
-static char *proven_common_directory(const char *tree, const char *git_dir)
+/* The common directory of a linked worktree, if that lists the worktree as its own. It is known by
+ * its `config`, which no command can delete. */
+static char *proven_common_directory(struct layers *layers, const char *tree, const char *git_dir)
 {
-    scoped_free char *marker = file_join(tree, ".git");
-    scoped_free char *back = read_pointer(git_dir, "gitdir", "");
     scoped_free char *list = file_parent(git_dir);
-    if (!back || strcmp(back, marker) != 0 || path_beneath(git_dir, tree) ||
-        strcmp(strrchr(list, '/'), "/worktrees") != 0)
+    if (path_beneath(git_dir, tree) || strcmp(strrchr(list, '/'), "/worktrees") != 0)
         return NULL;
-    scoped_free char *common = file_parent(list);
-    return type_of(common, "objects") && type_of(common, "config") ? file_parent(list) : NULL;
+    scoped_free char *marker = file_join(tree, ".git"), *common = file_parent(list);
+    scoped_free char *named = read_pointer(layers, git_dir, "gitdir", "");
+    scoped_free char *back = resolve(layers, named);
+    return back && strcmp(back, marker) == 0 && type_of(layers, common, "config")
+               ? file_parent(list)
+               : NULL;
 }
 
-/* A path as git's configuration writes it, without following its last component. */
-static char *expand(const struct layers *layers, const char *base, const char *value)
-{
-    scoped_free char *path = strncmp(value, "~/", 2) == 0
-                                 ? file_join(layers->project->places.home, value + 2)
-                                 : file_join(base, value);
-    for (size_t end = strlen(path); end > 1 && path[end - 1] == '/'; end--)
-        path[end - 1] = '\0';
-    const char *name = strrchr(path, '/') + 1;
-    if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
-        return file_resolve(path);
-    scoped_free char *given_parent = file_parent(path);
-    scoped_free char *parent = file_resolve(given_parent);
-    return file_join(parent, name);
-}
-
-/* Hooks are often symlinks to scripts in the work tree. */
-static void protect_linked_hooks(struct layers *layers, const char *hooks)
-{
-    scoped_dir DIR *listing = opendir(hooks);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        if (entry->d_type != DT_LNK &&
-            (entry->d_type != DT_UNKNOWN || type_of(hooks, entry->d_name) != S_IFLNK))
-            continue;
-        scoped_free char *link = file_join(hooks, entry->d_name);
-        scoped_free char *target = realpath(link, NULL);
-        if (!target || strcmp(target, "/dev/null") != 0)
-            layers_deny(layers, OP_WRITE, link, "git runs it as a hook");
-    }
-}
-
-static void protect_hooks_path(struct layers *layers, const char *tree, const char *value)
-{
-    scoped_free char *hooks = expand(layers, tree, value);
-    if (strcmp(hooks, "/dev/null") == 0)
-        return;
-    layers_deny(layers, OP_WRITE, hooks, "core.hooksPath: git runs hooks from it");
-    protect_linked_hooks(layers, hooks);
-
-    /* Husky's hooks in .husky/_ only call the scripts beside that directory. */
-    scoped_free char *parent = file_parent(hooks);
-    if (strcmp(strrchr(hooks, '/'), "/_") == 0 && strcmp(parent, tree) != 0)
-        layers_deny(layers, OP_WRITE, parent, "git's hooks run the scripts in it");
-}
-
-static void read_config(struct config config);
-
-static void follow_include(const struct config *config, const char *value)
-{
-    struct layers *layers = config->survey->layers;
-    scoped_free char *directory = file_parent(config->path);
-    scoped_free char *path = expand(layers, directory, value);
-    if (strcmp(path, "/dev/null") == 0)
-        return;
-    layers_deny(layers, OP_WRITE, path, "git reads it as configuration, which can run code");
-    struct config included = *config;
-    included.path = path;
-    included.depth++;
-    read_config(included);
-}
-
-static void protect_marker(struct layers *layers, const char *tree)
-{
-    scoped_free char *marker = file_join(tree, ".git");
-    mode_t type = type_of(tree, ".git");
-    if (type == S_IFREG)
-        layers_deny(layers, OP_WRITE, marker, "tells git where its hooks and configuration are");
-    else if (type == S_IFLNK)
-        layers_deny(layers, OP_DELETE, marker, "tells git where its hooks and configuration are");
-}
-
-static bool setting_is(const struct git_setting *setting, const char *section, const char *key)
-{
-    return strcmp(setting->section, section) == 0 && strcmp(setting->key, key) == 0;
-}
-
-/* Conditions are not evaluated: a command could make one true by changing the branch. */
-static void visit_setting(const struct git_setting *setting, void *context)
-{
-    const struct config *config = context;
-    struct layers *layers = config->survey->layers;
-    if (!*setting->value || strlen(setting->value) >= PATH_MAX)
-        return;
-    if (setting_is(setting, "include", "path") || setting_is(setting, "includeif", "path")) {
-        follow_include(config, setting->value);
-    } else if (setting_is(setting, "core", "hookspath")) {
-        protect_hooks_path(layers, *config->tree ? *config->tree : config->git_dir, setting->value);
-    } else if (setting_is(setting, "core", "worktree") && !*config->tree) {
-        *config->tree = expand(layers, config->git_dir, setting->value);
-        protect_marker(layers, *config->tree);
-    }
-}
-
-static void read_config(struct config config)
-{
-    struct layers *layers = config.survey->layers;
-    scoped_free char *text = NULL;
-    size_t size;
-    if (layers->error || config.depth > MAX_INCLUDE_DEPTH)
-        return;
-    int error = file_read(config.path, MAX_CONFIG, &text, &size);
-    if (error == -EFBIG || (!error && ++config.survey->configs > MAX_CONFIGS))
-        layers->error = problem_set(layers->problem, EFBIG,
-                                    "%s: git's configuration is over %d MB or %d files, so what "
-                                    "it runs cannot be protected; trim it",
-                                    config.path, MAX_CONFIG >> 20, MAX_CONFIGS);
-    else if (!error)
-        gitconfig_parse(text, visit_setting, &config);
-}
-
-static void read_config_in(struct survey *survey, const char *directory, const char *name,
-                           char **tree)
-{
-    scoped_free char *path = file_join(directory, name);
-    read_config((struct config){survey, path, directory, tree, 0});
-}
-
-static void read_users_configs(struct survey *survey, char **tree)
-{
-    const struct places *places = &survey->layers->project->places;
-    scoped_free char *base = project_base_directory("XDG_CONFIG_HOME", places->home, ".config");
-    read_config_in(survey, "/etc", "gitconfig", tree);
-    read_config_in(survey, base, "git/config", tree);
-    read_config_in(survey, places->home, ".gitconfig", tree);
-
-    static const char *const variables[] = {"GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL"};
-    for (size_t i = 0; i < COUNT(variables); i++) {
-        const char *value = getenv(variables[i]);
-        if (value && value[0] == '/')
-            follow_include(&(struct config){survey, value, NULL, tree, 0}, value);
-    }
-}
-
-static void add_git_directory(struct survey *survey, const char *git_dir, const char *known_tree);
-
-/* Past the limit, what has not been seen is not writable at all. */
-static void add_children(struct survey *survey, const char *parent, const char *name,
-                         void (*add)(struct survey *survey, const char *directory))
-{
-    if (type_of(parent, name) != S_IFDIR)
-        return;
-    scoped_free char *directory = file_join(parent, name);
-    scoped_dir DIR *listing = opendir(directory);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-            continue;
-        if (++survey->directories > MAX_DIRECTORIES)
-            break;
-        scoped_free char *child = file_join(directory, entry->d_name);
-        if (type_of(directory, entry->d_name) == S_IFDIR)
-            add(survey, child);
-    }
-    if (!listing || survey->directories > MAX_DIRECTORIES)
-        layers_deny(survey->layers, OP_WRITE, directory,
-                    "holds more git directories than can be protected one by one");
-}
-
-static void add_worktree(struct survey *survey, const char *git_dir)
-{
-    scoped_free char *marker = read_pointer(git_dir, "gitdir", "");
-    scoped_free char *tree = marker ? file_parent(marker) : NULL;
-    if (tree)
-        protect_marker(survey->layers, tree);
-    add_git_directory(survey, git_dir, tree);
-}
-
-/* A submodule's name may have slashes. Its `config` cannot be deleted, unlike its HEAD. */
-static void add_module(struct survey *survey, const char *directory)
-{
-    scoped_free char *parent = file_parent(directory);
-    mode_t config = type_of(directory, "config");
-    if (config && config != S_IFDIR) {
-        add_git_directory(survey, directory, NULL);
-        return;
-    }
-    scoped_free char *decoy = file_join(directory, "config");
-    if (!config)
-        layers_deny(survey->layers, OP_WRITE, decoy, "would hide the submodules beside it");
-    add_children(survey, parent, strrchr(directory, '/') + 1, add_module);
-}
-
-static void add_git_directory(struct survey *survey, const char *git_dir, const char *known_tree)
+/* Returns whether the survey may go on. */
+static bool count_directory(struct survey *survey, const char *directory)
 {
     struct layers *layers = survey->layers;
+    if (!layers->error && ++survey->directories > MAX_DIRECTORIES) {
+        scoped_free char *parent = file_parent(directory);
+        layers->error = problem_set(layers->problem, E2BIG,
+                                    "%s: more than %d worktrees and submodules cannot be "
+                                    "protected; run 'git worktree prune', or remove the "
+                                    "directories there that are not in use",
+                                    parent, MAX_DIRECTORIES);
+    }
+    return !layers->error;
+}
+
+static void protect_git_directory(struct layers *layers, const char *git_dir, bool writable)
+{
+    static const char *const names[] = {"hooks", "config", "config.worktree", "commondir"};
     struct source source = {.layer = LAYER_BUILTIN, .base = git_dir};
+    if (writable && !layers->error)
+        layers->error = builder_add_preset(layers->builder, &source, "repository", layers->problem);
+    for (size_t i = 0; !writable && i < COUNT(names); i++)
+        deny_in(layers, git_dir, names[i], "can make git run commands");
+}
+
+static void for_each_child(const struct repository *repository, const char *directory,
+                           void (*add)(const struct repository *repository, const char *child))
+{
+    struct layers *layers = repository->survey->layers;
     if (layers->error)
         return;
-    layers->error = builder_add_preset(layers->builder, &source, "repository", layers->problem);
+    scoped_dir DIR *listing = opendir(directory);
+    for (const struct dirent *entry; listing && (errno = 0, entry = readdir(listing));) {
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        scoped_free char *child = file_join(directory, entry->d_name);
+        mode_t type = type_of(layers, directory, entry->d_name);
+        if (type == S_IFDIR)
+            add(repository, child);
+        else if (type == S_IFLNK)
+            protect_git_directory(layers, child, false);
+        if (layers->error)
+            return;
+    }
+    layers->error = path_check(directory, -errno, layers->problem);
+}
+
+/* A symlink in place of the directory may have been planted, so nothing is allowed through it. */
+static void add_children(const struct repository *repository, const char *parent, const char *name,
+                         void (*add)(const struct repository *repository, const char *child))
+{
+    struct layers *layers = repository->survey->layers;
+    scoped_free char *directory = file_join(parent, name);
+    mode_t type = type_of(layers, parent, name);
+    struct repository copy = *repository;
+    copy.writable &= type == S_IFDIR;
+    if (type == S_IFDIR || type == S_IFLNK)
+        for_each_child(&copy, directory, add);
+}
+
+static void add_repository(struct survey *survey, const char *common, const char *known_tree,
+                           bool writable);
+
+/* A submodule's name may have slashes. Its `config` cannot be deleted, unlike its HEAD. */
+static void add_module(const struct repository *parent, const char *directory)
+{
+    struct layers *layers = parent->survey->layers;
+    mode_t config = type_of(layers, directory, "config");
+    if (config && config != S_IFDIR) {
+        add_repository(parent->survey, directory, NULL, parent->writable);
+        return;
+    }
+    if (!config)
+        deny_in(layers, directory, "config", "would hide the submodules beside it");
+    if (count_directory(parent->survey, directory))
+        for_each_child(parent, directory, add_module);
+}
+
+/* Protects a work tree's `.git`, and the links on the way to what it names, which it returns. */
+static char *protect_marker(struct layers *layers, const char *tree)
+{
+    scoped_free char *marker = file_join(tree, ".git");
+    mode_t type = type_of(layers, tree, ".git");
+    char *named = named_directory(layers, tree, type);
+    if (type == S_IFDIR || !named) {
+        if (type == S_IFREG)
+            layers_deny(layers, OP_WRITE, marker, marker_reason);
+        return named;
+    }
+    if (strcmp(named, marker) != 0)
+        layers_deny(layers, OP_WRITE, marker, marker_reason);
+    deny_in(layers, named, "commondir", marker_reason);
+    return named;
+}
+
+static bool is_new_tree(const struct survey *survey, const char *tree)
+{
+    for (size_t i = 0; i < survey->embedded_count; i++)
+        if (strcmp(survey->embedded[i], tree) == 0)
+            return false;
+    return true;
+}
+
+/* Adds the submodules whose git directory is not in `modules`, and returns whether one was new.
+ * Git may write only to one that is a `.git` directory in the workspace. A planted `.git` can name
+ * any directory, so having been here never excuses a directory from another visit. */
+static bool add_embedded(struct survey *survey, const struct git_reference *list, const char *tree,
+                         const char *modules)
+{
+    struct layers *layers = survey->layers;
+    size_t before = survey->embedded_count;
+    for (; list && !layers->error; list = list->next) {
+        if (list->kind != GIT_SUBMODULE)
+            continue;
+        scoped_free char *given = file_join(tree, list->value);
+        scoped_free char *named = protect_marker(layers, given);
+        scoped_free char *git_dir = resolve(layers, named);
+        scoped_free char *path = git_dir ? resolve(layers, given) : NULL;
+        if (!path || path_beneath(git_dir, modules) || !is_new_tree(survey, path))
+            continue;
+        bool writable = survey->workspace_writable && fnmatch("*/.git", git_dir, 0) == 0 &&
+                        path_beneath(git_dir, layers->project->places.workspace) &&
+                        type_of(layers, git_dir, "config");
+        if (strcmp(named, git_dir) != 0)
+            deny_in(layers, named, "commondir", marker_reason);
+        survey->embedded[survey->embedded_count++] = command_format("%s", path);
+        add_repository(survey, git_dir, path, writable);
+    }
+    return survey->embedded_count > before;
+}
+
+static bool has_submodules(const struct git_reference *list)
+{
+    while (list && list->kind != GIT_SUBMODULE)
+        list = list->next;
+    return list;
+}
+
+/* The configuration knows a submodule by its name, which is its path unless it was moved or named.
+ * Only .gitmodules has that path, so it must then stay as it is. */
+static void add_submodules(const struct repository *repository, const char *git_dir,
+                           const char *tree)
+{
+    struct survey *survey = repository->survey;
+    scoped_references struct git_reference *paths = NULL;
+    scoped_free char *file = file_join(tree, ".gitmodules"),
+                     *modules = file_join(git_dir, "modules");
+    if (!has_submodules(repository->references))
+        return;
+    add_embedded(survey, repository->references, tree, modules);
+    gitprograms_read_modules(survey->layers, file, &paths);
+    if (add_embedded(survey, paths, tree, modules))
+        layers_deny(survey->layers, OP_WRITE, file, "the only record of where a submodule is");
+}
+
+/* `known_tree` is NULL for a submodule, whose core.worktree names it, and for a bare repository. */
+static void add_work_tree(const struct repository *repository, const char *git_dir,
+                          const char *known_tree)
+{
+    struct survey *survey = repository->survey;
+    struct layers *layers = survey->layers;
+    scoped_references struct git_reference *own = NULL;
+    scoped_free char *config = file_join(git_dir, "config.worktree");
+    gitprograms_read(layers, config, &own);
+    const struct git_reference *lists[] = {own, repository->references, survey->global};
 
     scoped_free char *tree = known_tree ? command_format("%s", known_tree) : NULL;
-    scoped_free char *hooks = file_join(git_dir, "hooks");
-    read_config_in(survey, git_dir, "config", &tree);
-    read_config_in(survey, git_dir, "config.worktree", &tree);
-    protect_linked_hooks(layers, hooks);
-    add_children(survey, git_dir, "worktrees", add_worktree);
-    add_children(survey, git_dir, "modules", add_module);
+    for (size_t i = 0; i < COUNT(lists); i++)
+        for (const struct git_reference *at = lists[i]; at && !tree; at = at->next)
+            if (at->kind == GIT_WORK_TREE)
+                tree = file_join(git_dir, at->value);
+
+    scoped_free char *hooks = file_join(repository->common, "hooks");
+    gitprograms_protect_hooks(layers, hooks, tree ? tree : git_dir);
+    for (size_t i = 0; i < COUNT(lists); i++)
+        gitprograms_protect(layers, lists[i], tree ? tree : git_dir);
+    add_children(repository, git_dir, "modules", add_module);
+    if (!tree)
+        return;
+    if (strcmp(tree, layers->project->places.workspace) != 0) {
+        free(protect_marker(layers, tree));
+        protect_nested_workspace(layers, tree);
+        if (survey->uses_mise)
+            managers_protect_mise(layers, tree);
+    }
+    add_submodules(repository, git_dir, tree);
+}
+
+static void add_linked_worktree(const struct repository *repository, const char *git_dir)
+{
+    struct layers *layers = repository->survey->layers;
+    if (!count_directory(repository->survey, git_dir))
+        return;
+    scoped_free char *marker = read_pointer(layers, git_dir, "gitdir", "");
+    scoped_free char *tree = marker ? file_parent(marker) : NULL;
+    protect_git_directory(layers, git_dir, repository->writable);
+    if (tree)
+        add_work_tree(repository, git_dir, tree);
+}
+
+static void add_repository(struct survey *survey, const char *common, const char *known_tree,
+                           bool writable)
+{
+    if (!count_directory(survey, common))
+        return;
+    struct repository repository = {survey, common, NULL, writable};
+    scoped_free char *config = file_join(common, "config");
+    protect_git_directory(survey->layers, common, writable);
+    gitprograms_read(survey->layers, config, &repository.references);
+    add_work_tree(&repository, common, known_tree);
+    add_children(&repository, common, "worktrees", add_linked_worktree);
+    gitprograms_release(&repository.references);
 }
 
 static bool writable_anyway(const struct places *places, const char *path)
@@ -281,19 +335,49 @@ static bool writable_anyway(const struct places *places, const char *path)
            !(path_beneath(path, places->home) && path_beneath(places->home, temporary));
 }
 
+static void add_workspace_repository(struct survey *survey, const char *git_dir)
+{
+    struct layers *layers = survey->layers;
+    const struct places *places = &layers->project->places;
+    bool writable = survey->workspace_writable;
+    scoped_free char *common = proven_common_directory(layers, places->workspace, git_dir);
+    if (!common) {
+        add_repository(survey, git_dir, places->workspace,
+                       writable && writable_anyway(places, git_dir));
+        /* A worktree that was moved by hand still uses its repository, though that lost track. */
+        scoped_free char *named = read_pointer(layers, git_dir, "commondir", "");
+        common = resolve(layers, named);
+        if (common)
+            add_repository(survey, common, places->workspace, false);
+        return;
+    }
+    scoped_free char *main_tree = fnmatch("*/.git", common, 0) == 0 ? file_parent(common) : NULL;
+    add_repository(survey, common, main_tree, writable);
+}
+
 void repository_protect(struct layers *layers)
 {
     const struct places *places = &layers->project->places;
-    struct survey survey = {.layers = layers};
-    scoped_free char *tree = command_format("%s", places->workspace);
-    scoped_free char *git_dir = repository_directory(tree);
-    scoped_free char *common = git_dir ? proven_common_directory(tree, git_dir) : NULL;
-    bool writable = places->workspace_named || !path_beneath(places->home, tree);
+    const char *tree = places->workspace;
+    scoped_free char **embedded = command_allocate(MAX_DIRECTORIES + 1, sizeof *embedded);
+    struct survey survey = {
+        .layers = layers,
+        .workspace_writable = places->workspace_named || !path_beneath(places->home, tree),
+        .uses_mise = managers_uses_mise(layers),
+        .embedded = embedded,
+    };
+    gitprograms_read_global(layers, &survey.global);
+    if (survey.uses_mise)
+        managers_protect_mise(layers, tree);
 
-    protect_marker(layers, tree);
-    if (git_dir && writable && (common || writable_anyway(places, git_dir)))
-        add_git_directory(&survey, common ? common : git_dir, tree);
-    else if (git_dir)
-        read_config_in(&survey, git_dir, "config", &tree);
-    read_users_configs(&survey, &tree);
+    scoped_free char *named = protect_marker(layers, tree);
+    scoped_free char *git_dir = resolve(layers, named);
+    if (git_dir)
+        add_workspace_repository(&survey, git_dir);
+    else
+        gitprograms_protect(layers, survey.global, tree);
+
+    gitprograms_release(&survey.global);
+    while (survey.embedded_count > 0)
+        free(embedded[--survey.embedded_count]);
 }

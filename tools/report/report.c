@@ -32,6 +32,7 @@ struct report {
     int suggestions, notices;
     char unseen[256];
     struct repositories repositories;
+    struct staged staged;
     struct callers callers;
 };
 
@@ -333,10 +334,12 @@ static void end_log(struct report *report)
 static char *word_warnings(struct report *report)
 {
     struct page page;
-    if ((report->repositories.count == 0 && !report->end.partial) ||
+    if ((report->repositories.count == 0 && !report->end.partial &&
+         !staged_has_changed(&report->staged)) ||
         !page_in_memory(&page, &report->settings.project->places, page_wants_colour(STDERR_FILENO)))
         return NULL;
-    repositories_warn(&report->repositories, &page);
+    repositories_warn(&report->repositories, &report->staged, report->settings.project->policy,
+                      &page);
     if (report->end.partial)
         page_line(&page, "cordon: this run was only partly seen: %s ran without the hooks",
                   report->unseen);
@@ -398,6 +401,7 @@ int report_new(const struct report_settings *settings, struct report **result,
     report->settings = *settings;
     report->end.type = RECORD_END;
     report->narrator.file.fd = -1;
+    staged_start(&report->staged, settings->project->places.workspace);
     pthread_mutex_init(&report->lock, NULL);
     for (int book = 0; book < BOOK_COUNT; book++)
         report->tallies[book].places = &settings->project->places;
@@ -425,5 +429,6 @@ void report_free(struct report *report)
     for (int book = 0; book < BOOK_COUNT; book++)
         tally_release(&report->tallies[book]);
     asker_free(report->asker);
+    staged_release(&report->staged);
     free(report);
 }

@@ -7,6 +7,7 @@
 #include "policy/scoped.h"
 #include "policy/text.h"
 #include "tools/file.h"
+#include "tools/project/gitconfig.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -15,10 +16,9 @@
 #include <sys/stat.h>
 
 #define FILE_LIMIT (1 << 20)
-#define INDEX_LIMIT (16 << 20)
 #define WARNINGS 10
 
-/* What init, clone and everyday work write. A section with a name of its own is "remote *". */
+/* What init, clone and everyday work write. */
 static const char *const harmless_settings[] = {
     "core.repositoryformatversion",
     "core.filemode",
@@ -36,17 +36,17 @@ static const char *const harmless_settings[] = {
     "extensions.refstorage",
     "extensions.worktreeconfig",
     "extensions.relativeworktrees",
-    "remote *.url",
-    "remote *.fetch",
-    "remote *.tagopt",
-    "remote *.mirror",
-    "remote *.promisor",
-    "remote *.partialclonefilter",
-    "branch *.remote",
-    "branch *.merge",
-    "branch *.rebase",
-    "submodule *.url",
-    "submodule *.active",
+    "remote.*.url",
+    "remote.*.fetch",
+    "remote.*.tagopt",
+    "remote.*.mirror",
+    "remote.*.promisor",
+    "remote.*.partialclonefilter",
+    "branch.*.remote",
+    "branch.*.merge",
+    "branch.*.rebase",
+    "submodule.*.url",
+    "submodule.*.active",
     "submodule.active",
     "user.name",
     "user.email",
@@ -90,36 +90,23 @@ static int read_text(int directory, const char *name, char **text)
     return error == 0 && strlen(*text) != size ? -EINVAL : error;
 }
 
-static bool is_harmless_setting(const char *section, const char *line)
+static void note_risky_setting(const struct git_setting *setting, void *risky)
 {
-    char name[512];
-    snprintf(name, sizeof name, "%s.%.*s", section, (int)strcspn(line, " \t="), line);
-    for (size_t i = 0; i < COUNT(harmless_settings); i++)
-        if (fnmatch(harmless_settings[i], name, FNM_CASEFOLD) == 0)
-            return !strstr(line, "::") && !strchr(line, '\\'); /* a remote helper, or a disguise */
-    return false;
+    bool harmless = false;
+    for (size_t i = 0; i < COUNT(harmless_settings) && !harmless; i++)
+        harmless = gitconfig_is(setting, harmless_settings[i]);
+    /* A URL with `::` names a remote helper. */
+    *(bool *)risky |= !harmless || (setting->value && strstr(setting->value, "::"));
 }
 
 static bool has_risky_setting(int directory, const char *name)
 {
     scoped_free char *text = NULL;
     int error = read_text(directory, name, &text);
-    if (error < 0)
+    if (error < 0 || !text)
         return error != -ENOENT;
-    const char *section = "";
-    char *rest = text;
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        line += strspn(line, " \t");
-        char *close = strchr(line, ']');
-        if (line[0] == '[' && close && close[1] == '\0' && close - line < 256) {
-            *close = '\0';
-            section = line + 1;
-        } else if (!strchr("#;", line[0]) &&
-                   (line[0] == '[' || !is_harmless_setting(section, line))) {
-            return true;
-        }
-    }
-    return false;
+    bool risky = false;
+    return gitconfig_parse(text, strlen(text), note_risky_setting, &risky) != 0 || risky;
 }
 
 static bool has_hook(int directory)
@@ -207,29 +194,6 @@ static const char *judge_todo(const char *path)
     return NULL;
 }
 
-/* Whether the workspace's index names a nested repository, which `git status` then enters. */
-static bool is_gitlink(const char *path, const char *workspace)
-{
-    static const char mode[] = {0, 0, (char)0xe0, 0};
-    static const size_t gaps[] = {38, 50}; /* from an entry's mode to its name, for each hash */
-    const char *inner = path_beneath(path, workspace);
-    struct stat status;
-    size_t size;
-    /* A submodule has a file there, and keeps its settings where the policy protects them. */
-    if (!inner || strlen(inner) <= strlen("/.git") || lstat(path, &status) < 0 ||
-        !S_ISDIR(status.st_mode))
-        return false;
-    scoped_free char *index = NULL, *file = file_join(workspace, ".git/index");
-    scoped_free char *name = strndup(inner + 1, strlen(inner + 1) - strlen("/.git"));
-    if (!name || file_read(file, INDEX_LIMIT, &index, &size) < 0)
-        return false;
-    for (const char *at = index; (at = memmem(at, index + size - at, name, strlen(name) + 1)); at++)
-        for (size_t i = 0; i < COUNT(gaps); i++)
-            if ((size_t)(at - index) >= gaps[i] && memcmp(at - gaps[i], mode, sizeof mode) == 0)
-                return true;
-    return false;
-}
-
 static bool was_noted(const struct repositories *repositories, const char *workspace)
 {
     char path[PATH_MAX];
@@ -240,30 +204,49 @@ static bool was_noted(const struct repositories *repositories, const char *works
     return false;
 }
 
-void repositories_warn(struct repositories *repositories, struct page *page)
+struct warnings {
+    struct page *page;
+    size_t count;
+};
+
+static void warn(const char *finding, const char *path, void *context)
+{
+    struct warnings *warnings = context;
+    struct page *page = warnings->page;
+    if (warnings->count++ >= WARNINGS)
+        return;
+    page_add(page, STYLE_PLAIN, "cordon: ");
+    page_add(page, STYLE_YELLOW, "warning: ");
+    page_add(page, STYLE_PLAIN, "the command left %s: ", finding);
+    page_path(page, STYLE_BOLD, path);
+    page_end_line(page);
+    page_line(
+        page,
+        strstr(finding, "protected file")
+            ? "  a checkout outside the sandbox would apply it; review it first"
+            : "  git can run code from it, outside the sandbox; look before you use git there");
+}
+
+void repositories_warn(struct repositories *repositories, const struct staged *staged,
+                       const struct policy *policy, struct page *page)
 {
     const char *workspace = page->places->workspace;
     bool workspace_is_new = was_noted(repositories, workspace);
-    size_t warnings = 0;
+    struct warnings warnings = {.page = page};
     for (size_t i = 0; i < repositories->count; i++) {
         scoped_free char *path = repositories->paths[i];
         const char *finding = fnmatch("*/.git", path, FNM_CASEFOLD) == 0
                                   ? judge_repository(path, workspace, workspace_is_new)
                                   : judge_todo(path);
-        if (!finding && is_gitlink(path, workspace))
-            finding = "a repository that it added to the workspace's as a gitlink";
-        if (!finding || warnings++ >= WARNINGS)
-            continue;
-        page_add(page, STYLE_PLAIN, "cordon: ");
-        page_add(page, STYLE_YELLOW, "warning: ");
-        page_add(page, STYLE_PLAIN, "the command left %s: ", finding);
-        page_path(page, STYLE_BOLD, path);
-        page_end_line(page);
-        page_line(page,
-                  "  git can run code from it, outside the sandbox; look before you use git there");
+        if (finding)
+            warn(finding, path, &warnings);
     }
-    if (repositories->overflowed || warnings > WARNINGS)
-        page_line(page, "cordon: warning: the command left too many repositories to list or "
-                        "inspect; git may run code from them outside the sandbox");
+    if (staged_has_changed(staged))
+        staged_inspect(staged, policy, warn, &warnings);
+    if (repositories->overflowed || warnings.count > WARNINGS)
+        page_line(
+            page,
+            "cordon: warning: the command left too many repositories or staged changes to list or "
+            "inspect; git may run code from them outside the sandbox");
     *repositories = (struct repositories){0};
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "tools/report/page.h"
+#include "tools/report/staged.h"
 
 #define REPOSITORIES_LIMIT 256
 
-/* Start it zeroed. The caller keeps threads apart. */
+/* Start it zeroed. Not thread-safe. */
 struct repositories {
     char *paths[REPOSITORIES_LIMIT];
     size_t count;
@@ -15,5 +16,7 @@ struct repositories {
 /* `path` is a `.git` or a rebase's todo file that was just made. */
 void repositories_note(struct repositories *repositories, const char *path);
 
-/* Adds a warning for each that still exists and can run code, and forgets them all. */
-void repositories_warn(struct repositories *repositories, struct page *page);
+/* Adds a warning for each that still exists and can run code, and forgets them all. Then adds
+ * those about the index. */
+void repositories_warn(struct repositories *repositories, const struct staged *staged,
+                       const struct policy *policy, struct page *page);

@@ -1,0 +1,21 @@
+/* Compares the workspace's index before and after a run. */
+#pragma once
+
+#include "policy/policy.h"
+
+#include <sys/stat.h>
+
+struct staged {
+    int git_dir, index; /* descriptors, or negative */
+    struct stat status; /* of the index at the start */
+};
+
+/* Opens the index. Git replaces that file whole, so this keeps its content without reading it. */
+void staged_start(struct staged *staged, const char *workspace);
+void staged_release(struct staged *staged);
+bool staged_has_changed(const struct staged *staged);
+
+/* Visits each change from which git may later run code. `finding` follows "the command left". */
+void staged_inspect(const struct staged *staged, const struct policy *policy,
+                    void (*visit)(const char *finding, const char *path, void *context),
+                    void *context);
