@@ -333,9 +333,8 @@ int builder_add_path(struct builder *builder, const struct source *source, enum 
 {
     scoped_free char *shorter = NULL;
     for (const char *dots; path[0] == '/' && (dots = find_dots(path));) {
-        scoped_free char *inside = NULL, *previous = shorter;
+        scoped_free char *inside = NULL;
         struct path_walk walk;
-        shorter = NULL;
         if (asprintf(&inside, "%.*s/.cordon.tmp", (int)(dots - path), path) < 0)
             return problem_set(problem, ENOMEM, "out of memory");
         int error = verdict == VERDICT_DENY
@@ -346,9 +345,11 @@ int builder_add_path(struct builder *builder, const struct source *source, enum 
         path_go_up(inside);
         path_resolve(&walk, inside);
         path_go_up(walk.path.data);
-        if (asprintf(&shorter, "%s%s", walk.path.data, dots + 3) < 0)
+        char *next;
+        if (asprintf(&next, "%s%s", walk.path.data, dots + 3) < 0)
             return problem_set(problem, ENOMEM, "out of memory");
-        path = shorter;
+        free(shorter);
+        path = shorter = next;
     }
     return add_path(builder, source, op, verdict, path, reason, problem);
 }

@@ -1,6 +1,7 @@
 /* Reads whole files, replaces them atomically, and takes paths apart. */
 #include "tools/file.h"
 
+#include "policy/path.h"
 #include "policy/scoped.h"
 #include "tools/command.h"
 
@@ -9,7 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_LINKS = 40, MAX_DRAFTS = 100 };
+enum { MAX_DRAFTS = 100 };
 
 int file_read_fd(int fd, size_t limit, char **data, size_t *size)
 {
@@ -118,23 +119,6 @@ static int write_draft(const char *path, const void *data, size_t size, mode_t m
     return error;
 }
 
-/* Follows the last component, to a target that need not exist. */
-static char *follow_links(const char *path)
-{
-    char *current = command_format("%s", path);
-    char target[PATH_MAX];
-    for (int links = 0; links < MAX_LINKS; links++) {
-        ssize_t length = readlink(current, target, sizeof target - 1);
-        if (length < 0)
-            break;
-        target[length] = '\0';
-        scoped_free char *directory = file_parent(current);
-        free(current);
-        current = file_join(directory, target);
-    }
-    return current;
-}
-
 int file_stage(const char *path, const void *data, size_t size, mode_t new_mode,
                struct staged_file *staged)
 {
@@ -148,7 +132,7 @@ int file_stage(const char *path, const void *data, size_t size, mode_t new_mode,
         return -errno;
 
     char *draft = NULL;
-    staged->target = follow_links(path);
+    staged->target = file_resolve(path);
     int error = write_draft(staged->target, data, size, new_mode, exists ? &old : NULL, &draft);
     if (error)
         free(draft);
@@ -243,19 +227,13 @@ char *file_parent(const char *path)
 
 char *file_resolve(const char *path)
 {
-    char *resolved = realpath(path, NULL);
-    if (resolved)
-        return resolved;
-    if (strcmp(path, ".") == 0 || strcmp(path, "/") == 0 || strlen(path) >= PATH_MAX)
+    scoped_free char *cwd = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    if (path[0] != '/' && !cwd)
         return command_format("%s", path);
-
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
-    scoped_free char *parent = file_parent(path);
-    scoped_free char *base = file_resolve(parent);
-    if (name[0] == '\0' || strcmp(name, ".") == 0)
-        return command_format("%s", base);
-    return strcmp(name, "..") == 0 ? file_parent(base) : file_join(base, name);
+    struct path_walk walk;
+    for (path_walk_start(&walk, cwd, path); path_walk_next(&walk);)
+        continue;
+    return command_format("%s", walk.error == -ENAMETOOLONG ? path : walk.path.data);
 }
 
 char *file_find_program(const char *name)

@@ -4,7 +4,7 @@
 
 load scratch
 
-[[ -z ${SEEDS:-} ]] || BATS_TEST_TIMEOUT=$((120 + 5 * SEEDS))
+[[ -z ${SEEDS:-} ]] || export BATS_TEST_TIMEOUT=$((120 + 5 * SEEDS))
 
 put() { mkdir -p "$(dirname "$1")" && printf '%b\n' "${2:-dummy-secret}" >"$1"; }
 allowed() { run -0 cordon why "$@"; }
@@ -53,7 +53,7 @@ os.setxattr(sys.argv[1], "system.posix_acl_access", struct.pack("<I", 2) + entri
     needs_modes
     put .env && put "a b/secret" && put .claude/settings.json
     put .cordon.ini '[read]\ndeny = ./.env\ndeny = ./a b/secret'
-    for directory in .claude 'a b'; do
+    for directory in "$WORKSPACE" .claude 'a b'; do
         chmod 600 "$directory"
         run -125 cordon run -c 'chmod -R u+x "$PWD"; cat .env'
         contains "$output" 'Permission denied; mend it with: chmod'
@@ -160,6 +160,9 @@ os.setxattr(sys.argv[1], "system.posix_acl_access", struct.pack("<I", 2) + entri
     cd ../tools
     denied write hooks/pre-commit
     denied read ../notes
+    denied --preset dotenv read ../.env
+    put ~/given.ini '[read]\ndeny = ./given'
+    denied --policy ~/given.ini read ../given
     allowed --allow write=./hooks write hooks/pre-commit
 }
 

@@ -147,9 +147,25 @@ static void add_common_layers(struct layers *layers, const struct options *optio
     add_users_file(layers, (struct source){.layer = LAYER_USER, .name = user_file});
 }
 
+/* Of the options, only presets and --policy start at the workspace. A pipe is read but once. */
+static void add_workspace_options(struct layers *layers, const struct options *options)
+{
+    struct options again = *options;
+    struct stat info;
+    again.messages = "none";
+    if (options->policy && stat(layers->project->policy_file, &info) == 0 && S_ISREG(info.st_mode))
+        add_given_policy(layers, &again);
+    for (size_t i = 0; i < options->rule_count && !layers->error; i++) {
+        if (strcmp(options->rules[i].key, "preset") == 0)
+            layers->error =
+                builder_add_preset(layers->builder, &(struct source){.layer = LAYER_OPTIONS},
+                                   options->rules[i].value, layers->problem);
+    }
+}
+
 /* A planted `.git` would also move what those layers deny, so each workspace around this one
  * keeps its own denials. They come first, and any later rule can lift them. */
-static void add_outer_workspaces(struct layers *layers)
+static void add_outer_workspaces(struct layers *layers, const struct options *options)
 {
     const struct project *project = layers->project;
     scoped_free char *directory = command_format("%s", project->places.workspace);
@@ -161,6 +177,7 @@ static void add_outer_workspaces(struct layers *layers)
             continue;
         builder_enter_outer(layers->builder, directory);
         add_common_layers(layers, NULL);
+        add_workspace_options(layers, options);
         builder_leave_outer(layers->builder);
     }
     layers->project = project;
@@ -169,7 +186,7 @@ static void add_outer_workspaces(struct layers *layers)
 static void add_all_layers(struct layers *layers, const struct options *options)
 {
     const struct project *project = layers->project;
-    add_outer_workspaces(layers);
+    add_outer_workspaces(layers, options);
     add_common_layers(layers, options);
     add_denials_above(layers);
     if (options->policy)

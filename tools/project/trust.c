@@ -2,6 +2,7 @@
 #include "tools/project/trust.h"
 
 #include "interpose/lock.h"
+#include "policy/path.h"
 #include "policy/scoped.h"
 #include "tools/file.h"
 
@@ -42,7 +43,7 @@ int content_read(const char *path, struct content *content, struct problem *prob
     *content = (struct content){0};
     struct stat info;
     int error = or_errno(lstat(path, &info));
-    if (error == -ENOENT || error == -ENOTDIR || error == -ENAMETOOLONG)
+    if (path_is_absent(error) || error == -ENAMETOOLONG)
         return 0;
     bool of_project = strcmp(strrchr(path, '/') + 1, PROJECT_FILE) == 0;
     if (!error)
@@ -55,9 +56,9 @@ int content_read(const char *path, struct content *content, struct problem *prob
     if (error == -EFBIG)
         return problem_set(problem, EFBIG, "%s: larger than %d MB, the limit for a policy", path,
                            POLICY_SIZE_LIMIT >> 20);
-    if (error)
+    if (error == -EISDIR || error == -ENODEV || error == -ENOENT)
         return problem_set(problem, -error, "%s: %s; mend or remove it", path, file_error(error));
-    return 0;
+    return error ? path_refuse(path, error, problem) : 0;
 }
 
 int content_compile(const struct project *project, const char *path, const struct content *content,

@@ -1,6 +1,7 @@
 /* Keeps the tables of findings and causes. */
 #include "tools/report/tally.h"
 
+#include "policy/path.h"
 #include "policy/scoped.h"
 #include "policy/text.h"
 #include "tools/report/area.h"
@@ -146,10 +147,8 @@ static struct finding *add_finding(struct tally *tally, struct cause *cause,
 
 static void widen_directory(char *directory, const char *path)
 {
-    while (directory && directory[1] && !path_beneath(path, directory)) {
-        char *slash = strrchr(directory, '/');
-        slash[slash == directory] = '\0';
-    }
+    while (directory && !path_beneath(path, directory) && path_go_up(directory))
+        continue;
 }
 
 static void note_program(struct cause *cause, const char *name)
