@@ -61,8 +61,8 @@ struct builder *builder_new(const struct places *places)
         return NULL;
     /* Room for the built-in layer: growing would touch fresh pages, which cost more than parsing.
      */
-    pile_reserve(&builder->strings, 24 << 10);
-    pile_reserve(&builder->rules, 256 * sizeof(struct stored_rule));
+    pile_reserve(&builder->strings, 32 << 10);
+    pile_reserve(&builder->rules, 320 * sizeof(struct stored_rule));
     pile_add(&builder->strings, "", 1);
     builder->head.group_count = GROUP_FIRST_FREE;
     builder->head.workspace = keep_string(builder, places->workspace);
@@ -215,24 +215,29 @@ static int store(struct builder *builder, struct stored_rule rule, const struct 
     return 0;
 }
 
-/* Repeats a preset's rule for the place to which an XDG variable moves its target. */
-static int store_moved(struct builder *builder, const struct origin *origin,
-                       struct stored_rule rule, const char *target, struct problem *problem)
+/* Repeats a rule for each of the targets, which follow one another as strings. */
+static int store_derived(struct builder *builder, const struct origin *origin,
+                         struct stored_rule rule, const struct pile *targets,
+                         struct problem *problem)
 {
-    scoped_free char *moved = preset_relocate(target);
-    if (!moved)
-        return 0;
-    char buffer[PATTERN_ROOM];
-    struct text pattern = text_start(buffer, sizeof buffer);
-    int result = target_compile(builder, origin, rule.op, moved, &pattern, problem);
-    if (result < 0 ||
-        strcmp(buffer, builder_string(
-                           builder,
-                           rules_at(&builder->rules, rules_count(&builder->rules) - 1)->pattern)) ==
-            0)
-        return result;
+    uint32_t original = rules_at(&builder->rules, rules_count(&builder->rules) - 1)->pattern;
+    int result = targets->failed ? problem_set(problem, ENOMEM, "out of memory") : 0;
     rule.flags |= RULE_DERIVED;
-    return store(builder, rule, &pattern, problem);
+    for (size_t at = 0; at < targets->size && result == 0; at += strlen(targets->data + at) + 1) {
+        char buffer[PATTERN_ROOM];
+        struct text pattern = text_start(buffer, sizeof buffer);
+        result = target_compile(builder, origin, rule.op, targets->data + at, &pattern, problem);
+        if (result < 0 && !origin->preset) {
+            result = 0; /* a reading that is not a valid target is not what was meant */
+            continue;
+        }
+        /* CODEX_HOME=~ must not make the whole home writable. */
+        bool opens_home = rule.verdict == VERDICT_ALLOW &&
+                          path_beneath(builder_string(builder, builder->head.home), buffer);
+        if (result == 0 && !opens_home && strcmp(buffer, builder_string(builder, original)) != 0)
+            result = store(builder, rule, &pattern, problem);
+    }
+    return result;
 }
 
 int builder_add_rule(struct builder *builder, const struct origin *origin,
@@ -248,10 +253,21 @@ int builder_add_rule(struct builder *builder, const struct origin *origin,
     if (result < 0)
         return result;
     struct stored_rule rule = describe(builder, origin, statement, key);
+    bool typed_limit = !origin->preset && rule.verdict != VERDICT_ALLOW;
+    const char *fault = typed_limit ? readings_fault(rule.op, statement->target) : NULL;
+    if (fault)
+        return problem_set(problem, EINVAL, "'%.200s' %s", statement->target, fault);
     result = store(builder, rule, &pattern, problem);
-    return result < 0 || !origin->preset || builder->inner_workspace
-               ? result
-               : store_moved(builder, origin, rule, statement->target, problem);
+
+    struct pile others = {0};
+    if (typed_limit)
+        readings_find(rule.op, statement->target, &others);
+    else if (origin->preset && !builder->inner_workspace)
+        relocate_target(builder, origin->relocations, statement->target, &others);
+    if (result == 0)
+        result = store_derived(builder, origin, rule, &others, problem);
+    free(others.data);
+    return result;
 }
 
 static int add_option(struct builder *builder, const char *key, const char *option,

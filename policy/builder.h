@@ -43,7 +43,8 @@ struct origin {
     const char *path;        /* of its file, or NULL */
     bool command_line;
     bool preset;
-    bool found; /* its paths were found at run time, so none is a slip of the pen */
+    uint64_t relocations; /* for a preset, from relocate_find */
+    bool found;           /* its paths were found at run time, so none is a slip of the pen */
     const struct origin *includer;
     uint64_t device, inode;
 };
@@ -95,8 +96,18 @@ int parse_text(struct builder *builder, struct origin *origin, struct span text,
 int preset_include(struct builder *builder, struct origin *origin, const char *name,
                    struct problem *problem);
 
-/* presets.c: the target to which an XDG variable moves a preset's, or NULL. The caller frees it. */
-char *preset_relocate(const char *target);
+/* relocate.c: which of the variables that move a tool's files are set, for relocate_target. */
+uint64_t relocate_find(void);
+
+/* relocate.c: appends, as strings, the targets to which those variables move a preset's. */
+void relocate_target(const struct builder *builder, uint64_t rows, const char *target,
+                     struct pile *targets);
+
+/* readings.c: appends, as strings, what else a target may have been meant to say. */
+void readings_find(enum op op, const char *target, struct pile *targets);
+
+/* readings.c: why a denial of this valid target would protect nothing in any reading, or NULL. */
+const char *readings_fault(enum op op, const char *target);
 
 /* target.c: checks a target, and writes it in the form of rule.pattern. */
 int target_compile(const struct builder *builder, const struct origin *origin, enum op op,

@@ -23,6 +23,8 @@ static const struct shelf {
     {.preset = {"rust", preset_rust, true}},
     {.preset = {"go", preset_go, true}},
     {.preset = {"java", preset_java, true}},
+    {.preset = {"terraform", preset_terraform, true}},
+    {.preset = {"huggingface", preset_huggingface, true}},
     {.preset = {"claude", preset_claude, true}},
     {.preset = {"codex", preset_codex, true}},
     {.preset = {"gemini", preset_gemini, true}},
@@ -65,6 +67,7 @@ int preset_include(struct builder *builder, struct origin *origin, const char *n
     if (shelf->contained)
         origin->rule.flags |= RULE_CONTAINED;
     origin->preset = true;
+    origin->relocations = strchr(shelf->preset.text, '~') ? relocate_find() : 0;
     return parse_text(builder, origin, span_of(shelf->preset.text), problem);
 }
 
@@ -81,28 +84,6 @@ int builder_add_preset(struct builder *builder, const struct source *source, con
         text_add_printable(&text, cause.text);
     }
     return result;
-}
-
-char *preset_relocate(const char *target)
-{
-    static const char *const moves[][2] = {
-        {"~/.cache", "XDG_CACHE_HOME"},
-        {"~/.config", "XDG_CONFIG_HOME"},
-        {"~/.local/share", "XDG_DATA_HOME"},
-        {"~/.local/state", "XDG_STATE_HOME"},
-    };
-    for (size_t i = 0; i < COUNT(moves) && target[0] == '~'; i++) {
-        const char *rest = path_beneath(target, moves[i][0]);
-        const char *directory = rest && *rest ? getenv(moves[i][1]) : NULL;
-        if (!directory || directory[0] != '/')
-            continue;
-        char buffer[POLICY_LINE_LIMIT];
-        struct text moved = text_start(buffer, sizeof buffer);
-        target_spell(&moved, directory, false);
-        text_add(&moved, rest);
-        return moved.overflowed ? NULL : strdup(buffer);
-    }
-    return NULL;
 }
 
 /* Copies of the places, since adding a rule moves the builder's strings. */

@@ -9,8 +9,8 @@ _cordon_value() {
     local operations='read= write= delete= exec= connect= listen= env='
     case $1 in
     --preset)
-        _cordon_offer claude codex crush dotenv gemini git go goose java node opencode python \
-            readonly rust
+        _cordon_offer claude codex crush dotenv gemini git go goose huggingface java node opencode python \
+            readonly rust terraform
         ;;
     --messages) _cordon_offer stderr summary none ;;
     --against) _cordon_offer last ;;
