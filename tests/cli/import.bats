@@ -119,15 +119,50 @@ EOF
 }
 
 @test "each setting with no equivalent gets a warning, and the rest is enforced" {
-    echo '{"sandbox": {"enabled": true, "excludedCommands": ["docker"], "filesystem": {"denyRaed": ["x"]}},
-        "permissions": {"deny": ["mcp__x", "Bash(curl * | sh)", "Read(~/sibling)"]}}' >s.json
+    echo '{"sandbox": {"enabled": true, "excludedCommands": ["docker"], "filesystem": {"allowRaed": ["x"]}},
+        "permissions": {"deny": ["mcp__x", "WebSearch", "Read(~/sibling)"]}}' >s.json
     run -1 cordon run --policy s.json -- cat "$SIBLING/file"
-    for name in sandbox.excludedCommands sandbox.filesystem.denyRaed mcp__x 'Bash(curl * | sh)'; do
+    for name in sandbox.excludedCommands sandbox.filesystem.allowRaed mcp__x WebSearch; do
         contains "$output" "$name has no equivalent"
     done
     lacks "$output" enabled
     lacks "$output" precious
     contains "$output" "cordon: denied read ~/sibling/file"
+}
+
+@test "srt: rules on requests and addresses cover whole hosts, and a literal path is literal" {
+    echo '{"filesystem": {"denyRead": [{"path": "[a]", "literal": true}]}, "network": {
+        "allowedDomains": ["*.test", "10.0.0.0/8"], "deniedResolvedAddresses": ["10.1.0.0/16"],
+        "denyRead": ["a.test"], "askWrite": ["d.test"],
+        "denyWrite": [{"path": ["b.test/admin", "c.test"], "unless": ["c.test/mine"]}]}}' >s.json
+    verdicts s.json <<'EOF'
+deny connect a.test:443
+deny connect b.test:443
+deny connect c.test:443
+ask connect d.test:443
+allow connect e.test:443
+deny connect 10.1.2.3:443
+deny read [a]
+allow read a
+EOF
+    run -0 cordon import s.json
+    contains "$output" 'covers all of b.test'
+}
+
+@test "Claude Code: a denial is kept in every form, and an allow with conditions is not" {
+    echo '{"sandbox": {"filesystem": {"deny": [{"path": "~/private"}, {"path": "~/b", "when": "x"}],
+        "allow": [{"path": "~/c", "when": "x"}]},
+        "network": {"allow": ["*.test"], "deny": [{"domain": "a.test"}]}},
+        "permissions": {"deny": ["Bash(rm -rf ~)", "Bash(cut -d, *)", "NotebookEdit(./n)"]}}' >s.json
+    verdicts s.json <<EOF
+deny read ~/private/a
+deny read ~/b
+deny write ~/c
+deny connect a.test:443
+deny exec rm -rf $HOME
+deny exec cut -d, -f1
+deny write n
+EOF
 }
 
 @test "hostile strings stay text" {
@@ -180,6 +215,12 @@ EOF
 {"filesystem": {"denyRead": ["~other/a"]}}|another user
 {"network": {"deniedDomains": ["https://a.test/"]}}|cannot be held
 {"permissions": {"deny": ["Read(.env"]}}|closing
+{"permissions": {"deny": ["Bash(make && make install)"]}}|no shell syntax
+{"permissions": {"ask": ["WebFetch(https://a.test)"]}}|domain:example.com
+{"permissions": {"deny": [{"tool": "Read"}]}}|names no target
+{"filesystem": {"denyRaed": ["x"]}}|denyRaed looks like a denial
+{"network": {}, "filesytem": {"denyRead": ["x"]}}|filesytem looks like a denial
+{"network": {"denyRead": ["*-upload.a.test"]}}|cannot be held
 {"filesystem": {"denyRead": [$(printf '"%s",' {1..2001}) "a"]}}|the limit
 EOF
 }

@@ -33,41 +33,89 @@ static struct intent intent_of(const struct place *place)
 /* NULL if the item is no string, which has then been reported. */
 static const char *string_of(const struct place *place, const json_t *item)
 {
-    if (json_is_object(item) && place->draft->is_claude)
+    if (json_is_object(item) && place->key->verdict == VERDICT_ALLOW)
         draft_warn(place->draft, "%s: a rule with conditions has no equivalent, and is left out",
+                   place->name);
+    else if (json_is_object(item))
+        draft_fail(place->draft, "%s: an entry names no target that Cordon knows; write a string",
                    place->name);
     else if (!json_is_string(item))
         draft_fail(place->draft, "%s should be a list of strings", place->name);
     return json_string_value(item);
 }
 
-static void add_path(const struct place *place, struct intent intent, const char *path)
+/* An entry is a string, or an object with one or more strings under "path" or "domain". Cordon
+ * cannot test an object's conditions, so it drops such an allow and applies such a denial always.
+ */
+static void read_entry(const struct place *place, json_t *entry,
+                       void (*add)(const struct place *place, const char *target, json_t *entry))
+{
+    json_t *targets = json_object_get(entry, "path");
+    targets = targets ? targets : json_object_get(entry, "domain");
+    size_t plain_keys =
+        1 + !!json_object_get(entry, "literal") + !!json_object_get(entry, "reason");
+    bool conditional = json_object_size(entry) > plain_keys;
+    if (!targets || (conditional && place->key->verdict == VERDICT_ALLOW))
+        targets = entry;
+    else if (conditional)
+        draft_warn(place->draft, "%s: Cordon cannot test a rule's conditions, so it always applies",
+                   place->name);
+    bool several = targets != entry && json_is_array(targets);
+    for (size_t i = 0; i < (several ? json_array_size(targets) : 1); i++) {
+        const char *target = string_of(place, several ? json_array_get(targets, i) : targets);
+        if (target)
+            add(place, target, entry);
+    }
+}
+
+static void add_path(const struct place *place, const char *path, json_t *entry)
 {
     /* These paths have no way to escape a wildcard, so a backslash stands for itself. */
-    scoped_free char *pattern = draft_escape(path, "\\");
-    draft_add_path(place->draft, intent, place->draft->base, pattern);
+    bool literal = json_is_true(json_object_get(entry, "literal"));
+    scoped_free char *pattern = draft_escape(path, literal ? DRAFT_WILDCARDS : "\\");
+    draft_add_path(place->draft, intent_of(place), place->draft->base, pattern);
 }
 
 static void read_path(const struct place *place, json_t *item)
 {
-    const char *path = string_of(place, item);
-    if (path)
-        add_path(place, intent_of(place), path);
+    read_entry(place, item, add_path);
 }
 
-static void read_host(const struct place *place, json_t *item)
+static void add_host(const struct place *place, const char *host, json_t *entry)
 {
-    const char *host = string_of(place, item);
-    if (!host)
-        return;
     json_t *root = place->draft->root;
     json_t *network = json_object_get(
         place->draft->is_claude ? json_object_get(root, "sandbox") : root, "network");
-    const json_t *reason = json_object_get(json_object_get(network, "deniedDomainReasons"), host);
+    const json_t *reason = json_object_get(entry, "reason");
+    if (!reason)
+        reason = json_object_get(json_object_get(network, "deniedDomainReasons"), host);
     struct intent intent = intent_of(place);
     if (intent.verdict == VERDICT_DENY && json_is_string(reason))
         intent.reason = json_string_value(reason);
     draft_add(place->draft, intent, host);
+}
+
+static void read_host(const struct place *place, json_t *item)
+{
+    read_entry(place, item, add_host);
+}
+
+/* Cordon sees connections and not requests, so a limit on some requests covers their whole host. */
+static void add_requests(const struct place *place, const char *requests, json_t *entry)
+{
+    bool is_url = strstr(requests, "://"); /* left whole, to be refused */
+    int length = (int)strcspn(requests, is_url ? "" : "/");
+    scoped_free char *host = command_format("%.*s", length, requests);
+    if (requests[length] || strstr(place->key->name, "Write"))
+        draft_warn(place->draft,
+                   "%s: Cordon cannot tell requests apart, so this covers all of %.200s",
+                   place->name, host);
+    add_host(place, host, entry);
+}
+
+static void read_requests(const struct place *place, json_t *item)
+{
+    read_entry(place, item, add_requests);
 }
 
 static void read_socket(const struct place *place, json_t *item)
@@ -94,7 +142,7 @@ static void read_credential(const struct place *place, json_t *item)
     if (place->key->op == OP_ENV)
         draft_add(place->draft, intent_of(place), target);
     else
-        add_path(place, intent_of(place), target);
+        add_path(place, target, item);
 }
 
 static void read_permission(const struct place *place, json_t *item)
@@ -132,6 +180,11 @@ static const struct key keys[] = {
     {"network.allow", LIST, read_host, OP_CONNECT, .verdict = VERDICT_ALLOW},
     {"network.ask", LIST, read_host, OP_CONNECT, .verdict = VERDICT_ASK},
     {"network.deny", LIST, read_host, OP_CONNECT, .verdict = VERDICT_DENY},
+    {"network.denyRead", LIST, read_requests, OP_CONNECT, .verdict = VERDICT_DENY},
+    {"network.denyWrite", LIST, read_requests, OP_CONNECT, .verdict = VERDICT_DENY},
+    {"network.askRead", LIST, read_requests, OP_CONNECT, .verdict = VERDICT_ASK},
+    {"network.askWrite", LIST, read_requests, OP_CONNECT, .verdict = VERDICT_ASK},
+    {"network.deniedResolvedAddresses", LIST, read_host, OP_CONNECT, .verdict = VERDICT_DENY},
     {"network.allowUnixSockets", LIST, read_socket, OP_CONNECT, .verdict = VERDICT_ALLOW},
     {"network.allowAllUnixSockets", FLAG, read_socket, OP_CONNECT, .verdict = VERDICT_ALLOW},
     {"network.allowLocalBinding", FLAG, .if_false = "Cordon lets commands listen on loopback"},
@@ -181,6 +234,35 @@ static bool needs_no_warning(const char *name, const char *key, const json_t *va
            (json_is_array(value) && !json_array_size(value));
 }
 
+/* Whether an unknown key, or one inside it, lists things to deny or ask about, by its name. */
+static bool holds_denials(const char *key, json_t *value)
+{
+    bool lists = json_array_size(value) || json_object_size(value) || json_string_length(value);
+    if (lists &&
+        (strcasestr(key, "deny") || strcasestr(key, "denied") || strcasestr(key, "block") ||
+         strcasestr(key, "disallow") || !strncasecmp(key, "ask", strlen("ask"))))
+        return true;
+    const char *inner_key;
+    json_t *inner;
+    json_object_foreach(value, inner_key, inner)
+    {
+        if (holds_denials(inner_key, inner))
+            return true;
+    }
+    return false;
+}
+
+static void report_unknown(struct draft *draft, const char *name, const char *key, json_t *value)
+{
+    if (holds_denials(key, value))
+        draft_fail(draft,
+                   "%s looks like a denial, but has no equivalent; correct its name, or "
+                   "remove it and write the rule in a policy file",
+                   name);
+    else
+        draft_warn(draft, "%s has no equivalent, and is left out", name);
+}
+
 /* `shown` names the group for the user, and `known_as` in the table. */
 static void read_group(struct draft *draft, const char *shown, const char *known_as, json_t *group)
 {
@@ -194,7 +276,7 @@ static void read_group(struct draft *draft, const char *shown, const char *known
         scoped_free char *row = command_format("%s%s%s", known_as, *known_as ? "." : "", key);
         struct place place = {draft, strchr(key, '.') ? NULL : find_key(row), name};
         if (!place.key && !needs_no_warning(row, key, value))
-            draft_warn(draft, "%s has no equivalent, and is left out", name);
+            report_unknown(draft, name, key, value);
         if (!place.key || json_is_null(value))
             continue;
         if (place.key->shape == GROUP)

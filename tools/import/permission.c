@@ -39,12 +39,13 @@ static bool read_command(struct draft *draft, struct intent intent, char *comman
     if (length > 2 && (!strcmp(command + length - 2, ":*") || !strcmp(command + length - 2, " *")))
         command[length - 2] = '\0';
     /* Cordon sees a program and its arguments, after the shell has done its work. */
-    if (strpbrk(command, "|&;<>()$`\"'\\#~,[{\n") || memchr(command, '=', strcspn(command, " ")))
+    if (strpbrk(command, "|&;<>()$`\"'\\\n") || memchr(command, '=', strcspn(command, " ")))
         return false;
     /* In a denial, other arguments may stand between the words anyway. */
     for (char *gap; (gap = strstr(command, " * "));)
         memmove(gap, gap + 2, strlen(gap + 2) + 1);
-    draft_add(draft, intent, *command ? command : "*");
+    scoped_free char *words = draft_escape(*command ? command : "*", "#,[{");
+    draft_add(draft, intent, words);
     return true;
 }
 
@@ -59,11 +60,14 @@ static bool read_domain(struct draft *draft, struct intent intent, char *specifi
 static const struct {
     const char *name;
     enum op op;
+    bool only_restricts; /* its allows say too little about what a command may do */
     read_specifier *read;
 } tools[] = {
-    {"Read", OP_READ, read_path},          {"Edit", OP_WRITE, read_path},
-    {"Write", OP_WRITE, read_path},        {"Bash", OP_EXEC, read_command},
-    {"WebFetch", OP_CONNECT, read_domain},
+    {"Read", OP_READ, false, read_path},          {"Edit", OP_WRITE, false, read_path},
+    {"Write", OP_WRITE, false, read_path},        {"Bash", OP_EXEC, false, read_command},
+    {"WebFetch", OP_CONNECT, false, read_domain}, {"MultiEdit", OP_WRITE, true, read_path},
+    {"NotebookEdit", OP_WRITE, true, read_path},  {"Glob", OP_READ, true, read_path},
+    {"Grep", OP_READ, true, read_path},
 };
 
 /* Cuts a rule into its tool and its specifier, or returns NULL if it is malformed. */
@@ -90,10 +94,23 @@ void permission_read(struct draft *draft, enum verdict verdict, const char *key,
             draft, "%s: '%.200s' does not end in its closing ')'", key, rule);
         return;
     }
+    /* A rule for a whole tool, or for one that is not listed here, is about the agent and not about
+     * commands. One that starts with `!` is an exception, so leaving it out only tightens. */
+    bool restricts = verdict != VERDICT_ALLOW && *specifier && *specifier != '!';
     for (size_t i = 0; i < COUNT(tools); i++) {
         struct intent intent = {tools[i].op, verdict, .reason = key};
-        if (!strcmp(tools[i].name, tool) && tools[i].read(draft, intent, specifier))
+        if (strcmp(tools[i].name, tool) != 0 ||
+            (verdict == VERDICT_ALLOW && tools[i].only_restricts))
+            continue;
+        if (tools[i].read(draft, intent, specifier))
             return;
+        if (restricts)
+            draft_fail(draft,
+                       "%s: %.200s cannot be enforced, since a rule names one %s; rewrite or "
+                       "remove it in a copy of the file",
+                       key, rule,
+                       tools[i].op == OP_EXEC ? "program and its arguments, with no shell syntax"
+                                              : "host, as in domain:example.com");
     }
     draft_warn(draft, "%s: %.200s has no equivalent, and is left out", key, rule);
 }
