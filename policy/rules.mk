@@ -6,11 +6,12 @@ DECIDE_SOURCES := $(addprefix policy/,cover.c decide.c glob.c hosts.c policy.c p
 PRESETS := $(sort $(wildcard policy/presets/*.ini))
 GENERATED += $(BUILD)/gen/preset_texts.h
 
+# Less the spaces that align them, which every start would otherwise scan.
 $(BUILD)/gen/preset_texts.h: $(PRESETS) policy/rules.mk
 	@mkdir -p $(@D)
 	@for file in $(PRESETS); do \
 		echo "static const char preset_$$(basename "$$file" .ini)[] = {"; \
-		od -An -v -tx1 "$$file" | sed 's/[0-9a-f][0-9a-f]/0x&,/g'; \
+		tr -s ' ' <"$$file" | od -An -v -tx1 | sed 's/[0-9a-f][0-9a-f]/0x&,/g'; \
 		echo '0};'; \
 	done >$@.new
 	@mv $@.new $@
