@@ -94,6 +94,8 @@ with zipfile.ZipFile(sys.argv[1], "w") as archive:
     echo "$start<parent>$parent</parent><artifactId>app</artifactId><repositories><repository>
         <id>central</id><url>file://$SIBLING</url></repository></repositories></project>" >pom.xml
     echo '<settings/>' >settings.xml
+    mkdir ~/.m2
+    echo '<settings/>' >~/.m2/settings.xml
     # Java takes the home from the password file.
     export MAVEN_OPTS=-Duser.home=$HOME
     needs_preset java .m2/repository mvn --batch-mode --global-settings settings.xml validate

@@ -2,6 +2,7 @@
 #include "tools/check/advice.h"
 
 #include "interpose/sandbox.h"
+#include "policy/glob.h"
 #include "policy/scoped.h"
 #include "policy/spelling.h"
 #include "policy/text.h"
@@ -134,20 +135,28 @@ static bool is_users_own(const struct rule *rule)
            strncmp(rule->file, "preset ", strlen("preset ")) != 0;
 }
 
+/* Whether a pattern can match a path beneath a directory. */
+static bool reaches_into(const char *pattern, const char *directory)
+{
+    struct span globs = span_of(pattern), names = span_of(directory[1] ? directory : "");
+    while (globs.data && names.data) {
+        struct span glob = span_take(&globs, '/');
+        if (span_is(glob, "**"))
+            return true;
+        if (!glob_match(glob, span_take(&names, '/')))
+            return false;
+    }
+    return globs.data;
+}
+
 /* The first denial of reading that can match in the directory which closes the gate. If that is
  * built in, as with a home under /tmp, dropping one of the user's would gain nothing. */
 static int find_closer(const struct policy *policy, const char *directory)
 {
     for (int i = 0; i < policy_rule_count(policy); i++) {
         struct rule rule = policy_rule(policy, i);
-        if (rule.op != OP_READ || rule.verdict == VERDICT_ALLOW)
-            continue;
-        scoped_free char *start = command_format("%s", rule.pattern);
-        char *wildcard = strpbrk(start, "*?[");
-        if (wildcard)
-            *wildcard = '\0';
-        scoped_free char *parent = file_parent(start);
-        if (path_beneath(parent, directory) || (wildcard && path_beneath(directory, parent)))
+        if (rule.op == OP_READ && rule.verdict != VERDICT_ALLOW &&
+            reaches_into(rule.pattern, directory))
             return i;
     }
     return RULE_NONE;
