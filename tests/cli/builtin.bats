@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The built-in lists: sign-ins, the variables that move them, and files that tools run unasked.
-# shellcheck disable=SC2016 # the inner shell expands
+# shellcheck disable=SC2016,SC2030,SC2031 # the inner shell expands, and each test has its variables
 
 load scratch
 
