@@ -53,6 +53,7 @@ enum edge {
     EDGE_SUFFIX,
     EDGE_GLOB,
     EDGE_ROOT,
+    EDGE_INFIX, /* to a node whose EDGE_PREFIX keys may stand anywhere in a name */
 };
 
 /* Node 0 stands for none: it has no children and no rules. */
@@ -63,9 +64,10 @@ struct node {
     uint8_t edge;
     uint8_t jumps : EDGE_LITERAL; /* a bit for each edge that takes no component */
     uint8_t folded : 1;
-    uint8_t wild : 1;  /* there is a wildcard on the way here */
-    uint32_t entry;    /* the latest rule that ends here, or 0 */
-    uint32_t prefixes; /* a bit for each length of key among the EDGE_PREFIX children */
+    uint8_t wild : 1;    /* there is a wildcard on the way here */
+    uint8_t infixes : 1; /* it has an EDGE_INFIX child */
+    uint32_t entry;      /* the latest rule that ends here, or 0 */
+    uint32_t prefixes;   /* a bit for each length of key among the EDGE_PREFIX children */
     uint32_t suffixes;
     int32_t beneath[VERDICT_COUNT]; /* a rule with that verdict further down, or RULE_NONE */
 };

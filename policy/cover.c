@@ -106,7 +106,8 @@ static unsigned verdicts_by_wildcard(const struct policy *policy, const struct n
         const struct node *child = block_node(policy, at);
         const struct node *first = block_node(policy, child->first_child);
         bool just_star = !first->next_sibling && span_is(node_key(policy, first), "*");
-        if ((child->edge == EDGE_PREFIX || child->edge == EDGE_SUFFIX) && !just_star)
+        if (child->edge == EDGE_INFIX ||
+            ((child->edge == EDGE_PREFIX || child->edge == EDGE_SUFFIX) && !just_star))
             verdicts |= verdicts_beneath(child);
         at = child->next_sibling;
     }

@@ -2,6 +2,8 @@
 #include "policy/builder.h"
 #include "policy/scoped.h"
 
+#define BUCKET_LIMIT 8 /* globs under one key, beyond which another key is sought */
+
 struct index {
     struct policy head;
     struct pile rules, groups, nodes, entries, slots;
@@ -112,6 +114,34 @@ static void attach(const struct placing *placing, uint32_t node)
     node_at(index, node)->entry = pile_add(&index->entries, &entry, sizeof entry) / sizeof entry;
 }
 
+static bool is_full(const struct index *index, uint32_t bucket)
+{
+    unsigned count = 0;
+    for (uint32_t at = node_at(index, bucket)->first_child; at && count < BUCKET_LIMIT; count++)
+        at = node_at(index, at)->next_sibling;
+    return count == BUCKET_LIMIT;
+}
+
+/* A bucket with room, keyed by literal text that follows one of the glob's wildcards, or else 0. */
+static uint32_t infix_bucket(struct index *index, uint32_t parent, struct span glob)
+{
+    for (size_t at = glob_shape(glob).head; at < glob.length && glob.data[at] != '[';) {
+        struct span key = {glob.data + at + 1, glob.length - at - 1};
+        key.length = glob_shape(key).head;
+        at += 1 + key.length;
+        if (key.length == 0 || memchr(key.data, '\\', key.length))
+            continue;
+        key.length = key.length < AFFIX_LIMIT ? key.length : AFFIX_LIMIT;
+        uint32_t infixes = child_of(index, parent, EDGE_INFIX, span_of(""));
+        uint32_t bucket = child_of(index, infixes, EDGE_PREFIX, key);
+        node_at(index, parent)->infixes = true;
+        node_at(index, infixes)->prefixes |= 1U << key.length;
+        if (!is_full(index, bucket))
+            return bucket;
+    }
+    return 0;
+}
+
 /* Files a glob under its literal start or end, whichever says more, so that few are ever tried. */
 static uint32_t child_for_name(struct index *index, uint32_t parent, struct span glob)
 {
@@ -133,7 +163,10 @@ static uint32_t child_for_name(struct index *index, uint32_t parent, struct span
     struct node *above = node_at(index, parent);
     *(by_suffix ? &above->suffixes : &above->prefixes) |= 1U << key.length;
     uint32_t bucket = child_of(index, parent, by_suffix ? EDGE_SUFFIX : EDGE_PREFIX, key);
-    return child_of(index, bucket, EDGE_GLOB, glob);
+    bool crowded =
+        !has_failed(index) && is_full(index, bucket) && !*find_slot(index, bucket, EDGE_GLOB, glob);
+    uint32_t other = crowded ? infix_bucket(index, parent, glob) : 0;
+    return child_of(index, other ? other : bucket, EDGE_GLOB, glob);
 }
 
 /* Takes from a path the directories that the last one began with too, and returns their node. */
@@ -190,6 +223,18 @@ static void place_pattern(const struct placing *placing, enum tree tree, struct 
     char folded[PATTERN_ROOM];
     place_from(placing, child_of(placing->index, root, EDGE_FOLDED, span_of("")), tree,
                (struct span){folded, glob_fold(pattern, folded)});
+}
+
+/* Files a command under its program's name, and then under the first of its words that has no rule
+ * yet. A command can match only if it has that word, so few rules are ever tried. */
+static void place_command(const struct placing *placing, struct span words)
+{
+    struct index *index = placing->index;
+    uint32_t program = child_for_name(index, root_of(placing, TREE_NAMES), span_take(&words, ' '));
+    uint32_t node = program;
+    while (words.data && (node == program || node_at(index, node)->entry))
+        node = child_for_name(index, program, span_take(&words, ' '));
+    attach(placing, node);
 }
 
 static void place_ports(const struct placing *placing, const struct host *host, enum edge edge,
@@ -250,7 +295,7 @@ static void place(const struct placing *placing)
     if (path.data)
         place_pattern(placing, TREE_PATHS, path);
     else if (op == OP_EXEC)
-        place_pattern(placing, TREE_NAMES, span_take(&whole, ' '));
+        place_command(placing, whole);
     else if (op == OP_ENV)
         place_pattern(placing, TREE_NAMES, whole);
     else if (strncmp(pattern, "unix:@", 6) == 0)
@@ -274,9 +319,9 @@ static void place_rules(struct index *index)
 {
     for (unsigned layer = LAYER_BUILTIN; layer <= LAYER_OPTIONS; layer++) {
         for (size_t i = 0; i < rules_count(&index->rules) && !has_failed(index); i++) {
-            struct placing placing = {index, (int)i, *rules_at(&index->rules, i), GROUP_ALL};
-            if (placing.rule.layer != layer)
+            if (rules_at(&index->rules, i)->layer != layer)
                 continue;
+            struct placing placing = {index, (int)i, *rules_at(&index->rules, i), GROUP_ALL};
             index->head.traits |= traits_of(&placing.rule);
             if (!(placing.rule.flags & RULE_TIGHTENS))
                 place(&placing);

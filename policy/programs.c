@@ -1,10 +1,13 @@
 /* Judges a command by the rules of [exec]. */
 #include "policy/judge.h"
 
+#define TRIED_SLOTS 64
+
 struct trial {
     const struct hearing *hearing;
     bool may_allow; /* the name being tried is the program's own, and not just its argv[0] */
     struct standing best;
+    int tried[TRIED_SLOTS]; /* a cache of rule numbers, plus one */
 };
 
 /* Returns the rule's number of words if its arguments match, or else 0. */
@@ -32,6 +35,11 @@ static void try_rule(void *context, struct standing standing)
     bool allows = rule->verdict == VERDICT_ALLOW;
     if (allows && !trial->may_allow)
         return;
+    /* Many arguments can lead to one rule, and trying it reads them all. */
+    int *tried = &trial->tried[standing.rule % TRIED_SLOTS];
+    if (*tried == standing.rule + 1)
+        return;
+    *tried = standing.rule + 1;
     standing.literals = 0;
     standing.depth = match_arguments(span_of(block_string(policy, rule->pattern)),
                                      hearing->request->argv, allows);
@@ -43,6 +51,13 @@ static void try_rule(void *context, struct standing standing)
         (standing.depth == trial->best.depth &&
          block_order(policy, standing.rule) > block_order(policy, trial->best.rule)))
         trial->best = standing;
+}
+
+/* A denial that the walk had no room to follow applies whatever the arguments are. */
+static void note_overflow(struct trial *trial, const struct walk *walk)
+{
+    if (walk->forced != RULE_NONE)
+        trial->best = (struct standing){.rule = walk->forced, .depth = UINT32_MAX};
 }
 
 static void try_program(struct trial *trial, const char *program, bool may_allow)
@@ -57,12 +72,18 @@ static void try_program(struct trial *trial, const char *program, bool may_allow
 
     walk_start(&walk, hearing->policy, hearing->group, OP_EXEC, TREE_NAMES, &witness);
     walk_step(&walk, span_of(slash ? slash + 1 : program));
+    note_overflow(trial, &walk);
+    /* A rule with arguments is indexed by one of them, which may stand anywhere in the command. */
+    const char *const *argv = hearing->request->argv;
+    for (size_t i = 1; walk.count > 0 && argv && argv[0] && argv[i]; i++) {
+        struct walk by_argument = walk;
+        walk_step(&by_argument, span_of(argv[i]));
+    }
     if (program[0] != '/')
         return;
     walk_start(&walk, hearing->policy, hearing->group, OP_EXEC, TREE_PATHS, &witness);
     walk_path(&walk, program);
-    if (walk.forced != RULE_NONE)
-        trial->best = (struct standing){.rule = walk.forced, .depth = UINT32_MAX};
+    note_overflow(trial, &walk);
 }
 
 struct finding judge_program(const struct hearing *hearing)

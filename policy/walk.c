@@ -88,20 +88,47 @@ void walk_start(struct walk *walk, const struct policy *policy, unsigned group, 
         enter(walk, block_child(policy, root, EDGE_FOLDED, "", 0));
 }
 
+static void enter_bucket(struct walk *walk, uint32_t bucket, struct span name)
+{
+    const struct policy *policy = walk->policy;
+    for (uint32_t glob = block_node(policy, bucket)->first_child; glob;
+         glob = block_node(policy, glob)->next_sibling)
+        if (glob_match(node_key(policy, block_node(policy, glob)), name))
+            enter(walk, glob);
+}
+
 static void enter_globs(struct walk *walk, uint32_t state, enum edge edge, uint32_t lengths,
                         struct span name)
 {
-    const struct policy *policy = walk->policy;
     for (; lengths; lengths &= lengths - 1) {
         size_t length = (size_t)__builtin_ctz(lengths);
         if (length > name.length)
             return;
         const char *affix = edge == EDGE_PREFIX ? name.data : name.data + name.length - length;
-        uint32_t bucket = block_child(policy, state, edge, affix, length);
-        for (uint32_t glob = block_node(policy, bucket)->first_child; glob;
-             glob = block_node(policy, glob)->next_sibling)
-            if (glob_match(node_key(policy, block_node(policy, glob)), name))
-                enter(walk, glob);
+        enter_bucket(walk, block_child(walk->policy, state, edge, affix, length), name);
+    }
+}
+
+/* Looks back only as far as the previous occurrence, which keeps a long name's cost linear. */
+static bool occurs_earlier(struct span name, size_t at, size_t length)
+{
+    for (size_t earlier = at; earlier-- > 0;)
+        if (memcmp(name.data + earlier, name.data + at, length) == 0)
+            return true;
+    return false;
+}
+
+static void enter_infixes(struct walk *walk, uint32_t state, struct span name)
+{
+    const struct policy *policy = walk->policy;
+    uint32_t infixes = block_child(policy, state, EDGE_INFIX, "", 0);
+    for (uint32_t left = block_node(policy, infixes)->prefixes; left; left &= left - 1) {
+        size_t length = (size_t)__builtin_ctz(left);
+        for (size_t at = 0; at + length <= name.length; at++) {
+            uint32_t bucket = block_child(policy, infixes, EDGE_PREFIX, name.data + at, length);
+            if (bucket && !occurs_earlier(name, at, length))
+                enter_bucket(walk, bucket, name);
+        }
     }
 }
 
@@ -120,6 +147,8 @@ static void advance(struct walk *walk, uint32_t state, struct span name)
     enter(walk, block_child(policy, state, EDGE_LITERAL, name.data, name.length));
     enter_globs(walk, state, EDGE_PREFIX, node->prefixes, name);
     enter_globs(walk, state, EDGE_SUFFIX, node->suffixes, name);
+    if (node->infixes)
+        enter_infixes(walk, state, name);
 }
 
 void walk_step(struct walk *walk, struct span name)
