@@ -1,9 +1,9 @@
 /*
  * Reads policy files, and the files that they include.
  *
- * inih finds the sections and keys. As it is usually built, it cuts lines at 200 bytes, joins
- * indented ones and ends a value at a quoted `;`, so it is given only the head of each line, and
- * the value is taken from the line itself.
+ * inih parses each line into a section, or a key and a value. As distributions build it, it takes
+ * at most 200 bytes of a line and ends a value at a quoted `;`, and only Debian's build can be told
+ * otherwise. So a value is read on from where inih found it, to the end of the whole line.
  */
 #include "policy/builder.h"
 #include "policy/scoped.h"
@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 
 #define BLANKS " \t"
-#define HEAD_LIMIT 48 /* below inih's limits for a section and for a key */
+#define SECTION_ROOM 64 /* above inih's limit for a section's name */
 #define SECTION_POLICY OP_COUNT
 #define SECTION_NONE (-1)
 
@@ -23,10 +23,12 @@ struct reader {
     struct problem *problem;
     struct span rest;
     int result;
-    bool blamed;      /* the problem already has its file and line */
-    bool new_section; /* inih tells of a section only with a key, so it is due an empty one */
+    bool blamed; /* the problem already has its file and line */
+    enum { EXPECT_NOTHING, EXPECT_PAIR, EXPECT_SECTION, EXPECT_EMPTY_PAIR } expected; /* of inih */
     int section;
-    char *value;
+    const char *given; /* inih's buffer, with the start of `text` */
+    char *text;        /* the line, less its indentation and its reason */
+    const char *reason;
     char line[POLICY_LINE_LIMIT + 1];
 };
 
@@ -42,16 +44,16 @@ static char *trim(char *text)
     return text;
 }
 
-/* Ends the value where its reason starts, and returns the reason. */
-static const char *cut_reason(char *value)
+/* Ends the line where its reason starts, and returns the reason. */
+static const char *cut_reason(char *line)
 {
     bool quoted = false;
-    for (char *at = value; *(at += strcspn(at, "\\\";#")); at++) {
+    for (char *at = line; *(at += strcspn(at, "\\\";#")); at++) {
         if (*at == '\\') {
             at += at[1] != '\0';
         } else if (*at == '"') {
             quoted = !quoted;
-        } else if (!quoted && at > value && strchr(BLANKS, at[-1])) {
+        } else if (!quoted && at > line && strchr(BLANKS, at[-1])) {
             *at = '\0';
             return trim(at + 1);
         }
@@ -215,7 +217,7 @@ static int take_section(struct reader *reader, const char *section)
     const char *names[SECTION_POLICY + 2] = {[SECTION_POLICY] = "policy"};
     for (int op = 0; op < OP_COUNT; op++)
         names[op] = op_name(op);
-    char buffer[HEAD_LIMIT + 1];
+    char buffer[SECTION_ROOM];
     struct text copy = text_start(buffer, sizeof buffer);
     text_add(&copy, section);
     const char *name = trim(buffer);
@@ -223,25 +225,25 @@ static int take_section(struct reader *reader, const char *section)
     return reader->section < 0 ? spelling_reject("section", name, names, reader->problem) : 0;
 }
 
-static int take_pair(struct reader *reader, const char *key)
+static int take_pair(struct reader *reader, const char *key, const char *start)
 {
     if (reader->section == SECTION_NONE)
         return problem_set(reader->problem, EINVAL,
                            "a rule comes before any section; put [read], [write] or another "
                            "section above it");
-    const char *reason = cut_reason(reader->value);
-    char *value = trim(reader->value);
+    char *value = trim(reader->text + (start - reader->given));
     if (reader->section == SECTION_POLICY)
         return take_setting(reader, key, value);
-    struct statement statement = {reader->section, key, value, reason};
+    struct statement statement = {reader->section, key, value, reader->reason};
     return builder_add_rule(reader->builder, reader->origin, &statement, reader->problem);
 }
 
 static int on_key(void *context, const char *section, const char *key, const char *value)
 {
-    (void)value;
     struct reader *reader = context;
-    reader->result = reader->value ? take_pair(reader, key) : take_section(reader, section);
+    reader->result = reader->expected == EXPECT_PAIR ? take_pair(reader, key, value)
+                                                     : take_section(reader, section);
+    reader->expected = EXPECT_NOTHING;
     return reader->result == 0;
 }
 
@@ -249,9 +251,11 @@ static int on_key(void *context, const char *section, const char *key, const cha
 static int take_line(struct reader *reader)
 {
     struct span *rest = &reader->rest;
-    size_t length = 0;
+    size_t length;
     reader->origin->rule.line++;
-    for (; length < rest->length; length++) {
+    /* A preset is known to be clean, and checking its bytes would slow every start. */
+    const char *end = reader->origin->preset ? memchr(rest->data, '\n', rest->length) : NULL;
+    for (length = end ? (size_t)(end - rest->data) : 0; length < rest->length; length++) {
         unsigned char byte = (unsigned char)rest->data[length];
         if (byte >= ' ' || byte == '\t')
             continue;
@@ -272,55 +276,53 @@ static int take_line(struct reader *reader)
     return 0;
 }
 
-/* Returns the length of the line's head: "[section]" or "key =". */
-static int measure_head(struct reader *reader, char *line)
+/* inih ignores whatever follows a section's name, which could be a rule. */
+static bool is_lone_section(const char *line)
 {
-    size_t length = strcspn(line, line[0] == '[' ? "]" : "=:;#");
-    if (line[0] != '[') {
-        /* The line is not repeated: the file may be a link to one that is secret. */
-        if (line[length] != '=' && line[length] != ':')
-            return problem_set(reader->problem, EINVAL,
-                               "expected 'KEY = TARGET'; write one rule a line, as in "
-                               "'deny = ./secrets'");
-        reader->value = line + length + 1;
-        line[length] = '\0';
-        length = strlen(trim(line));
-        line[length] = '=';
-        return (int)length + 1;
-    }
-    const char *after = line[length] ? trim(line + length + 1) : NULL;
-    if (!after || (*after && *after != ';' && *after != '#') || strcspn(line, ";#") < length)
-        return problem_set(reader->problem, EINVAL,
-                           "expected a section alone on its line, as in '[read]'");
-    reader->new_section = true;
-    return (int)length + 1;
+    const char *end = line + strcspn(line, "];#");
+    return *end == ']' && strchr(";#", end[1 + strspn(end + 1, BLANKS)]);
 }
 
-static char *next_head(char *head, int room, void *context)
+/* Gives inih the next line that is not blank or a comment. */
+static char *next_line(char *buffer, int room, void *context)
 {
     struct reader *reader = context;
-    struct text text = text_start(head, (size_t)room);
-    reader->value = NULL;
-    if (reader->new_section) {
-        reader->new_section = false;
-        text_add(&text, "section=");
-        return head;
+    struct text given = text_start(buffer, (size_t)room);
+    /* inih reports a section only with a key, so each is followed by an empty pair. */
+    if (reader->expected == EXPECT_SECTION) {
+        reader->expected = EXPECT_EMPTY_PAIR;
+        text_add(&given, "section=\n");
+        return buffer;
     }
+    /* The line is not repeated: the file may be a link to one that is secret. */
+    if (reader->expected != EXPECT_NOTHING)
+        reader->result = problem_set(reader->problem, EINVAL,
+                                     "expected 'KEY = TARGET'; write one rule a line, as in "
+                                     "'deny = ./secrets'");
     while (reader->result == 0 && reader->rest.length > 0) {
         reader->result = take_line(reader);
-        if (reader->result < 0)
-            break;
-        char *line = trim(reader->line);
-        if (!*line || *line == ';' || *line == '#')
+        char *text = reader->result == 0 ? trim(reader->line) : NULL;
+        if (!text || strchr(";#", *text))
             continue;
-        int length = measure_head(reader, line);
-        if (length < 0) {
-            reader->result = length;
+        if (*text == '[' && !is_lone_section(text)) {
+            reader->result = problem_set(reader->problem, EINVAL,
+                                         "expected a section alone on its line, as in '[read]'");
             break;
         }
-        text_add_bytes(&text, line, length <= HEAD_LIMIT ? (size_t)length - 1 : HEAD_LIMIT - 1);
-        text_add_bytes(&text, line + length - 1, 1);
-        return head;
+        reader->reason = cut_reason(text);
+        text = trim(text);
+        /* However far a key is padded, its `=` must fit in inih's buffer. */
+        char *gap = text + strcspn(text, BLANKS "=:");
+        size_t blanks = strspn(gap, BLANKS);
+        if (blanks > 1)
+            memmove(gap + 1, gap + blanks, strlen(gap + blanks) + 1);
+        reader->expected = *text == '[' ? EXPECT_SECTION : EXPECT_PAIR;
+        reader->given = buffer;
+        reader->text = text;
+        /* A full buffer, or no newline, would make inih ask for more of the same line. */
+        text_add_bytes(&given, text, strnlen(text, (size_t)room - 3));
+        text_add(&given, "\n");
+        return buffer;
     }
     return NULL;
 }
@@ -343,7 +345,7 @@ int parse_text(struct builder *builder, struct origin *origin, struct span text,
     if (text.length > POLICY_SIZE_LIMIT)
         reader->result =
             problem_set(problem, EFBIG, "larger than %d MiB; shorten it", POLICY_SIZE_LIMIT >> 20);
-    if (ini_parse_stream(next_head, reader, on_key, reader) != 0 && reader->result == 0)
+    if (ini_parse_stream(next_line, reader, on_key, reader) != 0 && reader->result == 0)
         reader->result = problem_set(problem, EINVAL, "cannot be read as INI; check its brackets");
     if (reader->result == 0 || reader->blamed)
         return reader->result;
