@@ -26,7 +26,7 @@ follow_advice() { eval "${output##*with: }"; }
     for file in .env env/prod/secret data/undeletable pkg/{private,gen/a,b} real/ask \
         .claude/settings.json tools/hooks/pre-commit .git/hooks/pre-commit; do put "$file"; done
     ln -s env/prod config && ln -s real bin && ln -s tools scripts
-    git config core.hooksPath tools/hooks
+    git config core.hooksPath scripts/hooks
     python3 "$BATS_TEST_DIRNAME/later_runs.py" check "${SEED:-1}" "${SEEDS:-8}"
 }
 
@@ -163,7 +163,18 @@ os.setxattr(sys.argv[1], "system.posix_acl_access", struct.pack("<I", 2) + entri
     denied --preset dotenv read ../.env
     put ~/given.ini '[read]\ndeny = ./given'
     denied --policy ~/given.ini read ../given
-    allowed --allow write=./hooks write hooks/pre-commit
+    allowed --allow write=./hooks write hooks/new
+}
+
+@test "the policy of a work tree inside the workspace stays" {
+    put .cordon.ini '[read]\ndeny = ./.env'
+    git init -q . && git add . && git commit -qm first && git worktree add -q wt
+    for mode in "${MODES[@]}"; do
+        run -1 cordon run "$mode" rm wt/.cordon.ini
+    done
+    cd wt
+    denied read .env
+    silently cordon run git commit -q --allow-empty -m second
 }
 
 @test "a workspace may have any name" {
