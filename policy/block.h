@@ -28,11 +28,12 @@ enum rule_flag {
     RULE_QUIET = 1 << 0,
     RULE_FALLBACK = 1 << 1,
     RULE_DERIVED = 1 << 2,
-    RULE_TIGHTENS = 1 << 3,  /* kept out of GROUP_ALL */
-    RULE_FOLDS = 1 << 4,     /* matches in any letter case */
-    RULE_CONTAINED = 1 << 5, /* of a preset whose allows are exceptions to its own denials only */
-    RULE_WILD = 1 << 6,      /* has a wildcard */
-    RULE_SETTLED = 1 << 7,   /* its symlinks need not be looked at again */
+    RULE_TIGHTENS = 1 << 3,    /* kept out of GROUP_ALL */
+    RULE_FOLDS = 1 << 4,       /* matches in any letter case */
+    RULE_CONTAINED = 1 << 5,   /* of a preset whose allows are exceptions to its own denials only */
+    RULE_WILD = 1 << 6,        /* has a wildcard */
+    RULE_SETTLED = 1 << 7,     /* its symlinks need not be looked at again */
+    RULE_NO_SYMLINKS = 1 << 8, /* an exception that does not extend to making symlinks */
 };
 
 struct stored_rule {

@@ -86,13 +86,21 @@ static enum cover cover_of_both(enum cover one, enum cover other)
     return other == COVER_DEEP ? COVER_DEEP : one;
 }
 
+/* The COVER_ALL of OP_DELETE vouches for symlinks too. */
+static enum cover cover_of_symlinks(const struct survey *survey)
+{
+    bool objects = survey->op == OP_DELETE && walk_symlink_objection(&survey->walk) != RULE_NONE;
+    return objects ? COVER_DEEP : COVER_ALL;
+}
+
 enum cover policy_cover(const struct policy *policy, enum op op, const char *path)
 {
     enum cover cover = COVER_ALL;
     struct survey survey;
     survey_start(&survey, policy, op, path);
     while (cover != COVER_NONE && survey_next(&survey))
-        cover = cover_of_both(cover, cover_of_walk(&survey.walk));
+        cover = cover_of_both(cover_of_both(cover, cover_of_symlinks(&survey)),
+                              cover_of_walk(&survey.walk));
     return cover;
 }
 
@@ -170,6 +178,7 @@ enum cover policy_cover_children(const struct policy *policy, enum op op, const 
             visit_new_children(policy, parents, count++, visit, context);
             complete = count < PARENT_LIMIT;
         }
+        cover = cover_of_both(cover, cover_of_symlinks(&survey));
         cover = cover_of_both(cover, cover_of_others(&survey.walk));
     }
     return complete ? cover : COVER_MIXED;
@@ -178,7 +187,8 @@ enum cover policy_cover_children(const struct policy *policy, enum op op, const 
 static bool same_ahead(const struct walk *one, const struct walk *other)
 {
     unsigned verdict = BIT(walk_verdict(one));
-    if (verdict != BIT(walk_verdict(other)))
+    if (verdict != BIT(walk_verdict(other)) ||
+        (walk_symlink_objection(one) == RULE_NONE) != (walk_symlink_objection(other) == RULE_NONE))
         return false;
     /* An exception may turn into the verdict of a rule above it, but only where that is stricter
      * than an allow, and then two verdicts are ahead. */

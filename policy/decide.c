@@ -27,6 +27,8 @@ static struct finding open_parent(const struct walk *walk, struct finding findin
 /* A symlink on the way to a denied name would make that name resolve to an allowed place. */
 static struct finding guard_way(const struct walk *walk, struct finding finding)
 {
+    if (finding.verdict == VERDICT_ALLOW && walk_symlink_objection(walk) != RULE_NONE)
+        finding = finding_of(walk->policy, walk_symlink_objection(walk), VERDICT_ALLOW);
     for (unsigned i = 0; i < walk->count; i++) {
         const struct node *node = block_node(walk->policy, walk->states[i]);
         struct finding objection = finding_of(walk->policy, node_objection(node), VERDICT_ALLOW);

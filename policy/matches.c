@@ -63,7 +63,9 @@ static const char *why_overruled(const struct sightings *sightings, struct rule 
         return winner.only_tightens ? "a file that only tightens is judged by itself"
                                     : "what the options deny by themselves stays denied";
     if (rule.exception)
-        return "a built-in exception lifts only built-in denials";
+        return sightings->request->makes_symlink
+                   ? "git would write through a symlink here"
+                   : "a built-in exception lifts only built-in denials";
     if (sightings->request->makes_symlink)
         return "no symlink may stand on the way to a denied name";
     if (rule.op == OP_CONNECT || rule.op == OP_LISTEN)

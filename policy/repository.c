@@ -26,8 +26,23 @@ static bool holds_history(const struct builder *builder, const char *pattern)
     return rest && (!*rest || strcmp(rest, "/.git") == 0);
 }
 
+/*
+ * Git, outside the sandbox, writes through a symlink among its data. The exception is `modules`:
+ * git makes a symlink in each new git directory there, to learn whether the file system has them.
+ */
+static void forbid_symlinks(const struct builder *builder, struct pile *rules,
+                            struct stored_rule rule)
+{
+    if (strcmp(builder_string(builder, rule.text), "allow = ./modules") == 0)
+        return;
+    for (size_t i = rules_count(rules); i-- > 0 && rules_at(rules, i)->text == rule.text;)
+        rules_at(rules, i)->flags |= RULE_NO_SYMLINKS;
+}
+
 void repository_derive(const struct builder *builder, struct pile *rules, struct stored_rule rule)
 {
+    if (rule.op == OP_WRITE && rule.flags & RULE_CONTAINED && rule.verdict == VERDICT_ALLOW)
+        forbid_symlinks(builder, rules, rule);
     if (rule.op != OP_WRITE || rule.flags & (RULE_CONTAINED | RULE_FALLBACK | RULE_WILD))
         return;
     const char *pattern = builder_string(builder, rule.pattern);

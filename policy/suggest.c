@@ -147,7 +147,8 @@ static const char *advice_for(const struct policy *policy, const struct request 
     struct request plain = *request;
     plain.makes_symlink = false;
     if (request->makes_symlink && policy_decide(policy, &plain).verdict == VERDICT_ALLOW)
-        return "a symlink here would redirect a protected name; make a directory instead, or "
+        return "a symlink here would redirect a protected name, or what git writes; make a "
+               "directory instead, or "
                "make the link outside the sandbox";
     return NULL;
 }

@@ -35,6 +35,8 @@ static void match_rules(struct walk *walk, const struct node *node)
         bool contained = block_rule(policy, standing.rule)->flags & RULE_CONTAINED;
         if (!contained)
             compete(policy, &walk->outer, standing);
+        if (!(block_rule(policy, standing.rule)->flags & RULE_NO_SYMLINKS))
+            compete(policy, &walk->symlink, standing);
         if (walk->witness)
             walk->witness->saw(walk->witness->context, standing);
         else if (!contained)
@@ -79,7 +81,7 @@ void walk_start(struct walk *walk, const struct policy *policy, unsigned group, 
     walk->witness = witness;
     walk->otherwise = closed ? VERDICT_DENY : VERDICT_ALLOW;
     walk->depth = walk->count = 0;
-    walk->best = walk->outer = (struct standing){.rule = RULE_NONE};
+    walk->best = walk->outer = walk->symlink = (struct standing){.rule = RULE_NONE};
     walk->forced = RULE_NONE;
 
     uint32_t root = block_root(policy, group, op, tree);
@@ -190,6 +192,12 @@ void walk_path(struct walk *walk, const char *path)
             path++;
         walk_step(walk, (struct span){start, (size_t)(path - start)});
     }
+}
+
+int walk_symlink_objection(const struct walk *walk)
+{
+    int rule = walk->symlink.rule;
+    return rule != walk->best.rule && verdict_of(walk, rule) != VERDICT_ALLOW ? rule : RULE_NONE;
 }
 
 enum verdict walk_shield(const struct walk *walk)

@@ -29,8 +29,9 @@ struct walk {
     enum verdict otherwise;
     unsigned depth;
     struct standing best;
-    struct standing outer; /* the best that is not RULE_CONTAINED */
-    int forced;            /* the strictest rule of the patterns that did not fit */
+    struct standing outer;   /* the best that is not RULE_CONTAINED */
+    struct standing symlink; /* the best that is not RULE_NO_SYMLINKS */
+    int forced;              /* the strictest rule of the patterns that did not fit */
     unsigned count;
     uint32_t states[WALK_WIDTH];
 };
@@ -45,6 +46,9 @@ void walk_path(struct walk *walk, const char *path);
 
 struct standing walk_winner(const struct walk *walk);
 enum verdict walk_verdict(const struct walk *walk);
+
+/* For a path that may be written: the rule against making it a symlink, or RULE_NONE. */
+int walk_symlink_objection(const struct walk *walk);
 
 /* What an exception met further down would yield to: VERDICT_ALLOW if nothing. */
 enum verdict walk_shield(const struct walk *walk);

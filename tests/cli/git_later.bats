@@ -180,3 +180,35 @@ warns() {
     done
     warns 'echo broken >.git/index' 'an index that cannot be inspected'
 }
+
+@test "no symlink can be planted where git writes" {
+    git worktree add -q linked
+    for mode in "${MODES[@]}"; do
+        for prefix in '' busybox; do
+            run cordon run "$mode" sh -c 'for name in logs/HEAD COMMIT_EDITMSG worktrees/linked/logs/HEAD; do
+                    $0 ln -sf ~/.bashrc .git/$name
+                    ln -sf ~/.bashrc link; rm -f .git/$name; $0 ln -P link .git/$name
+                    $0 mv -f link .git/$name; $0 ln ~/.bashrc .git/$name
+                done
+                rm -rf .git/logs/refs; mkdir -p refs/heads; ln -sf ~/.bashrc refs/heads/main
+                $0 mv refs .git/logs/refs' "${prefix:-env}"
+            contains "$output" 'cordon: denied'
+            [ -z "$(find .git -type l)" ]
+        done
+    done
+    git commit -q --allow-empty -m outside
+    run ! grep outside ~/.bashrc
+    ln -sf ~/.bashrc .git/logs/HEAD
+    git commit -q --allow-empty -m outside
+    grep outside ~/.bashrc
+}
+
+@test "a submodule that is cloned in the sandbox keeps its symlinks" {
+    new_repository ../library
+    git submodule -q add ../library
+    git commit -qm two
+    rm -rf .git/modules library
+    run -0 cordon run git submodule -q update
+    lacks "$output" denied
+    run -1 git -C library config core.symlinks
+}
