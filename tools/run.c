@@ -99,11 +99,6 @@ static int end_as(int status)
     return 128 + WTERMSIG(status);
 }
 
-static void remove_spares(void *project)
-{
-    spare_remove(project);
-}
-
 /* Returns a wait status, or -errno. */
 static int confine(struct project *project, const struct report_settings *settings,
                    char *const *envp, struct problem *problem)
@@ -124,6 +119,7 @@ static int confine(struct project *project, const struct report_settings *settin
         return error;
     scoped_free char *library =
         options->no_preload ? NULL : project_installed_file(PROJECT_LIBRARY);
+    struct observer observer = report_observer(report);
     struct sandbox sandbox = {
         .policy = project->policy,
         .argv = settings->argv,
@@ -134,9 +130,7 @@ static int confine(struct project *project, const struct report_settings *settin
         .best_effort = options->best_effort,
         .session_dir = project->session_dir,
         .spare_dir = project->spare_dir,
-        .observer = report_observer(report),
-        .tidy = remove_spares,
-        .tidy_context = project,
+        .observer = &observer,
     };
     int status = container.image ? container_run(&sandbox, &container, problem)
                                  : sandbox_run(&sandbox, problem);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "interpose/observer.h"
 #include "interpose/sandbox.h"
 
 /* What a backstop must leave open, and how it can tell this run from others. */
@@ -35,6 +36,5 @@ int alone_run(const struct sandbox *sandbox, const struct alone_backstop *backst
 bool alone_is_inside(void);
 bool alone_is_auditing(void);
 int alone_query(const char *question);
-int alone_run_outside(char *const argv[], int input_fd, int timeout_seconds);
 int alone_stop_session(const char *session_dir);
 int alone_count_session(const char *session_dir);

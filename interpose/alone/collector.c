@@ -28,19 +28,16 @@ struct visit {
 int collector_apply(struct collector *collector, struct event *event)
 {
     const struct sandbox *sandbox = collector->sandbox;
-    enum verdict verdict = event->decision.verdict;
-    if (verdict == VERDICT_ALLOW && !sandbox->trace)
+    if (event->decision.verdict == VERDICT_ALLOW && !sandbox->trace)
         return 0;
-    event->outcome = verdict == VERDICT_ALLOW ? OUTCOME_ALLOW : OUTCOME_DENY;
-    if (verdict != VERDICT_ALLOW && sandbox->audit && !event->decision.binding) {
-        event->outcome = OUTCOME_WOULD_DENY;
-    } else if (verdict == VERDICT_ASK) {
+    if (decision_needs_answer(event->decision, sandbox->audit)) {
+        event->outcome = OUTCOME_DENY;
         collector->asking++;
-        if (sandbox->observer.ask(sandbox->observer.context, event) > 0)
-            event->outcome = OUTCOME_ALLOW;
+        event->answer = sandbox->observer->ask(sandbox->observer->context, event, -1);
         collector->asking--;
     }
-    sandbox->observer.decided(sandbox->observer.context, event);
+    event->outcome = event_outcome(event, sandbox->audit);
+    sandbox->observer->decided(sandbox->observer->context, event);
     return event->outcome == OUTCOME_DENY ? -EACCES : 0;
 }
 
@@ -83,7 +80,7 @@ static int on_judge(struct visit *visit)
                           : policy_decide(sandbox->policy, &request);
     int refusal = collector_apply(visit->collector, &event);
     if (!refusal && request.op == OP_EXEC && request.path)
-        sight_expect(&sandbox->observer, request.path);
+        sight_expect(sandbox->observer, request.path);
     return refusal;
 }
 
@@ -103,7 +100,7 @@ static int on_hello(struct visit *visit)
 
 static int on_query(struct visit *visit)
 {
-    const struct observer *observer = &visit->collector->sandbox->observer;
+    const struct observer *observer = visit->collector->sandbox->observer;
     const char *question = wire_string(&visit->reader);
     if (strcmp(question, "policy") == 0)
         return give_policy(visit);
@@ -141,7 +138,7 @@ static int on_signal(struct visit *visit)
     if (whom != -1 && (sandbox->session_dir || whom == INT32_MIN ||
                        !system_is_stranger(visit->collector->site->public.tag, abs(whom))))
         return 0;
-    sandbox->observer.decided(sandbox->observer.context, &event);
+    sandbox->observer->decided(sandbox->observer->context, &event);
     return -EPERM;
 }
 
@@ -245,7 +242,7 @@ static bool judge_passage(void *context, pid_t client, const struct endpoint *en
 
 static void pass_notice(void *context, const char *text)
 {
-    const struct observer *observer = &((struct collector *)context)->sandbox->observer;
+    const struct observer *observer = ((struct collector *)context)->sandbox->observer;
     observer->notice(observer->context, text);
 }
 

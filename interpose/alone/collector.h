@@ -2,8 +2,8 @@
 #pragma once
 
 #include "interpose/alone/site.h"
+#include "interpose/observer.h"
 #include "interpose/proxy/proxy.h"
-#include "interpose/sandbox.h"
 
 #include <stdatomic.h>
 

@@ -96,7 +96,7 @@ static void say_why_not(const struct sandbox *sandbox, int error)
     char text[PATH_MAX];
     snprintf(text, sizeof text, "%s: %s", sandbox->argv[0],
              error == -ENOENT ? "command not found" : strerror(-error));
-    sandbox->observer.notice(sandbox->observer.context, text);
+    sandbox->observer->notice(sandbox->observer->context, text);
 }
 
 static int judge(struct collector *collector, pid_t pid)
@@ -115,9 +115,9 @@ static int judge(struct collector *collector, pid_t pid)
     event.decision = policy_decide(sandbox->policy, &request);
     int refusal = collector_apply(collector, &event);
     if (!refusal && sandbox->preload)
-        sight_expect(&sandbox->observer, path);
+        sight_expect(sandbox->observer, path);
     else if (!refusal)
-        sandbox->observer.unseen(sandbox->observer.context, path);
+        sandbox->observer->unseen(sandbox->observer->context, path);
     return refusal;
 }
 

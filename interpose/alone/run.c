@@ -98,7 +98,7 @@ static void end_leftovers(struct run *run)
     snprintf(text, sizeof text,
              "ended %d process%s that the command left running; --session keeps them", count,
              count == 1 ? "" : "es");
-    run->sandbox->observer.notice(run->sandbox->observer.context, text);
+    run->sandbox->observer->notice(run->sandbox->observer->context, text);
 }
 
 static void tell_launcher(struct run *run, const struct ending *ending)
@@ -124,7 +124,7 @@ static void linger(struct run *run)
 
 static void conclude(struct run *run)
 {
-    const struct observer *observer = &run->sandbox->observer;
+    const struct observer *observer = run->sandbox->observer;
     bool lingers = run->ended && run->sandbox->session_dir && !lingering_is_stopped() &&
                    system_signal_members(run->site.public.tag, 0) > 0;
     if (!lingers) {
@@ -163,7 +163,7 @@ static int start(struct run *run, struct problem *problem)
     places_start(sandbox->session_dir ? sandbox->session_dir : run->site.directory);
     places_add_server(&(struct endpoint){.port = run->site.public.proxy_port}, getpid());
     collector_start(&run->collector, sandbox, &run->site);
-    sandbox->observer.started(sandbox->observer.context, run->program.pid);
+    sandbox->observer->started(sandbox->observer->context, run->program.pid, getpid());
     program_release(&run->program, &run->collector);
     return 0;
 }

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "interpose/sandbox.h"
+#include "interpose/observer.h"
 
 /* A program is about to be run, or has loaded the hooks. Any thread may call these. */
 void sight_expect(const struct observer *observer, const char *path);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "interpose/alone/wire.h"
+#include "interpose/wire/wire.h"
 
 #include <sys/socket.h>
 

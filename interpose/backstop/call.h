@@ -57,7 +57,7 @@ int call_add_fd(const struct call *call, int fd, bool close_on_exec);
 void call_begin_blocking(const struct call *call);
 void call_end_blocking(const struct call *call);
 
-/* Decides, asks if need be, and tells the observer. Returns 0 if the call may go ahead (which in
+/* Decides, asks if need be, and reports the event. Returns 0 if the call may go ahead (which in
  * audit mode includes most denials), -EACCES, or -EINTR. `given` may be NULL. */
 int call_judge(const struct call *call, const struct request *request, const char *given);
 
@@ -65,8 +65,8 @@ int call_judge(const struct call *call, const struct request *request, const cha
 int call_apply(const struct call *call, const struct request *request, struct decision decision,
                const char *given);
 
-/* The same where there is no call, as in the proxy. Sets event->outcome. */
+/* The same where there is no call, as in the proxy. */
 int event_apply(const struct sandbox *sandbox, struct event *event);
 
-/* Tells the observer of something that no rule can allow, and returns -error. */
+/* Reports something that no rule can allow, and returns -error. */
 int call_refuse(const struct call *call, int error, const struct refusal *refusal);

@@ -5,7 +5,6 @@
 #include "interpose/backstop/credentials.h"
 
 #include "interpose/backstop/proc.h"
-#include "interpose/backstop/supervisor.h"
 #include "policy/scoped.h"
 
 #include <linux/capability.h>
@@ -41,7 +40,7 @@ static atomic_bool may_differ;
 /* Where unshare is refused, workers have one umask between them, and take turns with it. */
 static pthread_mutex_t shared_umask = PTHREAD_MUTEX_INITIALIZER;
 static mode_t umask_before;
-static _Thread_local bool has_own_umask, holds_umask, borrowed, announced;
+static _Thread_local bool has_own_umask, holds_umask, borrowed;
 
 static struct capabilities get_capabilities(void)
 {
@@ -207,12 +206,6 @@ void credentials_start_worker(void)
 
 int caller_impersonate(const struct call *call, bool creates)
 {
-    /* The observer makes its files when told of the start, which must not be under this umask. */
-    if (creates && !has_own_umask && !announced) {
-        credentials_suspend();
-        supervisor_announce();
-        announced = true;
-    }
     int error = may_differ && !borrowed ? borrow_identity(call) : 0;
     return !error && creates ? borrow_umask(call) : error;
 }

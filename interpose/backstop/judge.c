@@ -1,44 +1,27 @@
-/* Turns a decision into an outcome, and tells the observer. */
+/* Turns a decision into an outcome, and reports it. */
 #include "interpose/backstop/credentials.h"
-#include "interpose/backstop/supervisor.h"
+#include "interpose/backstop/events.h"
+#include "interpose/protocol.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 static bool is_plainly_allowed(const struct sandbox *sandbox, struct decision decision)
 {
     return decision.verdict == VERDICT_ALLOW && !sandbox->trace;
 }
 
-static bool will_ask(const struct sandbox *sandbox, struct decision decision)
-{
-    return decision.verdict == VERDICT_ASK && (!sandbox->audit || decision.binding);
-}
-
-static void tell(const struct sandbox *sandbox, const struct event *event)
-{
-    supervisor_announce();
-    sandbox->observer.decided(sandbox->observer.context, event);
-}
-
 int event_apply(const struct sandbox *sandbox, struct event *event)
 {
-    struct decision decision = event->decision;
-    event->outcome = decision.verdict == VERDICT_ALLOW ? OUTCOME_ALLOW : OUTCOME_DENY;
-    if (is_plainly_allowed(sandbox, decision))
+    if (is_plainly_allowed(sandbox, event->decision))
         return 0;
-    if (will_ask(sandbox, decision)) {
-        supervisor_announce();
-        int answer = sandbox->observer.ask(sandbox->observer.context, event);
-        if (answer == -EINTR)
-            return answer;
-        if (answer > 0)
-            event->outcome = OUTCOME_ALLOW;
-    } else if (event->outcome == OUTCOME_DENY && sandbox->audit && !decision.binding) {
-        event->outcome = OUTCOME_WOULD_DENY;
+    if (decision_needs_answer(event->decision, sandbox->audit)) {
+        event->outcome = OUTCOME_DENY;
+        event->answer = events_ask(event);
+        if (event->answer == ANSWER_NONE)
+            return -EINTR;
     }
-    tell(sandbox, event);
+    event->outcome = event_outcome(event, sandbox->audit);
+    events_decided(event);
     return event->outcome == OUTCOME_DENY ? -EACCES : 0;
 }
 
@@ -68,7 +51,7 @@ int call_apply(const struct call *call, const struct request *request, struct de
     event.decision = decision;
     event.given = given;
 
-    bool asks = will_ask(call->sandbox, decision);
+    bool asks = decision_needs_answer(decision, call->sandbox->audit);
     if (asks)
         call_begin_blocking(call);
     int result = event_apply(call->sandbox, &event);
@@ -91,18 +74,7 @@ int call_refuse(const struct call *call, int error, const struct refusal *refusa
     event.outcome = OUTCOME_DENY;
     event.refusal = refusal;
     event.decision = (struct decision){.verdict = VERDICT_DENY, .rule = RULE_NONE};
-    tell(call->sandbox, &event);
+    events_decided(&event);
     credentials_resume(call, suspended);
     return -error;
-}
-
-void supervisor_notice(const struct sandbox *sandbox, const char *format, ...)
-{
-    char text[2 * PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    supervisor_announce();
-    sandbox->observer.notice(sandbox->observer.context, text);
 }

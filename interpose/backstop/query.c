@@ -1,7 +1,7 @@
 /* Answers questions from inside the sandbox with a descriptor. */
+#include "interpose/backstop/events.h"
 #include "interpose/backstop/handlers.h"
 #include "interpose/backstop/place.h"
-#include "interpose/backstop/supervisor.h"
 #include "policy/scoped.h"
 
 #include <fcntl.h>
@@ -32,13 +32,6 @@ static int open_policy(const struct policy *policy)
     return fd < 0 ? fd : (int)or_errno(open(place_fd_path(fd).text, O_RDONLY | O_CLOEXEC));
 }
 
-static int ask_observer(const struct call *call, const char *question)
-{
-    const struct observer *observer = &call->sandbox->observer;
-    supervisor_announce();
-    return observer->query(observer->context, question);
-}
-
 long message_query(struct call *call)
 {
     char question[PATH_MAX];
@@ -46,6 +39,6 @@ long message_query(struct call *call)
     if (error)
         return error;
     scoped_fd int answer = strcmp(question, "policy") == 0 ? open_policy(call->sandbox->policy)
-                                                           : ask_observer(call, question);
+                                                           : events_query(question);
     return answer < 0 ? answer : call_return_fd(call, answer, true);
 }

@@ -17,10 +17,3 @@ static inline bool supervisor_has(const struct call *call, unsigned which)
 {
     return call->supervisor->switches & which;
 }
-
-/* Tells the observer that the program has started, if that has not been done. It is left until
- * needed so that it overlaps the program's own start. */
-void supervisor_announce(void);
-
-void supervisor_notice(const struct sandbox *sandbox, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));

@@ -20,6 +20,7 @@
 /* One run to a process. The observer's context is the report's, so this cannot go there. */
 static struct {
     struct sandbox watched;
+    struct observer observer;
     void (*unseen)(void *context, const char *program);
     const char *tag;
     char profile[PATH_MAX];
@@ -118,16 +119,13 @@ static void finish(void *context)
 int sandbox_run(const struct sandbox *sandbox, struct problem *problem)
 {
     run.watched = *sandbox;
-    run.unseen = sandbox->observer.unseen;
-    run.watched.observer.unseen = on_unseen;
+    run.observer = *sandbox->observer;
+    run.unseen = run.observer.unseen;
+    run.observer.unseen = on_unseen;
+    run.watched.observer = &run.observer;
     const struct alone_backstop backstop = {
         .prepare = write_profile, .execute = execute, .finish = finish};
     return alone_run(&run.watched, &backstop, problem);
-}
-
-int sandbox_run_outside(char *const argv[], int input_fd, int timeout_seconds)
-{
-    return alone_run_outside(argv, input_fd, timeout_seconds);
 }
 
 int sandbox_stop_session(const char *session_dir)

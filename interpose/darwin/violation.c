@@ -79,7 +79,7 @@ static void tell(const struct sandbox *sandbox, const struct operation *operatio
         event.refusal = &refusal;
         event.decision = (struct decision){.verdict = VERDICT_DENY, .rule = RULE_NONE};
     }
-    sandbox->observer.decided(sandbox->observer.context, &event);
+    sandbox->observer->decided(sandbox->observer->context, &event);
 }
 
 void violation_report(const struct sandbox *sandbox, const char *tag, char *message)

@@ -2,7 +2,7 @@
 
 HOOK_LIBRARY := $(BUILD)/lib/cordon/libcordon.$(if $(filter darwin,$(PLATFORM)),dylib,so)
 HOOK_SOURCES = $(filter-out $(FOREIGN),$(call find,interpose/hooks,*.c)) $(DECIDE_SOURCES) \
-	interpose/alone/talk.c interpose/alone/wire_write.c interpose/proxy/address.c
+	interpose/alone/talk.c interpose/wire/wire_write.c interpose/proxy/address.c
 HOOK_OBJECTS = $(patsubst %.c,$(BUILD)/pic/%.o,$(sort $(HOOK_SOURCES)))
 
 # No sanitizer or fortification: both import what other programs' libc may lack. A cancelled

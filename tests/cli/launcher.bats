@@ -27,3 +27,29 @@ first_child() {
     contains "$(<"$SCRATCH/errors")" "the supervisor died"
     [[ ! -e ran ]]
 }
+
+@test "killing the reporter ends the run, and says why" {
+    cordon run -c 'touch ~/denied; echo $PPID $$ >pids; exec sleep 300' 2>"$SCRATCH/errors" 3>&- &
+    local launcher=$! supervisor program reporter
+    eventually test -s pids
+    read -r supervisor program <pids
+    reporter=$(pgrep -P "$launcher" | grep -vx "$supervisor")
+    kill -KILL "$reporter"
+    eventually has_ended "$launcher"
+    has_ended "$program"
+    contains "$(<"$SCRATCH/errors")" "the reporter died"
+}
+
+@test "a stopped launcher delays no denial, and a killed one leaves a complete log" {
+    mkfifo go
+    cordon run -c 'touch ~/first; echo >ready; read -r _ <go; touch ~/second; echo >done; sleep 300' \
+        2>"$SCRATCH/errors" 3>&- &
+    local launcher=$!
+    eventually test -s ready
+    kill -STOP "$launcher"
+    echo >go
+    eventually test -s "done"
+    contains "$(<"$SCRATCH/errors")" "denied write ~/second"
+    kill -KILL "$launcher"
+    eventually grep -rq '"type":"end"' "$HOME/.local/state/cordon"
+}

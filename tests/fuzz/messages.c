@@ -33,7 +33,8 @@
 
 static struct options options;
 static struct project project;
-static struct sandbox sandbox;
+static struct observer observer;
+static struct sandbox sandbox = {.observer = &observer};
 static struct supervisor supervisor = {.sandbox = &sandbox, .listener = -1};
 static struct collector collector;
 static struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = "collector"};
@@ -58,8 +59,13 @@ void __wrap_call_begin_blocking(void)
 void __wrap_call_end_blocking(void)
 {
 }
-void __wrap_supervisor_announce(void)
+void __wrap_events_decided(const struct event *event)
 {
+    observer.decided(observer.context, event);
+}
+int __wrap_events_query(const char *question)
+{
+    return observer.query(observer.context, question);
 }
 void __wrap_sight_expect(void)
 {
@@ -208,18 +214,17 @@ static void start_run(void)
 {
     static char *const none[] = {NULL};
     static struct report *report;
-    const struct observer *observer = &sandbox.observer;
     if (report) {
-        observer->finished(observer->context, 1 << 8, false);
-        observer->closed(observer->context);
+        observer.finished(observer.context, 1 << 8, false);
+        observer.closed(observer.context);
         report_free(report);
         check_messages();
     }
     struct problem problem;
     struct report_settings settings = {&options, &project, options.operands, false, none};
     require(report_new(&settings, &report, &problem) == 0);
-    sandbox.observer = report_observer(report);
-    observer->started(observer->context, getpid());
+    observer = report_observer(report);
+    observer.started(observer.context, getpid(), getppid());
 }
 
 /* The current directory becomes the home directory, and is written to. */

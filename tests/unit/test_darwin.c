@@ -70,8 +70,8 @@ TEST(the_kernels_messages_become_events)
     for (size_t i = 0; i < COUNT(cases); i++) {
         char seen[256] = "";
         scoped_free char *message = strdup(cases[i][0]);
-        struct sandbox sandbox = {.policy = policy,
-                                  .observer = {.context = seen, .decided = describe}};
+        struct sandbox sandbox = {
+            .policy = policy, .observer = &(struct observer){.context = seen, .decided = describe}};
         violation_report(&sandbox, "tag", message);
         assert_string_equal(seen, cases[i][1]);
     }

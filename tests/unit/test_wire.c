@@ -1,5 +1,5 @@
 /* Requests cross from a sandbox unchanged, and damaged ones are refused. */
-#include "interpose/alone/wire.h"
+#include "interpose/wire/wire.h"
 #include "tests/unit/policy_fixture.h"
 
 struct message {

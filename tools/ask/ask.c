@@ -18,7 +18,7 @@
 
 struct asker {
     const char *command;
-    pid_t job;
+    struct job job;
     pthread_mutex_t lock; /* of all that follows but wrong_codes */
     bool has_terminal;
     struct question *questions;
@@ -26,11 +26,6 @@ struct asker {
     pthread_mutex_t terminal;
     int wrong_codes;
 };
-
-bool answer_allows(enum answer answer)
-{
-    return answer == ANSWER_ONCE || answer == ANSWER_SESSION;
-}
 
 const char *answer_reason(enum answer answer)
 {
@@ -68,12 +63,17 @@ struct asker *asker_new(const struct project *project, const char *command)
         return NULL;
     asker->command = command;
     asker->grants.project = project;
-    asker->job = getpgrp();
+    asker->job.group = getpgrp();
     /* An agent that runs Cordon through pipes is using the terminal for itself. */
     asker->has_terminal = !command && (isatty(STDERR_FILENO) || isatty(STDIN_FILENO));
     pthread_mutex_init(&asker->lock, NULL);
     pthread_mutex_init(&asker->terminal, NULL);
     return asker;
+}
+
+void asker_set_root(struct asker *asker, pid_t root)
+{
+    asker->job.root = root;
 }
 
 void asker_free(struct asker *asker)
@@ -121,7 +121,8 @@ static void *pose(void *argument)
     struct question *question = argument;
     struct asker *asker = question->asker;
     if (asker->command) {
-        settle(question, program_ask(question, asker->command, asker->grants.project));
+        settle(question,
+               program_ask(question, asker->command, asker->job.group, asker->grants.project));
         return NULL;
     }
     pthread_mutex_lock(&asker->terminal);
@@ -161,11 +162,11 @@ static size_t sweep(struct asker *asker)
 }
 
 /* Called with the lock, which it releases. */
-static enum answer await(struct asker *asker, struct question *question)
+static enum answer await(struct asker *asker, struct question *question, int cancel_fd)
 {
     question->waiters++;
     pthread_mutex_unlock(&asker->lock);
-    while (!question->answer && poll(NULL, 0, WAIT_STEP_MS) == 0)
+    while (!question->answer && poll(&(struct pollfd){cancel_fd, POLLIN, 0}, 1, WAIT_STEP_MS) == 0)
         continue;
 
     pthread_mutex_lock(&asker->lock);
@@ -189,7 +190,7 @@ static bool is_same(const struct question *question, pid_t thread, const struct 
                   record->program ? record->program : "") == 0;
 }
 
-bool asker_resume(struct asker *asker, pid_t thread, const struct record *record,
+bool asker_resume(struct asker *asker, pid_t thread, const struct record *record, int cancel_fd,
                   enum answer *answer)
 {
     pthread_mutex_lock(&asker->lock);
@@ -197,7 +198,7 @@ bool asker_resume(struct asker *asker, pid_t thread, const struct record *record
     for (struct question *question = asker->questions; question; question = question->next) {
         /* Callers of unknown id would otherwise share one "once". */
         if (is_same(question, thread, record) && (thread != 0 || !question->waiters)) {
-            *answer = await(asker, question);
+            *answer = await(asker, question, cancel_fd);
             return true;
         }
     }
@@ -224,7 +225,7 @@ static char *word_scope(const struct asker *asker, const struct record *record)
 }
 
 enum answer asker_ask(struct asker *asker, pid_t thread, const struct record *record,
-                      const char *facts)
+                      const char *facts, int cancel_fd)
 {
     struct question *question = calloc(1, sizeof *question);
     if (!question)
@@ -247,7 +248,7 @@ enum answer asker_ask(struct asker *asker, pid_t thread, const struct record *re
     }
     question->next = asker->questions;
     asker->questions = question;
-    return await(asker, question);
+    return await(asker, question, cancel_fd);
 }
 
 void asker_leave_terminal(struct asker *asker)

@@ -1,4 +1,4 @@
-/* Asks --ask-command, which the launcher runs outside the sandbox. */
+/* Asks --ask-command, which runs outside the sandbox. */
 #include "interpose/sandbox.h"
 #include "policy/scoped.h"
 #include "tools/ask/question.h"
@@ -33,7 +33,7 @@ static bool says_session(int output)
     return strcmp(reply, "session") == 0;
 }
 
-enum answer program_ask(const struct question *question, const char *command,
+enum answer program_ask(const struct question *question, const char *command, pid_t group,
                         const struct project *project)
 {
     scoped_fd int input = record_as_input(question->record);
@@ -47,7 +47,7 @@ enum answer program_ask(const struct question *question, const char *command,
     const char *reply = output >= 0 ? path : "/dev/null";
     scoped_free char *search = planted_free_path(project->policy);
     const char *argv[] = {"/bin/sh", "-c", script, "sh", command, reply, search, NULL};
-    int status = sandbox_run_outside((char *const *)argv, input, ASK_SECONDS);
+    int status = sandbox_run_outside((char *const *)argv, group, input, ASK_SECONDS);
     if (output >= 0)
         unlink(path);
 

@@ -28,10 +28,15 @@ long long question_clock(void);
 /* Whether there is still time, and a caller to hear the answer. */
 bool question_stands(const struct question *question);
 
-/* `job` is the process group that the user's shell gave Cordon. One question at a time. */
-enum answer terminal_ask(const struct question *question, pid_t job);
+struct job {
+    pid_t group; /* the process group that the user's shell gave Cordon */
+    pid_t root;  /* every process of the run descends from it */
+};
 
-enum answer program_ask(const struct question *question, const char *command,
+/* One question at a time. */
+enum answer terminal_ask(const struct question *question, struct job job);
+
+enum answer program_ask(const struct question *question, const char *command, pid_t group,
                         const struct project *project);
 
 /* Answers that last for the session, or without one for the run. Start it zeroed but for the

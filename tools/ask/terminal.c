@@ -46,13 +46,13 @@ static void say(const struct prompt *prompt, const char *text)
 }
 
 /* An interactive shell in the sandbox gives its jobs groups of their own. */
-static bool is_ours(pid_t group, pid_t job)
+static bool is_ours(pid_t group, struct job job)
 {
     struct process process = {.parent = group};
-    for (int i = 0; i < ANCESTOR_LIMIT && group != job && process.parent != getpid(); i++)
+    for (int i = 0; i < ANCESTOR_LIMIT && group != job.group && process.parent != job.root; i++)
         if (process.parent <= 1 || process_find(process.parent, &process) < 0)
             return false;
-    return group == job || process.parent == getpid();
+    return group == job.group || process.parent == job.root;
 }
 
 /* kill(-1) means every process, so group 1, as in a container, can be signalled only from within.
@@ -87,7 +87,7 @@ static void stop_reader(const struct prompt *prompt)
     }
 }
 
-static bool take_terminal(struct prompt *prompt, pid_t job)
+static bool take_terminal(struct prompt *prompt, struct job job)
 {
     prompt->foreground = tcgetpgrp(prompt->fd);
     if (prompt->foreground <= 0 || !is_ours(prompt->foreground, job) ||
@@ -107,7 +107,7 @@ static bool take_terminal(struct prompt *prompt, pid_t job)
     return true;
 }
 
-static void return_terminal(const struct prompt *prompt, pid_t job)
+static void return_terminal(const struct prompt *prompt, struct job job)
 {
     pid_t holder = tcgetpgrp(prompt->fd);
     if (holder != getpgrp() && !is_ours(holder, job))
@@ -120,7 +120,7 @@ static void return_terminal(const struct prompt *prompt, pid_t job)
     if (tcsetpgrp(prompt->fd, prompt->foreground) == 0)
         signal_group(prompt->foreground, SIGCONT);
     else
-        tcsetpgrp(prompt->fd, job);
+        tcsetpgrp(prompt->fd, job.group);
 }
 
 static bool make_codes(struct prompt *prompt)
@@ -214,7 +214,7 @@ static enum answer read_answer(const struct prompt *prompt)
     return question_stands(prompt->question) ? ANSWER_BACKGROUND : ANSWER_LATE;
 }
 
-enum answer terminal_ask(const struct question *question, pid_t job)
+enum answer terminal_ask(const struct question *question, struct job job)
 {
     scoped_fd int fd = open("/dev/tty", O_RDWR | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     struct prompt prompt = {.question = question, .fd = fd};

@@ -9,6 +9,7 @@
 #include "tools/container/unheld.h"
 #include "tools/file.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -38,7 +39,7 @@ static void answer(struct host *host, uint64_t id, int result, const void *bytes
     wire_put_number(&frame.writer, id);
     wire_put_number(&frame.writer, result);
     wire_put_bytes(&frame.writer, bytes, size);
-    frame_send(&frame, host->engine.to_guest);
+    frame_append(&frame, host->engine.to_guest);
 }
 
 static int check_start(struct host *host)
@@ -72,7 +73,7 @@ static void on_started(struct host *host, struct wire_reader *reader)
 {
     (void)reader;
     host->stage = STAGE_RUNNING;
-    host->observer->started(host->observer->context, host->engine.client);
+    host->observer->started(host->observer->context, host->engine.client, getpid());
     if (!host->supervised)
         unheld_tell(&host->plan, host->observer);
 }
@@ -82,15 +83,18 @@ static void on_started(struct host *host, struct wire_reader *reader)
  * does not. So a frame is then worth no more than a hook's word: it names a request, and the
  * verdict is derived here.
  */
-static bool read_event(struct host *host, struct wire_reader *reader, struct relayed_event *relayed)
+static bool read_event(struct host *host, struct wire_reader *reader,
+                       struct received_event *received)
 {
     const struct sandbox *sandbox = host->sandbox;
-    struct event *event = &relayed->event;
-    channel_event(reader, sandbox->policy, relayed);
+    struct event *event = &received->event;
+    wire_event(reader, sandbox->policy, received);
+    event->pid = 0; /* it is the container's */
+    event->caller = 0;
     if (reader->failed || host->supervised)
         return !reader->failed;
     const struct request *request = event->request;
-    if (!request)
+    if (!request || !wire_request_is_complete(request))
         return false;
     event->decision = policy_decide(sandbox->policy, request);
     if (event->decision.verdict == VERDICT_ALLOW && event->outcome != OUTCOME_ALLOW &&
@@ -103,23 +107,24 @@ static bool read_event(struct host *host, struct wire_reader *reader, struct rel
 
 static void on_decided(struct host *host, struct wire_reader *reader)
 {
-    struct relayed_event relayed;
-    if (read_event(host, reader, &relayed))
-        host->observer->decided(host->observer->context, &relayed.event);
+    struct received_event received;
+    if (read_event(host, reader, &received))
+        host->observer->decided(host->observer->context, &received.event);
     else
         host->damaged = true;
-    free(relayed.storage);
+    free(received.storage);
 }
 
 static void on_ask(struct host *host, struct wire_reader *reader)
 {
     uint64_t id = wire_number(reader);
-    struct relayed_event relayed;
+    struct received_event received;
     bool sound =
-        read_event(host, reader, &relayed) && relayed.event.decision.verdict == VERDICT_ASK;
-    answer(host, id, sound ? host->observer->ask(host->observer->context, &relayed.event) : 0, NULL,
-           0);
-    free(relayed.storage);
+        read_event(host, reader, &received) && received.event.decision.verdict == VERDICT_ASK;
+    answer(host, id,
+           sound ? host->observer->ask(host->observer->context, &received.event, -1) : ANSWER_NO,
+           NULL, 0);
+    free(received.storage);
 }
 
 static void on_query(struct host *host, struct wire_reader *reader)
@@ -183,16 +188,12 @@ static const struct {
 
 static void take_frames(struct host *host)
 {
-    for (;;) {
-        scoped_free char *data = NULL;
-        struct wire_reader reader;
-        int kind = frame_receive(host->engine.to_host, &host->offset, &data, &reader);
-        if (kind < 0)
-            return;
-        if (handlers[kind].stages & IN(host->stage))
-            handlers[kind].handle(host, &reader);
+    scoped_frame struct received_frame frame = RECEIVED_FRAME_INIT;
+    while (frame_read(host->engine.to_host, &host->offset, &frame) == 0) {
+        if (handlers[frame.kind].stages & IN(host->stage))
+            handlers[frame.kind].handle(host, &frame.reader);
         else
-            host->damaged |= kind == FRAME_FINISHED;
+            host->damaged |= frame.kind == FRAME_FINISHED;
     }
 }
 
@@ -213,7 +214,7 @@ static int relay(struct host *host)
 {
     int status = 0;
     for (pid_t ended = 0; ended == 0;) {
-        channel_pause();
+        poll(NULL, 0, CHANNEL_POLL_MS);
         pass_signals(host);
         ended = waitpid(host->engine.client, &status, WNOHANG);
         take_frames(host);
@@ -236,7 +237,7 @@ static int send_setup(struct host *host, const char *cwd)
     wire_put_number(&frame.writer, sandbox->audit);
     wire_put_number(&frame.writer, sandbox->trace);
     wire_put_number(&frame.writer, sandbox->best_effort);
-    int error = frame_send(&frame, host->engine.to_guest);
+    int error = frame_append(&frame, host->engine.to_guest);
     if (error)
         return problem_set(host->problem, -error, "cannot write to %s: %s", host->engine.directory,
                            strerror(-error));
@@ -303,7 +304,7 @@ static int run(struct host *host, const struct container *container)
 int container_run(const struct sandbox *sandbox, const struct container *container,
                   struct problem *problem)
 {
-    struct host host = {.sandbox = sandbox, .observer = &sandbox->observer, .problem = problem};
+    struct host host = {.sandbox = sandbox, .observer = sandbox->observer, .problem = problem};
     int status = run(&host, container);
     plan_release(&host.plan);
     return status;

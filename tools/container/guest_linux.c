@@ -2,6 +2,7 @@
 #include "tools/container/container.h"
 
 #include "interpose/alone/alone.h"
+#include "interpose/process.h"
 #include "policy/scoped.h"
 #include "tools/command.h"
 #include "tools/container/channel.h"
@@ -9,6 +10,8 @@
 #include "tools/file.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -16,13 +19,14 @@
 #include <sys/wait.h>
 
 static int to_host, to_guest;
+static pid_t run_root;
 
 static void tell(enum frame_kind kind, const char *text)
 {
     struct frame frame;
     frame_start(&frame, kind);
     wire_put_string(&frame.writer, text);
-    frame_send(&frame, to_host);
+    frame_append(&frame, to_host);
 }
 
 struct question {
@@ -41,28 +45,48 @@ static void question_start(struct question *question, enum frame_kind kind)
 }
 
 /* Returns the host's result, and writes any bytes that came with it to `out`. */
-static int question_wait(struct question *question, int out)
+static int question_wait(struct question *question, int cancel_fd, int out)
 {
-    int error = frame_send(&question->frame, to_host);
+    scoped_frame struct received_frame answer = RECEIVED_FRAME_INIT;
+    int error = frame_append(&question->frame, to_host);
     while (!error) {
-        scoped_free char *data = NULL;
-        struct wire_reader reader;
-        int kind = frame_receive(to_guest, &question->offset, &data, &reader);
-        if (kind < 0) {
-            error = kind == -EAGAIN ? channel_pause() : kind;
-        } else if (wire_number(&reader) == question->id) {
-            int result = wire_number(&reader);
+        error = frame_read(to_guest, &question->offset, &answer);
+        if (error == -EAGAIN) {
+            error = poll(&(struct pollfd){cancel_fd, POLLIN, 0}, 1, CHANNEL_POLL_MS) ? -EINTR : 0;
+        } else if (!error && wire_number(&answer.reader) == question->id) {
+            int result = wire_number(&answer.reader);
             size_t size;
-            const void *bytes = wire_bytes(&reader, &size);
+            const void *bytes = wire_bytes(&answer.reader, &size);
             return bytes ? file_write_fd(out, bytes, size) : result;
         }
     }
     return error;
 }
 
-static void on_started(void *context, pid_t pid)
+/* Adds what the system tells of the caller, whose id means nothing outside the container. */
+static void put_event(const struct wire_writer *writer, struct event event)
 {
-    (void)context, (void)pid;
+    struct ancestor ancestry[ANCESTRY_LIMIT];
+    char arguments[ANCESTRY_LIMIT][4096], library[PATH_MAX];
+    struct process process = {.parent = event.pid};
+    size_t count = 0;
+    for (; count < ANCESTRY_LIMIT && process.parent > 1 && process.parent != run_root &&
+           process_find(process.parent, &process) == 0;
+         count++) {
+        ssize_t length = process_arguments(process.pid, arguments[count], sizeof *arguments);
+        ancestry[count] = (struct ancestor){process.pid, arguments[count], length > 0 ? length : 0};
+    }
+    if (event.caller && process_library(event.pid, event.caller, library, sizeof library) >= 0)
+        event.library = library;
+    event.ancestry = ancestry;
+    event.ancestry_count = count;
+    wire_put_event(writer, &event);
+}
+
+static void on_started(void *context, pid_t program, pid_t root)
+{
+    (void)context, (void)program;
+    run_root = root;
     tell(FRAME_STARTED, "");
 }
 
@@ -71,18 +95,18 @@ static void on_decided(void *context, const struct event *event)
     (void)context;
     struct frame frame;
     frame_start(&frame, FRAME_DECIDED);
-    channel_put_event(&frame.writer, event);
-    frame_send(&frame, to_host);
+    put_event(&frame.writer, *event);
+    frame_append(&frame, to_host);
 }
 
-static int on_ask(void *context, const struct event *event)
+static enum answer on_ask(void *context, const struct event *event, int cancel_fd)
 {
     (void)context;
     struct question question;
     question_start(&question, FRAME_ASK);
-    channel_put_event(&question.frame.writer, event);
-    int result = question_wait(&question, -1);
-    return result == -EINTR ? result : result == 1;
+    put_event(&question.frame.writer, *event);
+    int result = question_wait(&question, cancel_fd, -1);
+    return result == -EINTR ? ANSWER_NONE : result < 0 ? ANSWER_FAILED : (enum answer)result;
 }
 
 static int on_query(void *context, const char *text)
@@ -94,7 +118,7 @@ static int on_query(void *context, const char *text)
     struct question question;
     question_start(&question, FRAME_QUERY);
     wire_put_string(&question.frame.writer, text);
-    int error = question_wait(&question, fd);
+    int error = question_wait(&question, -1, fd);
     lseek(fd, 0, SEEK_SET);
     return error ? error : scoped_take(&fd);
 }
@@ -123,7 +147,7 @@ static int on_finished(void *context, int status, bool lingers)
     struct frame frame;
     frame_start(&frame, FRAME_FINISHED);
     wire_put_number(&frame.writer, status);
-    frame_send(&frame, to_host);
+    frame_append(&frame, to_host);
     return status;
 }
 
@@ -156,9 +180,10 @@ static int open_channel(void)
 /* What the sandbox points to is kept for the life of the process. */
 static int read_setup(struct sandbox *sandbox, struct problem *problem)
 {
-    static char *data;
-    struct wire_reader reader = {.failed = true};
-    frame_receive(to_guest, &(off_t){0}, &data, &reader);
+    static struct received_frame setup = RECEIVED_FRAME_INIT;
+    bool missing = frame_read(to_guest, &(off_t){0}, &setup) < 0;
+    struct wire_reader reader = setup.reader;
+    reader.failed |= missing;
     size_t size;
     const void *block = wire_bytes(&reader, &size);
     sandbox->policy = block ? policy_from_block(block, size) : NULL;
@@ -195,7 +220,7 @@ static bool may_start(bool supervised)
     struct question question;
     question_start(&question, FRAME_HELLO);
     wire_put_number(&question.frame.writer, supervised);
-    return question_wait(&question, -1) == 1;
+    return question_wait(&question, -1, -1) == 1;
 }
 
 static void leave(int number)
@@ -215,7 +240,7 @@ int container_guest_main(void)
                     GUEST_CHANNEL, strerror(-error));
         return EXIT_NOT_STARTED;
     }
-    struct sandbox sandbox = {.observer = relay};
+    struct sandbox sandbox = {.observer = &relay};
     struct problem problem;
     int status = read_setup(&sandbox, &problem);
     if (status == 0) {

@@ -1,6 +1,7 @@
 /* Says what a container's mounts leave to the hooks, where its kernel can have no supervisor. */
 #pragma once
 
+#include "interpose/observer.h"
 #include "interpose/sandbox.h"
 #include "tools/container/plan.h"
 

@@ -1,6 +1,7 @@
 /* Runs the prober, bare and in a scratch sandbox, and judges what came of each call. */
 #include "tools/doctor/trials.h"
 
+#include "interpose/observer.h"
 #include "policy/build.h"
 #include "policy/scoped.h"
 #include "tools/doctor/fixture.h"
@@ -81,10 +82,10 @@ static void note_notice(void *context, const char *text)
     dprintf(*(int *)context, "notice %s\n", text);
 }
 
-static int refuse_question(void *context, const struct event *event)
+static enum answer refuse_question(void *context, const struct event *event, int cancel_fd)
 {
-    (void)context, (void)event;
-    return 0;
+    (void)context, (void)event, (void)cancel_fd;
+    return ANSWER_NO;
 }
 
 static int refuse_query(void *context, const char *question)
@@ -99,9 +100,9 @@ static int keep_status(void *context, int status, bool lingers)
     return status;
 }
 
-static void ignore_start(void *context, pid_t pid)
+static void ignore_start(void *context, pid_t program, pid_t root)
 {
-    (void)context, (void)pid;
+    (void)context, (void)program, (void)root;
 }
 
 static void ignore_end(void *context)
@@ -120,21 +121,22 @@ static _Noreturn void start_prober(struct run *run, char *const *argv)
         execve(argv[0], argv, (char *const *)envp);
         _exit(1);
     }
+    const struct observer observer = {.context = &run->transcript,
+                                      .started = ignore_start,
+                                      .closed = ignore_end,
+                                      .made_git_file = note_notice,
+                                      .unseen = note_notice,
+                                      .decided = note_denial,
+                                      .notice = note_notice,
+                                      .ask = refuse_question,
+                                      .query = refuse_query,
+                                      .finished = keep_status};
     struct sandbox sandbox = {
         .policy = run->policy,
         .argv = argv,
         .envp = (char *const *)envp,
         .preload = run->library,
-        .observer = {.context = &run->transcript,
-                     .started = ignore_start,
-                     .closed = ignore_end,
-                     .made_git_file = note_notice,
-                     .unseen = note_notice,
-                     .decided = note_denial,
-                     .notice = note_notice,
-                     .ask = refuse_question,
-                     .query = refuse_query,
-                     .finished = keep_status},
+        .observer = &observer,
     };
     struct problem problem;
     if (sandbox_run(&sandbox, &problem) < 0)

@@ -49,12 +49,11 @@ static void split_arguments(struct caller *caller)
 }
 
 /* An orphan's chain ends at the supervisor, which adopted it. */
-static void find_ancestors(struct caller *caller, struct process process, pid_t root)
+static void find_ancestors(struct caller *caller, struct process process, const struct callers *run)
 {
     size_t count = 0;
-    pid_t supervisor = getpid();
-    while (count < CALLER_ANCESTORS && process.pid != root && process.parent > 1 &&
-           process.parent != supervisor && process_find(process.parent, &process) == 0) {
+    while (count < CALLER_ANCESTORS && process.pid != run->program && process.parent > 1 &&
+           process.parent != run->root && process_find(process.parent, &process) == 0) {
         char program[512];
         read_arguments(process.pid, program, sizeof program);
         name_ancestor(caller, count++, program);
@@ -77,7 +76,7 @@ static const struct caller *look_up(struct callers *callers, const struct event 
             (struct caller){.thread = event->pid, .pid = process.pid, .arguments_length = length};
         memcpy(caller->arguments, arguments, length + 1);
         split_arguments(caller);
-        find_ancestors(caller, process, callers->root);
+        find_ancestors(caller, process, callers);
     }
     if (event->outcome != OUTCOME_ALLOW && event->caller != caller->address) {
         caller->address = event->caller;

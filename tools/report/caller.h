@@ -1,7 +1,7 @@
 /* Finds out which process made a call, and remembers it for the calls that follow. */
 #pragma once
 
-#include "interpose/sandbox.h"
+#include "interpose/event.h"
 #include "tools/record/record.h"
 
 #define CALLER_WORDS 64
@@ -20,7 +20,7 @@ struct caller {
 
 /* Start it zeroed. The caller keeps threads apart. */
 struct callers {
-    pid_t root; /* the run's program, at which chains end */
+    pid_t program, root; /* a chain ends at the first, or short of the second */
     struct caller recent[8];
 };
 

@@ -36,9 +36,6 @@ struct report {
     struct callers callers;
 };
 
-/* The supervisor tells of an answered question on the thread that asked it. */
-static _Thread_local enum answer latest_answer;
-
 static void pass_on_trouble(struct report *report)
 {
     char *trouble = report->journal.trouble.text;
@@ -101,13 +98,15 @@ static void leave(struct report **report)
 }
 #define scoped_report __attribute__((cleanup(leave)))
 
-static void on_started(void *context, pid_t pid)
+static void on_started(void *context, pid_t program, pid_t root)
 {
     /* Only now, or the program would inherit it. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     scoped_report struct report *report = enter(context);
-    report->callers.root = pid;
+    report->callers.program = program;
+    report->callers.root = root;
+    asker_set_root(report->asker, root);
 }
 
 static void describe(const struct report *report, const struct event *event, struct record *record,
@@ -195,10 +194,9 @@ static void on_decided(void *context, const struct event *event)
     struct record record;
     struct description description = {0};
     describe(context, event, &record, &description);
-    if (event->request && event->decision.verdict == VERDICT_ASK && latest_answer) {
+    if (event->answer) {
         record.asked = true;
-        record.reason = answer_reason(latest_answer);
-        latest_answer = ANSWER_NONE;
+        record.reason = answer_reason(event->answer);
     }
     record.granted = event->request && event->outcome == OUTCOME_ALLOW && !record.asked &&
                      is_against_rules(context, event->request);
@@ -233,7 +231,8 @@ static struct record *complete_question(void *context, const struct event *event
     return record_copy(&record);
 }
 
-static enum answer put_question(struct report *report, pid_t thread, const struct record *record)
+static enum answer put_question(struct report *report, pid_t thread, const struct record *record,
+                                int cancel_fd)
 {
     struct page page;
     if (!record ||
@@ -242,10 +241,10 @@ static enum answer put_question(struct report *report, pid_t thread, const struc
     message_decision(&page, record, (const char *const *)report->settings.argv);
     message_call(&page, 2, record);
     scoped_free char *facts = page_take(&page);
-    return facts ? asker_ask(report->asker, thread, record, facts) : ANSWER_FAILED;
+    return facts ? asker_ask(report->asker, thread, record, facts, cancel_fd) : ANSWER_FAILED;
 }
 
-static int on_ask(void *context, const struct event *event)
+static enum answer on_ask(void *context, const struct event *event, int cancel_fd)
 {
     struct report *report = context;
     struct record record;
@@ -254,13 +253,12 @@ static int on_ask(void *context, const struct event *event)
     record.verdict = "ask";
     enum answer answer = ANSWER_FAILED;
     /* Nobody can approve a command whose end was cut off. */
-    if (!description.cut && !asker_resume(report->asker, event->pid, &record, &answer)) {
+    if (!description.cut && !asker_resume(report->asker, event->pid, &record, cancel_fd, &answer)) {
         scoped_free struct record *whole = complete_question(report, event, record, &description);
-        answer = put_question(report, event->pid, whole);
+        answer = put_question(report, event->pid, whole, cancel_fd);
     }
     description_release(&description);
-    latest_answer = answer;
-    return answer == ANSWER_NONE ? -EINTR : answer_allows(answer);
+    return answer;
 }
 
 static void store_repeats(struct report *report)

@@ -1,7 +1,7 @@
 /* Turns a run's events into messages, questions and its log. */
 #pragma once
 
-#include "interpose/sandbox.h"
+#include "interpose/observer.h"
 #include "tools/project/project.h"
 
 struct report;

@@ -21,7 +21,7 @@ static int prepare_new(const struct call *call, int dirfd, uint64_t address, str
     request.op = OP_WRITE;
     error = target_judge_entry(call, target, request);
     if (!error)
-        target_note_git(call, target);
+        target_note_git(target);
     return error;
 }
 

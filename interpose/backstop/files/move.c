@@ -183,7 +183,7 @@ static int serve_rename(struct move *move)
     if (error || (error = judge_ends(call, &move->from, &move->to)) ||
         (exchange && (error = judge_ends(call, &move->to, &move->from))))
         return error;
-    target_note_git(call, &move->to);
+    target_note_git(&move->to);
     if (carries_nothing(move))
         return rename_named(move);
     if (exchange)
@@ -237,6 +237,6 @@ long move_link(struct call *call)
     if ((error = target_judge_entry(call, &to, arrival)) ||
         (error = judge_link_source(call, &from)))
         return error;
-    target_note_git(call, &to);
+    target_note_git(&to);
     return link_held(call, &from.place, &to.place);
 }

@@ -245,7 +245,7 @@ static long open_resolved(const struct call *call, const struct opening *opening
     if (error)
         return error;
     if (place->object < 0)
-        target_note_git(call, target);
+        target_note_git(target);
     /* A file behind a descriptor may have lost its name to a directory of the floor. */
     if (!place->through_fd && may_continue(call, opening) &&
         floor_grants(call, opening, place->path))

@@ -2,7 +2,7 @@
 #include "interpose/backstop/files/target.h"
 
 #include "interpose/backstop/credentials.h"
-#include "interpose/backstop/supervisor.h"
+#include "interpose/backstop/events.h"
 #include "policy/scoped.h"
 #include "policy/text.h"
 
@@ -91,14 +91,10 @@ bool target_is_dots(const struct target *target)
     return length <= 2 && strspn(name, ".") == length;
 }
 
-void target_note_git(const struct call *call, const struct target *target)
+void target_note_git(const struct target *target)
 {
     const char *name = strrchr(target->place.path, '/');
     if (!name || (strcmp(name, "/.git") != 0 && strcmp(name, "/git-rebase-todo") != 0))
         return;
-    const struct observer *observer = &call->sandbox->observer;
-    bool suspended = credentials_suspend();
-    supervisor_announce();
-    observer->made_git_file(observer->context, target->place.path);
-    credentials_resume(call, suspended);
+    events_git_file(target->place.path);
 }

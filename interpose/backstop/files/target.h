@@ -40,5 +40,5 @@ int target_judge_entry(const struct call *call, const struct target *target,
 /* "." and ".." name no entry, so every change to one fails by itself. */
 bool target_is_dots(const struct target *target);
 
-/* Tells the observer of a new name that git may run code from. */
-void target_note_git(const struct call *call, const struct target *target);
+/* Reports a new name that git may run code from. */
+void target_note_git(const struct target *target);

@@ -4,8 +4,8 @@
  */
 #include "interpose/backstop/launch/leftovers.h"
 
+#include "interpose/backstop/events.h"
 #include "interpose/backstop/launch/descendants.h"
-#include "interpose/backstop/supervisor.h"
 
 #include <signal.h>
 #include <time.h>
@@ -32,21 +32,19 @@ void leftovers_advance(struct leftovers *leftovers, enum leftovers_stage stage)
     }
 }
 
-static void tell(const struct sandbox *sandbox, const struct descendants *left)
+static void tell(const struct descendants *left)
 {
     if (left->count == 1)
-        supervisor_notice(sandbox,
-                          "ended %s (pid %d), which the command left running; --session ID "
-                          "keeps such processes",
-                          left->first_name, left->first);
+        events_notice("ended %s (pid %d), which the command left running; --session ID "
+                      "keeps such processes",
+                      left->first_name, left->first);
     else if (left->count)
-        supervisor_notice(sandbox,
-                          "ended %s (pid %d) and %d more, which the command left running; "
-                          "--session ID keeps such processes",
-                          left->first_name, left->first, left->count - 1);
+        events_notice("ended %s (pid %d) and %d more, which the command left running; "
+                      "--session ID keeps such processes",
+                      left->first_name, left->first, left->count - 1);
 }
 
-void leftovers_tick(struct leftovers *leftovers, const struct sandbox *sandbox)
+void leftovers_tick(struct leftovers *leftovers)
 {
     if (leftovers->stage == LEFTOVERS_TERMINATE) {
         if (now() - leftovers->began < TERMINATE_WAIT_MS)
@@ -61,7 +59,7 @@ void leftovers_tick(struct leftovers *leftovers, const struct sandbox *sandbox)
         leftovers->last_busy = now();
     if (now() - leftovers->last_busy >= IDLE_WAIT_MS ||
         now() - leftovers->began >= LONGEST_WAIT_MS) {
-        tell(sandbox, &left);
+        tell(&left);
         leftovers_advance(leftovers, LEFTOVERS_TERMINATE);
     }
 }

@@ -1,8 +1,6 @@
 /* Ends what a program leaves running. */
 #pragma once
 
-#include "interpose/sandbox.h"
-
 enum leftovers_stage { LEFTOVERS_KEEP, LEFTOVERS_WAIT, LEFTOVERS_TERMINATE, LEFTOVERS_KILL };
 
 struct leftovers {
@@ -14,4 +12,4 @@ struct leftovers {
 void leftovers_advance(struct leftovers *leftovers, enum leftovers_stage stage);
 
 /* To be called every few milliseconds in any stage but the first, until no child is left. */
-void leftovers_tick(struct leftovers *leftovers, const struct sandbox *sandbox);
+void leftovers_tick(struct leftovers *leftovers);

@@ -23,7 +23,7 @@
 struct spawn {
     struct supervisor *supervisor;
     char *const *envp;
-    const struct heritage *heritage;
+    const struct saved_signals *signals;
     const char **shell_argv; /* for a script with no #! line; its second entry is to be set */
     bool (*may_go_on)(void);
     bool called_off;
@@ -107,7 +107,7 @@ static int become_program(void *argument)
         return 1;
     }
     workers_listen();
-    heritage_restore(spawn->heritage);
+    saved_signals_restore(spawn->signals);
     spawn->exec_error = search_and_execute(spawn);
     return spawn->exec_error == ENOENT ? 127 : 126;
 }
@@ -126,31 +126,32 @@ static const char **make_shell_argv(char *const *argv)
 }
 
 bool spawn_program(struct supervisor *supervisor, char *const *envp,
-                   const struct heritage *heritage, bool (*may_go_on)(void), struct word *word)
+                   const struct saved_signals *signals, bool (*may_go_on)(void),
+                   struct start *start)
 {
     static _Alignas(16) char stack[STACK_SIZE];
     scoped_free const char **shell_argv = make_shell_argv(supervisor->sandbox->argv);
-    struct spawn spawn = {supervisor, envp, heritage, shell_argv, .may_go_on = may_go_on};
+    struct spawn spawn = {supervisor, envp, signals, shell_argv, .may_go_on = may_go_on};
     int flags = CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_PARENT_SETTID | SIGCHLD;
     if (!shell_argv ||
         clone(become_program, stack + sizeof stack, flags, &spawn, &supervisor->program) < 0) {
-        word->kind = WORD_FAILED;
-        word->value = -problem_set(&word->problem, errno, "cannot start a process: %m");
+        start->result = START_FAILED;
+        start->error = -problem_set(&start->problem, errno, "cannot start a process: %m");
         return true;
     }
     if (spawn.called_off) {
         waitpid(supervisor->program, NULL, 0);
         return false;
     }
-    word->kind = spawn.confine_error  ? WORD_FAILED
-                 : spawn.filter_error ? WORD_UNSUPPORTED
-                                      : WORD_STARTED;
-    word->value = spawn.confine_error + spawn.filter_error + spawn.exec_error;
+    start->result = spawn.confine_error  ? START_FAILED
+                    : spawn.filter_error ? START_UNSUPPORTED
+                                         : START_OK;
+    start->error = spawn.confine_error + spawn.filter_error + spawn.exec_error;
     if (spawn.confine_error)
-        problem_set(&word->problem, 0, "cannot confine the command: %s", strerror(word->value));
+        problem_set(&start->problem, 0, "cannot confine the command: %s", strerror(start->error));
     if (spawn.filter_error)
-        problem_set(&word->problem, 0, "%s", machine_explain_listener(word->value));
-    if (word->kind != WORD_STARTED)
+        problem_set(&start->problem, 0, "%s", machine_explain_listener(start->error));
+    if (start->result != START_OK)
         waitpid(supervisor->program, NULL, 0);
     return true;
 }

@@ -2,11 +2,11 @@
 #include "interpose/backstop/launch/supervise.h"
 
 #include "interpose/backstop/credentials.h"
+#include "interpose/backstop/events.h"
 #include "interpose/backstop/files/owned.h"
 #include "interpose/backstop/launch/environment.h"
 #include "interpose/backstop/launch/inherited.h"
 #include "interpose/backstop/launch/leftovers.h"
-#include "interpose/backstop/launch/outside.h"
 #include "interpose/backstop/launch/spawn.h"
 #include "interpose/backstop/machine.h"
 #include "interpose/backstop/net/net.h"
@@ -21,6 +21,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -28,25 +30,13 @@ static struct supervisor supervisor;
 
 struct run {
     const struct sandbox *sandbox;
-    int channel; /* -1 once the launcher has gone, or has been let go */
-    pid_t launcher;
+    int socket;   /* -1 once its other end has closed */
+    int launcher; /* a pidfd; -1 once the launcher has exited, or may */
     int signals, wake;
-    bool has_let_go, ended, finished, was_stopped;
+    bool released_fds, ended, lingers, was_stopped;
     int status;
     struct leftovers leftovers;
 };
-
-static void announce(void)
-{
-    const struct observer *observer = &supervisor.sandbox->observer;
-    observer->started(observer->context, supervisor.program);
-}
-
-void supervisor_announce(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, announce);
-}
 
 /* A gate is open only while the floor never exceeds the policy for its kind of call. */
 static unsigned open_gates(const struct sandbox *sandbox, const struct floor *floor, bool exceeded)
@@ -150,34 +140,34 @@ static int prepare(struct run *run, char ***envp, struct problem *problem)
 
 /* The filter is installed before the floor for reading is known, on the guess that it is as usual.
  * If not, that child ends having run nothing, and another gets the right filter. */
-static void spawn(char *const *envp, const struct heritage *heritage, struct word *word)
+static void spawn(char *const *envp, const struct saved_signals *signals, struct start *start)
 {
     struct floor *floor = &supervisor.floor;
     supervisor.switches = choose_switches(supervisor.sandbox, floor, false);
-    if (spawn_program(&supervisor, envp, heritage, reads_are_as_usual, word))
+    if (spawn_program(&supervisor, envp, signals, reads_are_as_usual, start))
         return;
     if (reads_error) {
-        word->value = -cannot("set up the sandbox", reads_error, &word->problem);
+        start->error = -cannot("set up the sandbox", reads_error, &start->problem);
         return;
     }
     spares_make_awaited(floor);
     supervisor.switches = choose_switches(supervisor.sandbox, floor, floor->exceeded[0]);
-    spawn_program(&supervisor, envp, heritage, NULL, word);
+    spawn_program(&supervisor, envp, signals, NULL, start);
 }
 
-static void start(struct run *run, const struct heritage *heritage, struct word *word)
+static void start_program(struct run *run, const struct saved_signals *signals, struct start *start)
 {
     const char *hidden = machine_hides_callers();
     if (hidden) {
-        word->kind = WORD_UNSUPPORTED;
-        word->value = -problem_set(&word->problem, ENOTSUP, "%s", hidden);
+        start->result = START_UNSUPPORTED;
+        start->error = -problem_set(&start->problem, ENOTSUP, "%s", hidden);
         return;
     }
     scoped_free char **envp = NULL;
-    word->kind = WORD_FAILED;
-    word->value = -prepare(run, &envp, &word->problem);
-    if (!word->value)
-        spawn(envp, heritage, word);
+    start->result = START_FAILED;
+    start->error = -prepare(run, &envp, &start->problem);
+    if (!start->error)
+        spawn(envp, signals, start);
 }
 
 /* What can wait until the program is on its way. */
@@ -185,12 +175,12 @@ static void settle(const struct run *run, int exec_error)
 {
     /* Out of the program's group, so that what stops or kills that leaves its supervisor. */
     setpgid(0, 0);
-    supervisor_announce();
+    events_start();
     const char *name = run->sandbox->argv[0];
     if (exec_error == ENOENT)
-        supervisor_notice(run->sandbox, "%s: command not found", name);
+        events_notice("%s: command not found", name);
     else if (exec_error)
-        supervisor_notice(run->sandbox, "%s: cannot be run: %s", name, strerror(exec_error));
+        events_notice("%s: cannot be run: %s", name, strerror(exec_error));
 
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
@@ -199,13 +189,12 @@ static void settle(const struct run *run, int exec_error)
     }
 }
 
-/* What a program that ends within the first tick is spared. */
-static void let_go(struct run *run)
+/* Closes what only the program needs. Left until the first tick, which a short run never sees. */
+static void release_fds(struct run *run)
 {
-    if (run->has_let_go)
+    if (run->released_fds)
         return;
-    run->has_let_go = true;
-    channel_say(run->channel, WORD_STARTED, 0);
+    run->released_fds = true;
     owned_take_stock();
     inherited_release();
     scoped_close(&supervisor.floor.ruleset);
@@ -215,12 +204,12 @@ static void program_changed(struct run *run, int status)
 {
     if (WIFSTOPPED(status)) {
         run->was_stopped = true;
-        channel_say(run->channel, WORD_STOPPED, WSTOPSIG(status));
+        events_status(FRAME_STOPPED, WSTOPSIG(status));
         return;
     }
     /* The launcher stops with the program, and whoever continued the one may not know the other. */
-    if (run->was_stopped && getppid() == run->launcher)
-        kill(run->launcher, SIGCONT);
+    if (run->was_stopped && run->launcher >= 0)
+        syscall(SYS_pidfd_send_signal, run->launcher, SIGCONT, NULL, 0);
     if (!WIFCONTINUED(status)) {
         run->ended = true;
         run->status = status;
@@ -247,32 +236,25 @@ static void take_signals(struct run *run)
             leftovers_advance(&run->leftovers, LEFTOVERS_TERMINATE);
 }
 
-static void hear_launcher(struct run *run)
+static void take_frame(struct run *run)
 {
-    struct word word;
-    if (!channel_receive(run->channel, &word)) {
-        run->channel = -1;
+    scoped_frame struct received_frame frame = RECEIVED_FRAME_INIT;
+    if (frame_receive(run->socket, &frame) < 0) {
+        run->socket = -1;
         leftovers_advance(&run->leftovers, LEFTOVERS_KILL);
-    } else if (!run->ended) {
-        kill(supervisor.program, word.value);
+    } else if (frame.kind == FRAME_SIGNAL && !run->ended) {
+        kill(supervisor.program, (int)wire_number(&frame.reader));
     }
-}
-
-static int finish(struct run *run, bool lingers)
-{
-    const struct observer *observer = &run->sandbox->observer;
-    run->finished = true;
-    return observer->finished(observer->context, run->status, lingers);
 }
 
 /* A session's processes live on, and whoever ran Cordon is not kept waiting for them. */
 static void linger(struct run *run)
 {
-    let_go(run);
-    int status = finish(run, true);
+    release_fds(run);
     inherited_silence(STDERR_FILENO);
-    channel_say(run->channel, WORD_LINGERS, status);
-    run->channel = -1;
+    run->lingers = true;
+    run->launcher = -1;
+    events_status(FRAME_LINGERS, run->status);
 }
 
 static bool tick_is_due(void)
@@ -290,18 +272,21 @@ static bool tick_is_due(void)
 
 static void serve(struct run *run)
 {
-    enum { SIGNALS, CHANNEL, WAKE, NETWORK };
+    enum { SIGNALS, SOCKET, LAUNCHER, WAKE, NETWORK };
     for (bool ticking = true;;) {
         struct pollfd events[] = {
-            [SIGNALS] = {run->signals, POLLIN, 0},
-            [CHANNEL] = {run->channel, POLLIN, 0},
-            [WAKE] = {ticking ? -1 : run->wake, POLLIN, 0},
+            [SIGNALS] = {run->signals, POLLIN, 0},   [SOCKET] = {run->socket, POLLIN, 0},
+            [LAUNCHER] = {run->launcher, POLLIN, 0}, [WAKE] = {ticking ? -1 : run->wake, POLLIN, 0},
             [NETWORK] = {net_wake_fd(), POLLIN, 0},
         };
         bool ending = run->leftovers.stage != LEFTOVERS_KEEP;
         poll(events, COUNT(events), ticking || ending ? WORKERS_TICK_MS : -1);
-        if (events[CHANNEL].revents)
-            hear_launcher(run);
+        if (events[SOCKET].revents)
+            take_frame(run);
+        if (events[LAUNCHER].revents) {
+            run->launcher = -1;
+            leftovers_advance(&run->leftovers, LEFTOVERS_KILL);
+        }
         if (events[NETWORK].revents)
             net_wake();
         if (events[SIGNALS].revents) {
@@ -311,34 +296,44 @@ static void serve(struct run *run)
         }
         if (run->ended && !run->sandbox->session_dir)
             leftovers_advance(&run->leftovers, LEFTOVERS_WAIT);
-        else if (run->ended && !run->finished && run->leftovers.stage == LEFTOVERS_KEEP)
+        else if (run->ended && !run->lingers && run->leftovers.stage == LEFTOVERS_KEEP)
             linger(run);
         ticking |= events[WAKE].revents;
         if (!tick_is_due())
             continue;
-        let_go(run);
+        release_fds(run);
         ticking = workers_tick();
         if (run->leftovers.stage != LEFTOVERS_KEEP)
-            leftovers_tick(&run->leftovers, run->sandbox);
+            leftovers_tick(&run->leftovers);
     }
 }
 
-void supervise(const struct sandbox *sandbox, int channel, const struct heritage *heritage)
+static void report_failure(int socket, const struct start *start)
+{
+    struct frame frame;
+    frame_start(&frame, start->result == START_FAILED ? FRAME_FAILED : FRAME_UNSUPPORTED);
+    wire_put_string(&frame.writer, start->problem.text);
+    frame_send(&frame, socket, -1);
+}
+
+void supervisor_main(const struct sandbox *sandbox, int socket, int launcher,
+                     const struct saved_signals *signals)
 {
     supervisor.sandbox = sandbox;
-    outside_use_channel(channel);
-    struct run run = {.sandbox = sandbox, .channel = channel, .launcher = getppid()};
-    struct word word = {0};
-    start(&run, heritage, &word);
-    if (word.kind == WORD_STARTED) {
-        settle(&run, word.value);
+    events_open(socket, &supervisor.program);
+    struct run run = {.sandbox = sandbox, .socket = socket, .launcher = launcher};
+    struct start start = {0};
+    start_program(&run, signals, &start);
+    if (start.result == START_OK) {
+        settle(&run, start.error);
         serve(&run);
-        net_finish();
-        word.kind = WORD_FINISHED;
-        word.value = run.finished ? 0 : finish(&run, false);
-        sandbox->observer.closed(sandbox->observer.context);
+        events_status(FRAME_FINISHED, run.status);
+    } else {
+        report_failure(socket, &start);
     }
+    /* `cordon stop` waits for this process, and must find the log complete. */
+    while (run.lingers && run.socket >= 0)
+        take_frame(&run);
     if (sandbox->session_dir)
         session_leave(sandbox->session_dir);
-    channel_send(run.channel, &word);
 }

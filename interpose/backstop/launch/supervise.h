@@ -1,8 +1,11 @@
 /* The supervisor's process. */
 #pragma once
 
-#include "interpose/backstop/launch/channel.h"
+#include "interpose/backstop/launch/saved_signals.h"
 #include "interpose/sandbox.h"
 
-/* Expects every signal to be blocked. Returns when the process should end. */
-void supervise(const struct sandbox *sandbox, int channel, const struct heritage *heritage);
+/* All that runs in the supervisor's process starts here. Frames go both ways on `socket`, and
+ * `launcher` is a pidfd. Expects every signal to be blocked. Returns when the process should exit.
+ */
+void supervisor_main(const struct sandbox *sandbox, int socket, int launcher,
+                     const struct saved_signals *signals);

@@ -128,7 +128,7 @@ long net_listen(struct call *call)
         return servers_has_inode(held.inode) ? 0 : -EINVAL;
     if (error < 0 || (error = claim_take(&claim, &held, true)) < 0)
         return error;
-    servers_check_kernel(call->sandbox);
+    servers_check_kernel();
     if (is_inet(&held))
         return let_go(&held, inet_listen(call, &held, backlog));
     if (held.family == AF_UNIX) /* it was judged when it was bound */

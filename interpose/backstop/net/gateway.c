@@ -4,6 +4,7 @@
  */
 #include "interpose/backstop/net/gateway.h"
 
+#include "interpose/backstop/events.h"
 #include "interpose/backstop/net/kernel.h"
 #include "interpose/backstop/net/names.h"
 #include "interpose/backstop/net/net.h"
@@ -13,6 +14,7 @@
 #include "policy/scoped.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 /* More than can wait to be accepted. */
@@ -30,10 +32,6 @@ static uint16_t port;
 static pthread_mutex_t expected_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct expected expected[EXPECTED_LIMIT];
 static size_t expected_count;
-
-/* Held for reading while the observer is in use. The proxy's threads outlive it. */
-static pthread_rwlock_t observer_lock = PTHREAD_RWLOCK_INITIALIZER;
-static _Atomic bool finished;
 
 bool gateway_expect(const struct call *call, const struct held *held,
                     const union inet_address *address)
@@ -62,7 +60,7 @@ static pid_t admit(void *context, int connection)
             pid = expected[(expected_count - age) % EXPECTED_LIMIT].pid;
     pthread_mutex_unlock(&expected_lock);
     if (!cookie)
-        servers_check_kernel(served);
+        servers_check_kernel();
     return pid;
 }
 
@@ -103,22 +101,15 @@ static bool judge(void *context, pid_t client, const struct endpoint *endpoint)
         .via = VIA_PROXY,
         .call = "connect",
     };
-    pthread_rwlock_rdlock(&observer_lock);
-    bool allowed = !finished && event_apply(served, &event) == 0;
-    pthread_rwlock_unlock(&observer_lock);
-    return allowed;
+    return event_apply(served, &event) == 0;
 }
 
 static void notice(void *context, const char *text)
 {
     static _Atomic bool told;
     (void)context;
-    pthread_rwlock_rdlock(&observer_lock);
-    if (!finished && !told) {
-        told = true;
-        served->observer.notice(served->observer.context, text);
-    }
-    pthread_rwlock_unlock(&observer_lock);
+    if (!atomic_exchange(&told, true))
+        events_notice("%s", text);
 }
 
 static struct proxy proxy = {.admit = admit, .decide = decide, .judge = judge, .notice = notice};
@@ -144,15 +135,4 @@ void net_wake(void)
 {
     held_raise_limit();
     proxy_accept(&proxy, listener);
-}
-
-void net_finish(void)
-{
-    /* Long enough for a denial to be written, but not for a question that nobody now awaits. */
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec++;
-    finished = true;
-    if (pthread_rwlock_timedwrlock(&observer_lock, &deadline) == 0)
-        pthread_rwlock_unlock(&observer_lock);
 }

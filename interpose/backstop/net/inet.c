@@ -30,7 +30,7 @@ void inet_aim(union inet_address *address)
 
 static bool is_enforced(const struct call *call, struct decision decision)
 {
-    return decision.verdict != VERDICT_ALLOW && (!call->sandbox->audit || decision.binding);
+    return decision_is_enforced(decision, call->sandbox->audit);
 }
 
 static int perform_connect(const struct call *call, const struct held *held,

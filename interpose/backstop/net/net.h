@@ -13,9 +13,6 @@ int net_prepare(const struct sandbox *sandbox, const char *const **variables,
 int net_wake_fd(void);
 void net_wake(void);
 
-/* When the last process has ended. */
-void net_finish(void);
-
 long net_socket(struct call *call);
 long net_socketpair(struct call *call); /* but for Unix stream and seqpacket pairs, which pass */
 long net_connect(struct call *call);

@@ -6,9 +6,9 @@
  */
 #include "interpose/backstop/net/servers.h"
 
+#include "interpose/backstop/events.h"
 #include "interpose/backstop/net/kernel.h"
 #include "interpose/backstop/place.h"
-#include "interpose/backstop/supervisor.h"
 #include "policy/scoped.h"
 
 #include <fcntl.h>
@@ -85,13 +85,13 @@ int servers_add(const struct held *held, const struct stat *file)
     return written ? 0 : -ENOBUFS;
 }
 
-void servers_check_kernel(const struct sandbox *sandbox)
+void servers_check_kernel(void)
 {
     static atomic_bool checked;
     if (!atomic_exchange(&checked, true) && !kernel_lists_sockets())
-        supervisor_notice(sandbox, "this kernel does not list its sockets, so the proxy cannot be "
-                                   "used and the sandbox's own servers need rules; load the "
-                                   "modules tcp_diag and unix_diag");
+        events_notice("this kernel does not list its sockets, so the proxy cannot be "
+                      "used and the sandbox's own servers need rules; load the "
+                      "modules tcp_diag and unix_diag");
 }
 
 bool servers_has_inode(ino_t inode)

@@ -16,7 +16,7 @@ int servers_share(const char *session_dir, struct problem *problem);
 int servers_add(const struct held *held, const struct stat *file);
 
 /* Says so, once, if this kernel cannot show which sockets are the sandbox's. */
-void servers_check_kernel(const struct sandbox *sandbox);
+void servers_check_kernel(void);
 
 bool servers_has_inode(ino_t inode);
 

@@ -1,5 +1,5 @@
 /* Turns bytes from a process that may be hostile back into requests and their parts. */
-#include "interpose/alone/wire.h"
+#include "interpose/wire/wire.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -83,7 +83,7 @@ static bool is_path(const char *path)
     return path && path[0] == '/' && strlen(path) < PATH_MAX;
 }
 
-static bool is_whole(const struct request *request)
+bool wire_request_is_complete(const struct request *request)
 {
     const struct endpoint *endpoint = &request->endpoint;
     switch (request->op) {
@@ -103,7 +103,7 @@ static bool is_whole(const struct request *request)
     }
 }
 
-void *wire_request(struct wire_reader *reader, struct request *request)
+void *wire_request_fields(struct wire_reader *reader, struct request *request)
 {
     uint64_t op = wire_number(reader);
     *request = (struct request){.op = op < OP_COUNT ? (enum op)op : OP_COUNT};
@@ -114,6 +114,13 @@ void *wire_request(struct wire_reader *reader, struct request *request)
     const char **argv = wire_list(reader);
     request->argv = request->op == OP_EXEC ? argv : NULL;
     read_endpoint(reader, &request->endpoint);
-    reader->failed |= !is_whole(request);
+    reader->failed |= request->op == OP_COUNT;
     return argv;
+}
+
+void *wire_request(struct wire_reader *reader, struct request *request)
+{
+    void *storage = wire_request_fields(reader, request);
+    reader->failed |= !wire_request_is_complete(request);
+    return storage;
 }

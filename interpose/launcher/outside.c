@@ -1,5 +1,5 @@
 /* Runs the command that answers a question, from an observer that is itself in no sandbox. */
-#include "interpose/alone/alone.h"
+#include "interpose/sandbox.h"
 
 #include "policy/scoped.h"
 
@@ -9,7 +9,7 @@
 
 #define CHECKS_PER_SECOND 100
 
-int alone_run_outside(char *const argv[], int input_fd, int timeout_seconds)
+int sandbox_run_outside(char *const argv[], pid_t job, int input_fd, int timeout_seconds)
 {
     pid_t pid = or_errno(fork());
     if (pid == 0) {
@@ -17,6 +17,8 @@ int alone_run_outside(char *const argv[], int input_fd, int timeout_seconds)
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
         signal(SIGPIPE, SIG_DFL);
+        signal(SIGXFSZ, SIG_DFL);
+        setpgid(0, job);
         if (dup2(input_fd, STDIN_FILENO) >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)
             execvp(argv[0], argv);
         _exit(127);

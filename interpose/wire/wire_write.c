@@ -1,5 +1,5 @@
 /* Turns requests and their parts into bytes. Also part of the preloaded library. */
-#include "interpose/alone/wire.h"
+#include "interpose/wire/wire.h"
 
 #include <string.h>
 
@@ -50,4 +50,40 @@ void wire_put_request(const struct wire_writer *writer, const struct request *re
     wire_put_string(writer, request->invoked);
     wire_put_list(writer, request->argv);
     put_endpoint(writer, &request->endpoint);
+}
+
+static void put_decision(const struct wire_writer *writer, const struct decision *decision)
+{
+    wire_put_number(writer, decision->verdict);
+    wire_put_number(writer, decision->section);
+    wire_put_number(writer, decision->rule - RULE_NONE);
+    wire_put_number(writer, decision->quiet);
+    wire_put_number(writer, decision->binding);
+    wire_put_number(writer, decision->local_name);
+}
+
+void wire_put_event(const struct wire_writer *writer, const struct event *event)
+{
+    wire_put_number(writer, event->outcome);
+    wire_put_number(writer, event->via);
+    wire_put_number(writer, event->answer);
+    wire_put_number(writer, event->request != NULL);
+    if (event->request) {
+        wire_put_request(writer, event->request);
+        put_decision(writer, &event->decision);
+    } else {
+        wire_put_string(writer, event->refusal->op);
+        wire_put_string(writer, event->refusal->target);
+        wire_put_string(writer, event->refusal->reason);
+    }
+    wire_put_string(writer, event->given);
+    wire_put_string(writer, event->call);
+    wire_put_number(writer, event->pid);
+    wire_put_number(writer, event->caller);
+    wire_put_string(writer, event->library);
+    wire_put_number(writer, event->ancestry_count);
+    for (size_t i = 0; i < event->ancestry_count; i++) {
+        wire_put_number(writer, event->ancestry[i].pid);
+        wire_put_bytes(writer, event->ancestry[i].arguments, event->ancestry[i].length);
+    }
 }

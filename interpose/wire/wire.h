@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policy/policy.h"
+#include "interpose/event.h"
 
 struct wire_writer {
     void (*put)(void *context, const void *bytes, size_t size);
@@ -16,6 +16,7 @@ void wire_put_bytes(const struct wire_writer *writer, const void *bytes, size_t 
 void wire_put_string(const struct wire_writer *writer, const char *string);    /* may be NULL */
 void wire_put_list(const struct wire_writer *writer, const char *const *list); /* may be NULL */
 void wire_put_request(const struct wire_writer *writer, const struct request *request);
+void wire_put_event(const struct wire_writer *writer, const struct event *event);
 
 /* After malformed input `failed` is set, and stays set. */
 struct wire_reader {
@@ -35,3 +36,22 @@ const char **wire_list(struct wire_reader *reader);
 /* Fails the reader unless policy_decide can take the request. The caller frees what is returned,
  * which holds the request's arguments. */
 void *wire_request(struct wire_reader *reader, struct request *request);
+
+/* Its two halves. A supervisor also reports calls on what has no path, such as a pipe. */
+void *wire_request_fields(struct wire_reader *reader, struct request *request);
+bool wire_request_is_complete(const struct request *request);
+
+#define ANCESTRY_LIMIT 16
+
+/* An event with the parts that it points to. Do not copy it. */
+struct received_event {
+    struct event event;
+    struct request request;
+    struct refusal refusal;
+    struct ancestor ancestry[ANCESTRY_LIMIT];
+    void *storage; /* free() it */
+};
+
+/* Fails the reader unless the event's rule is one of the policy's. */
+void wire_event(struct wire_reader *reader, const struct policy *policy,
+                struct received_event *received);

@@ -1,6 +1,6 @@
 /* Runs without a supervisor under --best-effort, with what Landlock can hold, and lists the rest.
  */
-#include "interpose/backstop/launch/fallback.h"
+#include "interpose/launcher/fallback.h"
 
 #include "interpose/alone/alone.h"
 #include "interpose/backstop/credentials.h"
@@ -24,7 +24,7 @@ static void say(const struct sandbox *sandbox, const char *first, const char *se
 {
     char text[PATH_MAX + 200];
     snprintf(text, sizeof text, "%s%s", first, second);
-    sandbox->observer.notice(sandbox->observer.context, text);
+    sandbox->observer->notice(sandbox->observer->context, text);
 }
 
 static void list_unheld(const struct sandbox *sandbox, const struct floor *floor, const char *cause)
