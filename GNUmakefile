@@ -25,7 +25,7 @@ LIBS := $(call archived,$(shell $(PKG_CONFIG) --libs $(LIBRARIES)))
 
 find = $(sort $(shell find $1 -name '$2' 2>/dev/null))
 # What is for one platform is in a folder named for it, or in a file whose name ends so.
-MARKS_linux := /linux/ _linux. interpose/backstop/
+MARKS_linux := /linux/ _linux. interpose/backstop/ interpose/supervisor/
 MARKS_darwin := /darwin/ _darwin.
 OTHER_MARKS := $(MARKS_$(filter-out $(PLATFORM),linux darwin))
 foreign = $(foreach file,$1,$(if $(strip $(foreach mark,$(OTHER_MARKS), \
@@ -40,7 +40,7 @@ all:
 #   GENERATED  headers that must exist before anything is compiled or linted
 #   FOREIGN    sources for another platform, which this one formats but does not compile
 #   LIBS       libraries of the cordon program
-SEPARATE := interpose/hooks/%
+SEPARATE := interpose/preload/%
 FOREIGN := $(call foreign,$(call find,policy interpose tools tests,*.c))
 RULES := $(call find,policy interpose tools,rules.mk)
 include $(filter-out $(call foreign,$(RULES)),$(RULES))

@@ -1,7 +1,7 @@
 /* An event: one decision on one call, as it is reported to the user and the log. */
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/match/policy.h"
 
 #include <sys/types.h>
 

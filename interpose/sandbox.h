@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/event.h"
-#include "policy/problem.h"
+#include "policy/base/problem.h"
 
 struct observer;
 

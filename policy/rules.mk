@@ -1,7 +1,7 @@
 # Compiles the presets in, and names the sources that the preloaded library may link.
 
 # These use no heap, stdio, locale or inih.
-DECIDE_SOURCES := $(addprefix policy/,cover.c decide.c glob.c hosts.c policy.c programs.c text.c walk.c)
+DECIDE_SOURCES := $(wildcard policy/match/*.c) policy/base/text.c
 
 PRESETS := $(sort $(wildcard policy/presets/*.ini))
 GENERATED += $(BUILD)/gen/preset_texts.h

@@ -1,8 +1,8 @@
 /* How every subcommand speaks to its user, and gets the strings to do it with. */
 #include "tools/command.h"
 
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 
 #include <stdarg.h>
 #include <string.h>

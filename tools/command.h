@@ -1,7 +1,7 @@
 /* The subcommands of cordon, and the options that they share. */
 #pragma once
 
-#include "policy/problem.h"
+#include "policy/base/problem.h"
 
 #include <stdbool.h>
 #include <stddef.h>

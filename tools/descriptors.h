@@ -1,7 +1,7 @@
 /* Checks the limit on open files at the start, since reaching it later looks like other faults. */
 #pragma once
 
-#include "policy/problem.h"
+#include "policy/base/problem.h"
 
 #define DESCRIPTORS_FOR_COMMAND 8
 #define DESCRIPTORS_FOR_SANDBOX 24

@@ -1,8 +1,8 @@
 /* Reads whole files, replaces them atomically, and takes paths apart. */
 #include "tools/file.h"
 
-#include "policy/path.h"
-#include "policy/scoped.h"
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
 #include "tools/command.h"
 
 #include <fcntl.h>

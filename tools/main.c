@@ -1,6 +1,6 @@
 /* The cordon program: finds the subcommand, reads its options and calls it. */
-#include "policy/scoped.h"
-#include "policy/spelling.h"
+#include "policy/base/scoped.h"
+#include "policy/compile/spelling.h"
 #include "tools/command.h"
 #include "tools/container/container.h"
 #include "tools/descriptors.h"

@@ -1,8 +1,8 @@
 /* Turns a command line into data, by one table. */
 #include "tools/options.h"
 
-#include "policy/scoped.h"
-#include "policy/spelling.h"
+#include "policy/base/scoped.h"
+#include "policy/compile/spelling.h"
 
 #include <string.h>
 

@@ -4,9 +4,9 @@
  */
 #include "interpose/backstop/floor.h"
 
-#include "interpose/backstop/place.h"
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "interpose/supervisor/resolved_path.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 
 #include <fcntl.h>
 #include <search.h>

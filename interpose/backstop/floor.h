@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/backstop/landlock.h"
-#include "policy/policy.h"
+#include "policy/match/policy.h"
 
 #include <limits.h>
 #include <sys/stat.h>

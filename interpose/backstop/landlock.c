@@ -3,7 +3,7 @@
 
 #include "interpose/backstop/machine.h"
 #include "interpose/protocol.h"
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <fcntl.h>
 #include <linux/landlock.h>

@@ -1,11 +1,11 @@
 /* Probes for the kernel facilities that the backstop uses, and says what follows from each. */
 #include "interpose/backstop/machine.h"
 
-#include "interpose/backstop/credentials.h"
 #include "interpose/backstop/filter/filter.h"
-#include "interpose/backstop/net/kernel.h"
 #include "interpose/sandbox.h"
-#include "policy/scoped.h"
+#include "interpose/supervisor/credentials.h"
+#include "interpose/supervisor/net/kernel.h"
+#include "policy/base/scoped.h"
 
 #include <fcntl.h>
 #include <linux/capability.h>

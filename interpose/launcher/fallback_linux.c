@@ -2,11 +2,11 @@
  */
 #include "interpose/launcher/fallback.h"
 
-#include "interpose/alone/alone.h"
-#include "interpose/backstop/credentials.h"
+#include "interpose/backends/best_effort/best_effort.h"
 #include "interpose/backstop/floor.h"
 #include "interpose/backstop/machine.h"
-#include "policy/scoped.h"
+#include "interpose/supervisor/credentials.h"
+#include "policy/base/scoped.h"
 
 #include <string.h>
 #include <sys/prctl.h>

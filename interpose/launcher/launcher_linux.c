@@ -3,14 +3,14 @@
  * signals on and stopping when the program stops. It ends the sandbox if the supervisor or the
  * reporter is killed, as the supervisor does if the launcher is.
  */
-#include "interpose/backstop/launch/descendants.h"
-#include "interpose/backstop/launch/inherited.h"
-#include "interpose/backstop/launch/supervise.h"
-#include "interpose/backstop/proc.h"
 #include "interpose/launcher/fallback.h"
 #include "interpose/launcher/reporter.h"
 #include "interpose/observer.h"
-#include "policy/scoped.h"
+#include "interpose/supervisor/lifecycle/descendants.h"
+#include "interpose/supervisor/lifecycle/main.h"
+#include "interpose/supervisor/lifecycle/startup_fds.h"
+#include "interpose/system/proc.h"
+#include "policy/base/scoped.h"
 
 #include <fcntl.h>
 #include <poll.h>

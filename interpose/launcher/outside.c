@@ -1,7 +1,7 @@
 /* Runs the command that answers a question, from an observer that is itself in no sandbox. */
 #include "interpose/sandbox.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,10 +1,10 @@
 /* Passes the supervisor's frames to the observer, with a thread for each connection. */
 #include "interpose/launcher/reporter.h"
 
-#include "interpose/backstop/launch/inherited.h"
 #include "interpose/observer.h"
-#include "interpose/proxy/thread.h"
-#include "policy/scoped.h"
+#include "interpose/supervisor/lifecycle/startup_fds.h"
+#include "interpose/system/thread.h"
+#include "policy/base/scoped.h"
 
 static const struct sandbox *reported;
 

@@ -1,7 +1,7 @@
 /* Serves one client of the proxy, a request at a time, judging each. */
 #include "interpose/proxy/forward.h"
 #include "interpose/proxy/proxy.h"
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <poll.h>
 #include <string.h>

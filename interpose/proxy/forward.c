@@ -3,8 +3,8 @@
 #include "interpose/proxy/forward.h"
 
 #include "interpose/proxy/url.h"
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,7 +1,7 @@
 /* Follows one HTTP request or response through a stream. */
 #include "interpose/proxy/http.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* Listens for the proxy's clients, and gives each a thread. */
 #include "interpose/proxy/proxy.h"
 
-#include "interpose/proxy/address.h"
 #include "interpose/proxy/stream.h"
-#include "interpose/proxy/thread.h"
-#include "policy/scoped.h"
+#include "interpose/system/address.h"
+#include "interpose/system/thread.h"
+#include "policy/base/scoped.h"
 
 #include <poll.h>
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "policy/policy.h"
-#include "policy/problem.h"
+#include "policy/base/problem.h"
+#include "policy/match/policy.h"
 
 #include <sys/types.h>
 

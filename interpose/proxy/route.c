@@ -1,9 +1,9 @@
 /* Judges where a client of the proxy wants to go, and connects there. */
 #include "interpose/proxy/route.h"
 
-#include "interpose/proxy/host.h"
 #include "interpose/proxy/stream.h"
-#include "policy/scoped.h"
+#include "interpose/system/resolver.h"
+#include "policy/base/scoped.h"
 
 #include <netdb.h>
 #include <string.h>

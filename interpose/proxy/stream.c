@@ -1,7 +1,7 @@
 /* Moves bytes over the proxy's sockets, all of which are non-blocking. */
 #include "interpose/proxy/stream.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <fcntl.h>
 #include <netinet/tcp.h>

@@ -1,7 +1,7 @@
 /* Moves bytes over the proxy's sockets, all of which are non-blocking. */
 #pragma once
 
-#include "interpose/proxy/address.h"
+#include "interpose/system/address.h"
 
 #include <stddef.h>
 

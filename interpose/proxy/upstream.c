@@ -1,10 +1,10 @@
 /* Finds the user's own proxy, from the variables that curl and most other programs read. */
 #include "interpose/proxy/upstream.h"
 
-#include "interpose/proxy/address.h"
 #include "interpose/proxy/url.h"
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "interpose/system/address.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/lookup.h"
-#include "policy/problem.h"
+#include "policy/base/problem.h"
 
 #include <stdbool.h>
 

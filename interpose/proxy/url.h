@@ -1,7 +1,7 @@
 /* Takes apart the authority of a URL: [USERINFO@]HOST[:PORT]. */
 #pragma once
 
-#include "interpose/proxy/host.h"
+#include "interpose/system/resolver.h"
 
 struct authority {
     const char *userinfo; /* in the text given; NULL if there is none */

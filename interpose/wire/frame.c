@@ -1,7 +1,7 @@
 /* Writes and reads frames, on sockets and in files. */
 #include "interpose/wire/frame.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Spells a rule's pattern as a filter of Seatbelt's profile language. */
 #include "policy/seatbelt/filter.h"
 
-#include "policy/builder.h"
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
+#include "policy/compile/builder.h"
 
 #include <limits.h>
 #include <string.h>

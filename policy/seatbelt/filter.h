@@ -1,7 +1,7 @@
 /* Spells a rule's pattern as a filter of Seatbelt's profile language. */
 #pragma once
 
-#include "policy/glob.h"
+#include "policy/match/glob.h"
 
 #include <stdio.h>
 

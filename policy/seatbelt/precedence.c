@@ -6,8 +6,8 @@
  */
 #include "policy/seatbelt/precedence.h"
 
-#include "policy/builder.h"
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
+#include "policy/compile/builder.h"
 #include "policy/seatbelt/filter.h"
 
 #include <limits.h>

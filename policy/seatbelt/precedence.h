@@ -1,7 +1,7 @@
 /* Writes one section's rules on paths as statements that keep the policy's precedence. */
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/match/policy.h"
 
 #include <stdio.h>
 

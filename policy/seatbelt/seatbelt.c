@@ -1,7 +1,7 @@
 /* Puts a Seatbelt profile together: what every program needs, then files, then the network. */
 #include "policy/seatbelt/seatbelt.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 #include "policy/seatbelt/filter.h"
 #include "policy/seatbelt/precedence.h"
 

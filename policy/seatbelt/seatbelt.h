@@ -1,7 +1,7 @@
 /* Writes a policy as a profile for Seatbelt, the sandbox of macOS. Works on any platform. */
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/match/policy.h"
 
 #include <stdio.h>
 

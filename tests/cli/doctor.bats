@@ -23,7 +23,7 @@ setup() {
     need python3
     cordon doctor --json >report || true
     cc -E -P -I"$SOURCE" -x c '-DHOOK(name, family, ...)=name family' \
-        "$SOURCE/interpose/hooks/table.def" | awk 'NF == 2 && $2 != "SUPPORT" { print $1 }' >table
+        "$SOURCE/interpose/preload/table.def" | awk 'NF == 2 && $2 != "SUPPORT" { print $1 }' >table
     python3 - <<'END'
 import json
 report = json.load(open("report"))

@@ -9,7 +9,7 @@ names() { awk '$(NF - 1) != "A" { sub(/@.*/, "", $NF); print $NF }' | sort -u; }
 exports_of() { nm -D --defined-only "$1" | names; }
 
 @test "the library exports the table's functions and nothing else" {
-    cc -E -P -I"$SOURCE" -x c '-DHOOK(name, ...)=name' "$SOURCE/interpose/hooks/table.def" |
+    cc -E -P -I"$SOURCE" -x c '-DHOOK(name, ...)=name' "$SOURCE/interpose/preload/table.def" |
         tr -s ' ' '\n' | grep . | sort >table
     grep -qx open table
     exports_of "$LIBRARY" | diff table -

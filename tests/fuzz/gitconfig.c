@@ -1,7 +1,7 @@
 /* Fuzzes the parser of git's configuration. A file must give the same settings with CRLF. */
-#include "tools/project/gitconfig.h"
+#include "tools/formats/git_config.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <stdint.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Fuzzes the parser of git's index. The input is an index, and from the next "DIRC" the shared
  * index that it may refer to. Every entry that was read must be found again. */
-#include "tools/project/gitindex.h"
+#include "tools/formats/git_index.h"
 
 #include <stdlib.h>
 #include <string.h>

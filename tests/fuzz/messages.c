@@ -7,16 +7,16 @@
  * This process plays the caller too. The linker puts the __wrap_ functions in place of those that
  * need a waiting call, a thread or a network.
  */
-#include "interpose/alone/collector.h"
-#include "interpose/alone/places.h"
-#include "interpose/alone/site.h"
-#include "interpose/alone/talk.h"
-#include "interpose/backstop/handlers.h"
-#include "interpose/backstop/net/net.h"
-#include "interpose/backstop/supervisor.h"
+#include "interpose/backends/best_effort/collector.h"
+#include "interpose/backends/best_effort/endpoints.h"
+#include "interpose/backends/best_effort/runtime_dir.h"
+#include "interpose/backends/best_effort/talk.h"
 #include "interpose/protocol.h"
-#include "interpose/proxy/host.h"
-#include "policy/scoped.h"
+#include "interpose/supervisor/handlers.h"
+#include "interpose/supervisor/net/net.h"
+#include "interpose/supervisor/supervisor.h"
+#include "interpose/system/resolver.h"
+#include "policy/base/scoped.h"
 #include "tools/options.h"
 #include "tools/report/report.h"
 

@@ -2,10 +2,10 @@
  * Fuzzes the parser and the matcher. The input is a policy, and after a NUL the target of a
  * request. Besides memory errors, it looks for a cover that a decision contradicts.
  */
-#include "policy/build.h"
-#include "policy/explain.h"
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
+#include "policy/compile/build.h"
+#include "policy/explain/explain.h"
 
 #include <string.h>
 

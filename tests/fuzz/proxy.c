@@ -3,8 +3,8 @@
  * of http_proxy and no_proxy. It opens no connection and looks no name up.
  */
 #include "interpose/proxy/forward.h"
-#include "interpose/proxy/host.h"
-#include "policy/scoped.h"
+#include "interpose/system/resolver.h"
+#include "policy/base/scoped.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * Runs a command as if on another machine, by way of a seccomp filter:
  * outer MACHINE[,MACHINE...] COMMAND [ARG...].
  */
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <linux/capability.h>
 #include <linux/filter.h>

@@ -2,7 +2,7 @@
  * Makes socket calls for the network tests. An ADDRESS is HOST PORT, or `unix` and a path or @name.
  * Exits 1 with the reason on standard error if a call fails.
  */
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>

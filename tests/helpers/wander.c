@@ -4,7 +4,7 @@
  * Each call is drawn from the seed and its own number alone, so leaving one out changes no other.
  */
 #include "interpose/protocol.h"
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <fcntl.h>
 #include <limits.h>

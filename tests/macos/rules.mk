@@ -20,4 +20,4 @@ $(MACOS_TARGETS): cross-macos-%: $(MACOS_SDK)/pkg-config
 		HOOK_ARCHITECTURES= $(if $(filter aarch64,$*),test-programs,all)
 
 # These two sources are portable, and are tested everywhere.
-$(BUILD)/tests/unit/test_darwin: $(call objects,interpose/darwin/carry.c interpose/darwin/violation.c)
+$(BUILD)/tests/unit/test_darwin: $(call objects,interpose/backends/darwin/carry.c interpose/backends/darwin/violation.c)

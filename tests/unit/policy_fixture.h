@@ -1,9 +1,9 @@
 /* Builds policies from text and asks them questions, for the tests of policy/. */
 #pragma once
 
-#include "policy/build.h"
-#include "policy/explain.h"
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
+#include "policy/compile/build.h"
+#include "policy/explain/explain.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 /* The parts of the macOS back end that need no Mac: carrying the preload, and reading the log. */
-#include "interpose/darwin/carry.h"
-#include "interpose/darwin/violation.h"
+#include "interpose/backends/darwin/carry.h"
+#include "interpose/backends/darwin/violation.h"
 #include "tests/unit/policy_fixture.h"
 
 #include <sys/stat.h>

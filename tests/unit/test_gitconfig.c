@@ -1,7 +1,7 @@
 /* Compares the parser with `git config --list` on seeded random files. */
-#include "tools/project/gitconfig.h"
+#include "tools/formats/git_config.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

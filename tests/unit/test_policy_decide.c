@@ -1,5 +1,5 @@
 /* The precedence of rules in each section, and between layers. */
-#include "policy/hosts.h"
+#include "policy/match/hosts.h"
 #include "tests/unit/policy_fixture.h"
 
 TEST(the_deepest_match_wins_then_the_most_literal_then_the_latest)

@@ -1,6 +1,6 @@
 /* Crowds of similar rules are spread over the index, and each still matches what it should. */
-#include "policy/block.h"
-#include "policy/text.h"
+#include "policy/base/text.h"
+#include "policy/match/block.h"
 #include "tests/unit/policy_fixture.h"
 
 enum { CROWD = 2000, ROOM = 64 };

@@ -1,5 +1,5 @@
 /* Policy text: the forms that mean the same, and the errors with their remedies. */
-#include "policy/text.h"
+#include "policy/base/text.h"
 #include "tests/unit/policy_fixture.h"
 
 static void refuses(const char *text, size_t size, const char *message)

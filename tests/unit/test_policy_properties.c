@@ -1,5 +1,5 @@
 /* Seeded random policies, checked against a simple reference and against policy_decide. */
-#include "policy/glob.h"
+#include "policy/match/glob.h"
 #include "tests/unit/policy_fixture.h"
 
 #include <fnmatch.h>

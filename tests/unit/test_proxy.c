@@ -1,7 +1,7 @@
 /* The proxy's reading of requests, host names and the user's proxy settings. */
 #include "interpose/proxy/forward.h"
-#include "interpose/proxy/host.h"
-#include "policy/scoped.h"
+#include "interpose/system/resolver.h"
+#include "policy/base/scoped.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /* The log's records, the pruning of the store, the tally's bounds and temporary names. */
 #include "tests/unit/policy_fixture.h"
-#include "tools/learn/learn.h"
-#include "tools/record/store.h"
+#include "tools/commands/learn/learn.h"
+#include "tools/formats/log/store.h"
 
 #include <ftw.h>
 

@@ -1,5 +1,5 @@
 /* Text from a sandboxed program stays text. */
-#include "policy/text.h"
+#include "policy/base/text.h"
 #include "tests/unit/policy_fixture.h"
 
 #include <limits.h>

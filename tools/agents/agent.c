@@ -1,8 +1,8 @@
 /* The table of agents. */
 #include "tools/agents/agent.h"
 
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/command.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What Cordon knows of each coding agent. */
 #pragma once
 
-#include "policy/problem.h"
+#include "policy/base/problem.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 /* Edits the one setting through which an agent calls Cordon, and leaves all others alone. */
 #include "tools/agents/attach.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 #include "tools/command.h"
 
 #include <fnmatch.h>

@@ -1,6 +1,6 @@
 /* `cordon hook`: rewrites the shell command of an agent's tool call to run under Cordon. */
 #include "interpose/sandbox.h"
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 #include "tools/agents/agent.h"
 #include "tools/command.h"
 #include "tools/file.h"

@@ -1,11 +1,11 @@
 /* `cordon setup`: makes an agent run its shell commands under Cordon. */
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/agents/attach.h"
 #include "tools/command.h"
 #include "tools/file.h"
+#include "tools/formats/settings.h"
 #include "tools/project/project.h"
-#include "tools/settings.h"
 
 #include <string.h>
 #include <sys/stat.h>

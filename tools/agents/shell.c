@@ -1,5 +1,5 @@
 /* cordon-bash: bash under Cordon, for agents that let their shell be chosen. */
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 #include "tools/agents/agent.h"
 #include "tools/agents/started.h"
 #include "tools/command.h"

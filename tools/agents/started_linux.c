@@ -1,7 +1,7 @@
 /* Reads from /proc when a process started. */
 #include "tools/agents/started.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 #include "tools/file.h"
 
 #include <string.h>

@@ -2,8 +2,8 @@
  * it, where other users could read them: they go through the channel. */
 #include "tools/container/arguments.h"
 
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/container/channel.h"
 #include "tools/project/project.h"
 

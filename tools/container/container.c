@@ -2,11 +2,11 @@
  */
 #include "tools/container/container.h"
 
-#include "interpose/alone/forward.h"
-#include "policy/scoped.h"
+#include "interpose/backends/best_effort/forward.h"
+#include "policy/base/scoped.h"
 #include "tools/container/channel.h"
 #include "tools/container/engine.h"
-#include "tools/container/unheld.h"
+#include "tools/container/unenforced.h"
 #include "tools/file.h"
 
 #include <poll.h>

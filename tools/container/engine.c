@@ -1,12 +1,12 @@
 /* Finds the container engine, starts its client, and clears up after it however the run ends. */
 #include "tools/container/engine.h"
 
-#include "interpose/alone/forward.h"
-#include "policy/scoped.h"
+#include "interpose/backends/best_effort/forward.h"
+#include "policy/base/scoped.h"
 #include "tools/container/arguments.h"
 #include "tools/container/channel.h"
 #include "tools/file.h"
-#include "tools/project/planted.h"
+#include "tools/project/untrusted_path.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,9 +1,9 @@
 /* The first process of a container: confines the program, with an observer that tells the host. */
 #include "tools/container/container.h"
 
-#include "interpose/alone/alone.h"
-#include "interpose/process.h"
-#include "policy/scoped.h"
+#include "interpose/backends/best_effort/best_effort.h"
+#include "interpose/system/process.h"
+#include "policy/base/scoped.h"
 #include "tools/command.h"
 #include "tools/container/channel.h"
 #include "tools/container/variables.h"

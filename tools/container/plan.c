@@ -1,8 +1,8 @@
 /* Works out from a policy what a container gets of the host, and which rules that alone holds. */
 #include "tools/container/plan.h"
 
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/container/channel.h"
 
 #include <glob.h>

@@ -1,7 +1,7 @@
 /* Works out from a policy what a container gets of the host, and which rules that alone holds. */
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/match/policy.h"
 
 enum mount_kind {
     MOUNT_NONE,    /* the image's own files */

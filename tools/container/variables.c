@@ -1,7 +1,7 @@
 /* Makes the environment of a program in a container from the image's and the host's. */
 #include "tools/container/variables.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 #include "tools/container/channel.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 /* Adds rules to a policy file, leaving every byte that was there as it was. */
 #include "interpose/sandbox.h"
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
+#include "tools/commands/import/import.h"
 #include "tools/file.h"
-#include "tools/import/import.h"
 #include "tools/project/trust.h"
 
 #include <string.h>

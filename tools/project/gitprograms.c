@@ -1,8 +1,8 @@
 /* Follows git's configuration and hooks to the files that they run. */
 #include "tools/project/gitprograms.h"
 
-#include "policy/path.h"
-#include "policy/scoped.h"
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
 #include "tools/file.h"
 #include "tools/project/managers.h"
 #include "tools/project/scripts.h"

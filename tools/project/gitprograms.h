@@ -1,7 +1,7 @@
 /* Protects what git's configuration and hooks make it run, outside the sandbox. */
 #pragma once
 
-#include "tools/project/gitconfig.h"
+#include "tools/formats/git_config.h"
 #include "tools/project/layers.h"
 
 /* A setting that names a file, kept because each work tree gives a relative path another meaning.

@@ -1,11 +1,11 @@
 /* Stacks the layers of policy, in their order. */
 #include "tools/project/layers.h"
 
-#include "policy/path.h"
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
+#include "tools/commands/import/import.h"
 #include "tools/file.h"
-#include "tools/import/import.h"
 #include "tools/project/repository.h"
 #include "tools/project/trust.h"
 #include "tools/project/workspace.h"

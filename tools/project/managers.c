@@ -1,8 +1,8 @@
 /* The files that each manager reads. One that is missing counts too, since it could be made. */
 #include "tools/project/managers.h"
 
-#include "policy/path.h"
-#include "policy/scoped.h"
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
 #include "tools/file.h"
 
 #include <string.h>

@@ -2,9 +2,9 @@
 #include "tools/project/project.h"
 
 #include "interpose/sandbox.h"
-#include "policy/path.h"
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/file.h"
 #include "tools/project/session.h"
 #include "tools/project/spare.h"

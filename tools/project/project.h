@@ -1,7 +1,7 @@
 /* Finds the workspace and the user's directories, and loads the layers of policy that apply. */
 #pragma once
 
-#include "policy/build.h"
+#include "policy/compile/build.h"
 #include "tools/command.h"
 
 /* Owns all that it points to. */

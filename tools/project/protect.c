@@ -1,7 +1,7 @@
 /* The built-in denials that depend on where Cordon and its files are. */
-#include "policy/path.h"
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/file.h"
 #include "tools/project/layers.h"
 #include "tools/project/system.h"

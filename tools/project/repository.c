@@ -5,8 +5,8 @@
  */
 #include "tools/project/repository.h"
 
-#include "policy/path.h"
-#include "policy/scoped.h"
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
 #include "tools/file.h"
 #include "tools/project/gitprograms.h"
 #include "tools/project/managers.h"

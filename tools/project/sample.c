@@ -1,8 +1,8 @@
 /* Fills in a pattern's wildcards with a name that no other rule is likely to mention. */
 #include "tools/project/sample.h"
 
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/command.h"
 #include "tools/file.h"
 

@@ -2,7 +2,7 @@
  * and names rules in words. */
 #pragma once
 
-#include "policy/explain.h"
+#include "policy/explain/explain.h"
 
 /* False if the pattern is too intricate for one. Otherwise free() the sample's storage. */
 bool sample_request(const struct rule *rule, struct parsed_request *sample);

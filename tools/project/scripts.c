@@ -1,7 +1,7 @@
 /* Does not ask which files exist, since a sandboxed command could change the answer. */
 #include "tools/project/scripts.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 #include "tools/command.h"
 
 #include <fnmatch.h>

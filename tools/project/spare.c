@@ -2,7 +2,7 @@
  */
 #include "tools/project/spare.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 #include "tools/file.h"
 
 #include <fcntl.h>

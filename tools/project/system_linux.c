@@ -1,8 +1,8 @@
 /* Answers system.h on Linux. */
 #include "tools/project/system.h"
 
-#include "policy/path.h"
-#include "policy/scoped.h"
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
 #include "tools/command.h"
 
 #include <ctype.h>

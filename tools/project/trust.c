@@ -1,9 +1,9 @@
 /* Keeps, for each workspace, a line that names the format and then the accepted bytes. */
 #include "tools/project/trust.h"
 
-#include "interpose/lock.h"
-#include "policy/path.h"
-#include "policy/scoped.h"
+#include "interpose/system/lock.h"
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
 #include "tools/file.h"
 
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 /* Walks up from the current directory to the project that it belongs to. */
 #include "tools/project/workspace.h"
 
-#include "policy/path.h"
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/file.h"
 #include "tools/project/project.h"
 #include "tools/project/repository.h"

@@ -1,7 +1,7 @@
 /* Tells places that many programs share from those that belong to one, or to one process. */
 #pragma once
 
-#include "policy/build.h"
+#include "policy/compile/build.h"
 
 /* Whether the first `length` bytes of a path name a directory such as /, ~ or ~/.cache, or one
  * above the workspace. */

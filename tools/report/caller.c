@@ -1,8 +1,8 @@
 /* Reads a caller's arguments, ancestors and calling library. */
 #include "tools/report/caller.h"
 
-#include "interpose/process.h"
-#include "policy/scoped.h"
+#include "interpose/system/process.h"
+#include "policy/base/scoped.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/event.h"
-#include "tools/record/record.h"
+#include "tools/formats/log/record.h"
 
 #define CALLER_WORDS 64
 #define CALLER_ANCESTORS 16

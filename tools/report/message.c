@@ -1,7 +1,7 @@
 /* Words one decision. */
 #include "tools/report/message.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 #include "tools/report/area.h"
 
 #include <fnmatch.h>

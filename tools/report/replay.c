@@ -1,5 +1,5 @@
 /* `check --against`: decides a recorded run's calls again, under the policy as it is now. */
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 #include "tools/report/message.h"
 #include "tools/report/report.h"
 

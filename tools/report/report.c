@@ -1,11 +1,11 @@
 /* The observer of a run: passes each event to the tally, the log and the user. */
 #include "tools/report/report.h"
 
-#include "policy/scoped.h"
-#include "tools/ask/ask.h"
-#include "tools/record/journal.h"
+#include "policy/base/scoped.h"
+#include "tools/formats/log/log_writer.h"
+#include "tools/report/ask/ask.h"
 #include "tools/report/caller.h"
-#include "tools/report/narrator.h"
+#include "tools/report/printer.h"
 #include "tools/report/repositories.h"
 
 #include <pthread.h>

@@ -4,10 +4,10 @@
  */
 #include "tools/report/repositories.h"
 
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/file.h"
-#include "tools/project/gitconfig.h"
+#include "tools/formats/git_config.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>

@@ -4,11 +4,11 @@
  */
 #include "tools/report/staged.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 #include "tools/command.h"
 #include "tools/file.h"
-#include "tools/project/gitconfig.h"
-#include "tools/project/gitindex.h"
+#include "tools/formats/git_config.h"
+#include "tools/formats/git_index.h"
 #include "tools/project/repository.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Compares the workspace's index before and after a run. */
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/match/policy.h"
 
 #include <sys/stat.h>
 

@@ -1,9 +1,9 @@
 /* Keeps the tables of findings and causes. */
 #include "tools/report/tally.h"
 
-#include "policy/path.h"
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/report/area.h"
 
 #define KEY_SIZE 8400

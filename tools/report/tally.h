@@ -1,8 +1,8 @@
 /* Counts decisions by target and groups them by cause, in bounded memory. */
 #pragma once
 
-#include "policy/build.h"
-#include "tools/record/record.h"
+#include "policy/compile/build.h"
+#include "tools/formats/log/record.h"
 
 #define HASH_NONFATAL_OOM 1
 /* The default hash falls through a switch, which clang warns of. */

@@ -1,6 +1,6 @@
 /* Words a whole tally: as a tree for an audit or a replay, and as a few lines for a summary. */
-#include "policy/scoped.h"
-#include "policy/text.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/report/message.h"
 
 #define TARGET_WIDTH 48

@@ -1,7 +1,7 @@
 /* Sets the switches of the filter that was compiled at build time, and installs it. */
 #include "interpose/backstop/filter/filter.h"
 
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <linux/seccomp.h>
 #include <sys/syscall.h>

@@ -5,7 +5,7 @@
 #include "interpose/backstop/filter/diagram.h"
 #include "interpose/backstop/filter/filter.h"
 #include "interpose/backstop/filter/numbers.h"
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <fcntl.h>
 #include <linux/filter.h>

@@ -1,6 +1,6 @@
 /* Prints the nanoseconds that one decision takes among a given number of rules. */
-#include "policy/build.h"
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
+#include "policy/compile/build.h"
 
 #include <time.h>
 

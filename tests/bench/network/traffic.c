@@ -5,7 +5,7 @@
  *   stream PORT      MB/s of one connection
  *   tunnel PORT      the same through the proxy that $https_proxy names
  */
-#include "policy/scoped.h"
+#include "policy/base/scoped.h"
 
 #include <arpa/inet.h>
 #include <string.h>

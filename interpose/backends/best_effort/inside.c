@@ -1,0 +1,41 @@
+/* Lets the cordon command, run inside the sandbox, reach the collector. */
+#include "interpose/backends/best_effort/best_effort.h"
+#include "interpose/backends/best_effort/talk.h"
+#include "policy/base/scoped.h"
+
+bool alone_is_inside(void)
+{
+    const char *path = getenv(ALONE_VARIABLE);
+    return path && access(path, F_OK) == 0;
+}
+
+static int connect_plainly(int fd, const struct sockaddr *address, socklen_t length)
+{
+    return connect(fd, address, length);
+}
+
+static int query(const char *question, int *fd)
+{
+    const char *path = getenv(ALONE_VARIABLE);
+    if (!path)
+        return -EBADF;
+    struct talk talk;
+    talk_start(&talk, path, TALK_QUERY, connect_plainly);
+    wire_put_string(&talk.writer, question);
+    return talk_finish(&talk, fd);
+}
+
+bool alone_is_auditing(void)
+{
+    scoped_fd int policy = -1;
+    int reply = query("policy", &policy);
+    return reply < 0 ? alone_is_inside() : reply & TALK_AUDITS;
+}
+
+int alone_query(const char *question)
+{
+    int fd = -1, reply = query(question, &fd);
+    if (reply < 0)
+        return reply;
+    return fd < 0 ? -EMFILE : fd;
+}

@@ -1,8 +1,0 @@
-/* Runs the proxy in the supervisor, for this sandbox alone. */
-#pragma once
-
-#include "interpose/backstop/net/held.h"
-
-/* If the address is the proxy's, notes that this socket is about to connect and returns true. */
-bool gateway_expect(const struct call *call, const struct held *held,
-                    const union inet_address *address);

@@ -1,7 +1,0 @@
-/* Explains a call that would reach a process outside the sandbox. */
-#pragma once
-
-#include "interpose/backstop/call.h"
-
-/* Returns -EPERM, or -ESRCH without a word if there is no such process. */
-int others_refuse(const struct call *call, const char *op, pid_t pid);

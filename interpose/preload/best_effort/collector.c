@@ -1,0 +1,125 @@
+/* Fetches the policy when a program starts, and brings the collector what there is to tell. */
+#include "interpose/preload/best_effort/collector.h"
+
+#include "interpose/preload/hook.h"
+#include "interpose/preload/preload.h"
+#include "policy/base/text.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/un.h>
+
+#define EXIT_CANNOT_RUN 126
+
+/* A copy, as the program may write over its environment. */
+static char variable[sizeof ALONE_VARIABLE + sizeof(struct sockaddr_un)];
+static const struct policy *_Atomic policy;
+static _Atomic int flags;
+
+const struct policy *alone_policy(void)
+{
+    return policy;
+}
+
+bool alone_audits(void)
+{
+    return flags & TALK_AUDITS;
+}
+
+const char *alone_socket(void)
+{
+    return variable + sizeof ALONE_VARIABLE;
+}
+
+char *const *alone_variables(void)
+{
+    static char *const list[] = {variable, NULL};
+    return list;
+}
+
+static int connect_unhooked(int fd, const struct sockaddr *address, socklen_t length)
+{
+    return NEXT(connect)(fd, address, length);
+}
+
+void alone_talk(struct talk *talk, enum talk_kind kind)
+{
+    talk_start(talk, alone_socket(), kind, connect_unhooked);
+}
+
+static void say(const char *first, const char *second, const char *target)
+{
+    char line[512];
+    struct text text = text_start(line, sizeof line - 1);
+    text_add(&text, first);
+    text_add(&text, second);
+    text_add(&text, " ");
+    text_add_printable(&text, target);
+    line[text.length] = '\n';
+    if (write(STDERR_FILENO, line, text.length + 1) < 0)
+        return; /* there is nowhere else to say it */
+}
+
+static const struct policy *fetch_policy(void)
+{
+    struct talk talk;
+    int fd;
+    alone_talk(&talk, TALK_HELLO);
+    flags = talk_finish(&talk, &fd);
+    if (fd < 0)
+        return NULL;
+    off_t size = lseek(fd, 0, SEEK_END);
+    const void *block = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    close(fd);
+    return block == MAP_FAILED ? NULL : policy_from_block(block, size);
+}
+
+bool alone_start(void)
+{
+    const char *path = preload_variable(preload_own_environment(), ALONE_VARIABLE);
+    if (!path || strlen(path) >= sizeof variable - sizeof ALONE_VARIABLE)
+        return false;
+    stpcpy(stpcpy(variable, ALONE_VARIABLE "="), path);
+    policy = fetch_policy();
+    if (policy)
+        return true;
+    say("cordon: ", "a program was stopped, as it could not get the policy from", path);
+    _exit(EXIT_CANNOT_RUN);
+}
+
+static struct decision decide(const struct question *question)
+{
+    const struct request *request = &question->request;
+    return question->link ? policy_decide_link(policy, request->op, request->path)
+                          : policy_decide(policy, request);
+}
+
+static int ask_collector(const struct question *question)
+{
+    struct talk talk;
+    alone_talk(&talk, TALK_JUDGE);
+    wire_put_request(&talk.writer, &question->request);
+    wire_put_number(&talk.writer, question->link);
+    wire_put_string(&talk.writer, question->given);
+    wire_put_string(&talk.writer, question->origin.call);
+    wire_put_number(&talk.writer, (uintptr_t)question->origin.caller);
+    return talk_finish(&talk, NULL);
+}
+
+int alone_settle(const struct question *question)
+{
+    const struct request *request = &question->request;
+    struct decision decision = decide(question);
+    bool allowed = decision.verdict == VERDICT_ALLOW;
+    if (allowed && request->op <= OP_DELETE && (question->link || !(flags & TALK_TRACES)))
+        return 0;
+    int reply = ask_collector(question);
+    if (reply == 0 || reply == -EACCES || allowed)
+        return reply == -EACCES ? reply : 0;
+    /* The collector is out of reach, for want of a descriptor perhaps. */
+    bool refused = !alone_audits() || decision.binding;
+    if (!decision.quiet)
+        say(refused ? "cordon: denied " : "cordon: would deny ", op_name(request->op),
+            request->path ?: request->endpoint.name ?: "an address");
+    return refused ? -EACCES : 0;
+}

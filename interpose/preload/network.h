@@ -1,0 +1,22 @@
+/* What the hooks for sockets and the resolver need of a supervisor. */
+#pragma once
+
+#include "interpose/preload/act.h"
+
+#include <netdb.h>
+
+/* Each returns as its libc function does. */
+int supervised_connect(struct origin origin, int fd, const struct sockaddr *address,
+                       socklen_t size);
+int supervised_bind(struct origin origin, int fd, const struct sockaddr *address, socklen_t size);
+int supervised_listen(struct origin origin, int fd, int backlog);
+int supervised_getaddrinfo(struct origin origin, const char *name, const char *service,
+                           const struct addrinfo *hints, struct addrinfo **result);
+struct hostent *supervised_gethostbyname(struct origin origin, const char *name, int family);
+
+/* Where there is never a supervisor, the compiler drops the calls to those. */
+#ifdef __linux__
+#define SUPERVISED (act_setting() == SETTING_SUPERVISED)
+#else
+#define SUPERVISED false
+#endif

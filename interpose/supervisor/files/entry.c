@@ -1,0 +1,136 @@
+/* Serves the calls that add or remove one name: mkdir, mknod, symlink, unlink and rmdir. */
+#include "interpose/supervisor/files/name_lock.h"
+#include "interpose/supervisor/files/path_arg.h"
+#include "interpose/supervisor/files/spare.h"
+#include "interpose/supervisor/handlers.h"
+#include "interpose/supervisor/supervisor.h"
+#include "policy/base/scoped.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+/* Resolves and judges a name that is to be made. */
+static int prepare_new(const struct call *call, int dirfd, uint64_t address, struct request request,
+                       struct target *target)
+{
+    int error = target_resolve(call, dirfd, address, PLACE_ENTRY, target);
+    if (error || target->place.object >= 0)
+        return error ? error : -EEXIST;
+    if (!request.makes_directory && strchr(target->place.name, '/'))
+        return -ENOENT;
+    request.op = OP_WRITE;
+    error = target_judge_entry(call, target, request);
+    if (!error)
+        target_note_git(target);
+    return error;
+}
+
+/* With the gate open, the floor keeps the call within the policy whatever path the kernel reads. */
+static bool kernel_suffices(const struct call *call, const struct target *target)
+{
+    return supervisor_has(call, GATE_WRITE) &&
+           floor_holds(&call->supervisor->floor, target->place.path, RIGHT_WRITE);
+}
+
+/* A path too long for the supervisor to name may still lie in the floor. */
+static long failed(const struct call *call, int error)
+{
+    return error == -ENAMETOOLONG && supervisor_has(call, GATE_WRITE) ? CALL_CONTINUE : error;
+}
+
+long entry_mkdir(struct call *call)
+{
+    scoped_target struct target target = TARGET_INIT;
+    struct request request = {.makes_directory = true};
+    int error = prepare_new(call, (int)call->args[0], call->args[1], request, &target);
+    if (error)
+        return failed(call, error);
+    if (kernel_suffices(call, &target))
+        return CALL_CONTINUE;
+    if ((error = caller_impersonate(call, true)))
+        return error;
+    names_lock(call, false);
+    mode_t mode = (mode_t)call->args[2];
+    struct floor *floor = &call->supervisor->floor;
+    if (!floor_holds(floor, target.place.path, RIGHT_WRITE) &&
+        spares_place(floor, call->sandbox->policy, &target.place, mode))
+        return names_unlock(0);
+    return names_unlock(mkdirat(target.place.parent, target.place.name, mode));
+}
+
+long entry_mknod(struct call *call)
+{
+    mode_t mode = (mode_t)call->args[2] & 0xffff;
+    if (S_ISCHR(mode) || S_ISBLK(mode))
+        return call_refuse(
+            call, EPERM,
+            &(struct refusal){"syscall", "mknod", "a new device would be a way round the policy"});
+    if (mode & S_IFMT && !S_ISREG(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode))
+        return S_ISDIR(mode) ? -EPERM : -EINVAL;
+    scoped_target struct target target = TARGET_INIT;
+    int error = prepare_new(call, (int)call->args[0], call->args[1], (struct request){0}, &target);
+    if (error || (error = caller_impersonate(call, true)))
+        return error;
+    names_lock(call, false);
+    return names_unlock(mknodat(target.place.parent, target.place.name, mode, 0));
+}
+
+long entry_symlink(struct call *call)
+{
+    char text[PATH_MAX];
+    int error = caller_read_string(call, call->args[0], text, sizeof text);
+    if (error || !text[0])
+        return error ? error : -ENOENT;
+    scoped_target struct target target = TARGET_INIT;
+    struct request request = {.makes_symlink = true};
+    if ((error = prepare_new(call, (int)call->args[1], call->args[2], request, &target)))
+        return failed(call, error);
+    names_lock(call, false);
+    return names_unlock(symlinkat(text, target.place.parent, target.place.name));
+}
+
+static bool has_entries(const struct place *place)
+{
+    scoped_dir DIR *dir = opendir(place_fd_path(place->object).text);
+    int count = 0;
+    while (dir && count < 3 && readdir(dir))
+        count++;
+    return count > 2;
+}
+
+static int check_removal(const struct call *call, const struct target *target, bool of_directory)
+{
+    const struct place *place = &target->place;
+    if (place->object < 0)
+        return -ENOENT;
+    bool is_directory = S_ISDIR(place->status.st_mode);
+    struct request request = {.op = OP_DELETE};
+    if (is_directory != of_directory || (!is_directory && strchr(place->name, '/'))) {
+        if (target_decide(call, target, &request).verdict == VERDICT_ALLOW)
+            return 0; /* it will fail, and the kernel knows best how */
+        int error = of_directory || !strchr(place->name, '/') ? target_entry_error(place) : 0;
+        return error ? error : is_directory ? -EISDIR : -ENOTDIR;
+    }
+    /* Programs such as git remove a file's parents until one is not empty. */
+    if (is_directory && target_decide(call, target, &request).verdict != VERDICT_ALLOW &&
+        has_entries(place))
+        return target_entry_error(place) ?: -ENOTEMPTY;
+    return target_judge_entry(call, target, request);
+}
+
+long entry_unlink(struct call *call)
+{
+    int flags = (int)call->args[2];
+    if (flags & ~AT_REMOVEDIR)
+        return -EINVAL;
+    scoped_target struct target target = TARGET_INIT;
+    int error = target_resolve(call, (int)call->args[0], call->args[1], PLACE_ENTRY, &target);
+    if (!error && !target_is_dots(&target))
+        error = check_removal(call, &target, flags);
+    if (error)
+        return failed(call, error);
+    /* A file that is still held is not freed, and NFS would leave a stand-in for it. */
+    close(scoped_take(&target.place.object));
+    names_lock(call, false);
+    return names_unlock(unlinkat(target.place.parent, target.place.name, flags));
+}

@@ -1,0 +1,374 @@
+/* Serves chmod, chown, timestamps, truncation, extended attributes and inode flags. All are writes.
+ */
+#include "interpose/backstop/filter/numbers.h"
+#include "interpose/supervisor/caller.h"
+#include "interpose/supervisor/credentials.h"
+#include "interpose/supervisor/files/config_lock.h"
+#include "interpose/supervisor/files/inherited_fds.h"
+#include "interpose/supervisor/files/path_arg.h"
+#include "interpose/supervisor/handlers.h"
+#include "interpose/supervisor/procfs.h"
+#include "interpose/system/proc.h"
+#include "policy/base/scoped.h"
+
+#include <endian.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/fs.h>
+#include <linux/limits.h>
+#include <linux/posix_acl_xattr.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/xattr.h>
+#include <utime.h>
+
+#define AT_FLAGS (AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)
+
+/* What the kernel asks of the caller. A change that it would refuse anyway is no denial. */
+enum need { NEED_OWNERSHIP, NEED_WRITING, NEED_NOTHING };
+
+static bool is_path_only(const struct call *call, int fd)
+{
+    char name[32], info[128];
+    snprintf(name, sizeof name, "fdinfo/%d", fd);
+    proc_read(call->tid, name, info, sizeof info);
+    return strtoul(proc_field(info, "flags"), NULL, 8) & O_PATH;
+}
+
+static int hold_descriptor(const struct call *call, int fd, struct target *target)
+{
+    if (fd < 0)
+        return -EBADF;
+    int copy = caller_take_fd(call, fd);
+    bool taken = copy != -EPERM;
+    int error = place_adopt(call, taken ? copy : caller_open_fd(call, fd), &target->place);
+    if (!error && (taken ? fcntl(copy, F_GETFL) & O_PATH : is_path_only(call, fd)))
+        return -EBADF;
+    if (!error && !taken)
+        error = procfs_check_descriptor(call, fd, &target->place);
+    return error ? error : caller_impersonate(call, false);
+}
+
+static int native_error(const struct place *place, enum need need)
+{
+    if (need == NEED_NOTHING || place->status.st_uid == geteuid() ||
+        credentials_include(CAP_FOWNER))
+        return 0;
+    return need == NEED_OWNERSHIP ? -EPERM : target_access(place->object, W_OK);
+}
+
+static int judge(const struct call *call, const struct target *target, enum need need)
+{
+    const struct place *place = &target->place;
+    struct request request = {.op = OP_WRITE};
+    struct decision decision = target_decide(call, target, &request);
+    bool is_device = S_ISCHR(place->status.st_mode) && need == NEED_OWNERSHIP;
+    if (decision.verdict != VERDICT_ALLOW || is_device) {
+        int error = native_error(place, need);
+        if (error || owned_is_terminal(place))
+            return error;
+    }
+    if (is_device && decision.verdict == VERDICT_ALLOW)
+        return call_refuse(call, EPERM,
+                           &(struct refusal){"write", place->path,
+                                             "a device may be used, but its permissions stay"});
+    return call_apply(call, &request, decision, target->given[0] ? target->given : NULL);
+}
+
+static int prepare(const struct call *call, uint64_t dirfd, uint64_t address, uint64_t flags,
+                   enum need need, struct target *target)
+{
+    if ((int)flags & ~AT_FLAGS)
+        return -EINVAL;
+    int error = flags == BY_DESCRIPTOR
+                    ? hold_descriptor(call, (int)dirfd, target)
+                    : target_resolve(call, (int)dirfd, address, target_flags(flags), target);
+    return error ? error : judge(call, target, need);
+}
+
+/* Following this link lands on the object itself, even if that is a symlink. */
+static struct fd_path held(const struct target *target)
+{
+    return place_fd_path(target->place.object);
+}
+
+/* Closing a directory would hide the protected files in it from an agent or git, which then go on
+ * without their settings. A directory holds some if no symlink may stand in its place. */
+static int check_stays_open(const struct call *call, const struct target *target, mode_t mode)
+{
+    const struct place *place = &target->place;
+    struct request request = {.op = OP_WRITE, .makes_symlink = true};
+    if (!S_ISDIR(place->status.st_mode) || !(place->status.st_mode & ~mode & (S_IRUSR | S_IXUSR)) ||
+        target_decide(call, target, &request).verdict == VERDICT_ALLOW)
+        return 0;
+    return call_refuse(call, EPERM,
+                       &(struct refusal){"write", place->path,
+                                         "it holds protected files, so its owner must stay able "
+                                         "to list and enter it"});
+}
+
+/* Setting an access ACL sets the mode too. The kernel requires the owner's entry to come first. */
+static mode_t owner_mode_after(const char *name, const char *value, size_t size)
+{
+    struct posix_acl_xattr_entry owner;
+    size_t start = sizeof(struct posix_acl_xattr_header);
+    if (strcmp(name, "system.posix_acl_access") != 0 || size < start + sizeof owner)
+        return S_IRWXU;
+    memcpy(&owner, value + start, sizeof owner);
+    return (mode_t)le16toh(owner.e_perm) << 6;
+}
+
+long metadata_chmod(struct call *call)
+{
+    scoped_target struct target target = TARGET_INIT;
+    int error = prepare(call, call->args[0], call->args[1], call->args[3], NEED_OWNERSHIP, &target);
+    if (error == -ENOENT && draft_exists(call, (int)call->args[0], target.given))
+        return 0;
+    if (error || S_ISLNK(target.place.status.st_mode))
+        return error ? error : -EOPNOTSUPP;
+    error = check_stays_open(call, &target, (mode_t)call->args[2]);
+    return error ? error : or_errno(chmod(held(&target).text, (mode_t)call->args[2]));
+}
+
+long metadata_chown(struct call *call)
+{
+    scoped_target struct target target = TARGET_INIT;
+    uid_t user = (uid_t)call->args[2];
+    gid_t group = (gid_t)call->args[3];
+    enum need need = user == (uid_t)-1 && group == (gid_t)-1 ? NEED_NOTHING : NEED_OWNERSHIP;
+    int error = prepare(call, call->args[0], call->args[1], call->args[4], need, &target);
+    return error ? error : or_errno(fchownat(target.place.object, "", user, group, AT_EMPTY_PATH));
+}
+
+/* With no path, these calls mean the descriptor. */
+static long set_times(const struct call *call, uint64_t dirfd, uint64_t address, int flags,
+                      const struct timespec *times)
+{
+    bool by_descriptor = !address && (int)dirfd != AT_FDCWD;
+    if (by_descriptor && flags)
+        return -EINVAL;
+    scoped_target struct target target = TARGET_INIT;
+    int error = prepare(call, dirfd, address, by_descriptor ? BY_DESCRIPTOR : (unsigned)flags,
+                        NEED_WRITING, &target);
+    return error ? error : or_errno(utimensat(target.place.object, "", times, AT_EMPTY_PATH));
+}
+
+long metadata_utimens(struct call *call)
+{
+    struct timespec times[2] = {{0, UTIME_NOW}, {0, UTIME_NOW}};
+    int error = call->args[2] ? caller_read(call, call->args[2], times, sizeof times) : 0;
+    if (error || (times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT))
+        return error;
+    return set_times(call, call->args[0], call->args[1], (int)call->args[3], times);
+}
+
+long metadata_utimes(struct call *call)
+{
+    if (!call->args[2])
+        return set_times(call, call->args[0], call->args[1], 0, NULL);
+    struct timeval given[2];
+    struct timespec times[2];
+    int error = caller_read(call, call->args[2], given, sizeof given);
+    if (error)
+        return error;
+    for (int i = 0; i < 2; i++) {
+        if (given[i].tv_usec < 0 || given[i].tv_usec >= 1000000)
+            return -EINVAL;
+        times[i] = (struct timespec){given[i].tv_sec, given[i].tv_usec * 1000};
+    }
+    return set_times(call, call->args[0], call->args[1], 0, times);
+}
+
+long metadata_utime(struct call *call)
+{
+    struct utimbuf given = {0};
+    int error = call->args[1] ? caller_read(call, call->args[1], &given, sizeof given) : 0;
+    struct timespec times[2] = {{given.actime, 0}, {given.modtime, 0}};
+    return error ? error
+                 : set_times(call, (uint64_t)AT_FDCWD, call->args[0], 0,
+                             call->args[1] ? times : NULL);
+}
+
+/* The kernel would apply the supervisor's RLIMIT_FSIZE, not the caller's. */
+static int exceed_file_size_limit(const struct call *call)
+{
+    caller_release(call);
+    pid_t process = proc_thread_group(call->tid);
+    if (caller_waits(call))
+        tgkill(process, call->tid, SIGXFSZ);
+    return -EFBIG;
+}
+
+long metadata_truncate(struct call *call)
+{
+    off_t length = (off_t)call->args[1];
+    if (length < 0)
+        return -EINVAL;
+    scoped_target struct target target = TARGET_INIT;
+    int error = prepare(call, (uint64_t)AT_FDCWD, call->args[0], 0, NEED_WRITING, &target);
+    if (error)
+        return error;
+    const struct stat *status = &target.place.status;
+    if (S_ISREG(status->st_mode) && length > status->st_size &&
+        (uint64_t)length > proc_soft_limit(call->tid, "Max file size"))
+        return target_access(target.place.object, W_OK) ?: exceed_file_size_limit(call);
+    call_begin_blocking(call); /* it waits for a lease on the file to be given up */
+    long result = or_errno(truncate(held(&target).text, length));
+    call_end_blocking(call);
+    return result;
+}
+
+/* How a call names its file: the arguments of prepare. */
+struct file_arguments {
+    uint64_t dirfd, path, flags;
+};
+
+/* For setxattr, removexattr, and their l and f forms. */
+static struct file_arguments classic_xattr_file(const struct call *call)
+{
+    if (call->nr == __NR_fsetxattr || call->nr == __NR_fremovexattr)
+        return (struct file_arguments){call->args[0], 0, BY_DESCRIPTOR};
+    bool on_link = call->nr == __NR_lsetxattr || call->nr == __NR_lremovexattr;
+    return (struct file_arguments){(uint64_t)AT_FDCWD, call->args[0],
+                                   on_link ? AT_SYMLINK_NOFOLLOW : 0};
+}
+
+/* For the *xattrat calls and file_setattr. With AT_EMPTY_PATH, a null or empty path means the
+ * descriptor, which may not be an O_PATH one. */
+static struct file_arguments at_file(const struct call *call, unsigned flags)
+{
+    char first = '\0';
+    bool is_empty =
+        flags & AT_EMPTY_PATH && !(flags & ~AT_FLAGS) &&
+        (!call->args[1] || (caller_read(call, call->args[1], &first, 1) == 0 && !first));
+    if (is_empty && (int)call->args[0] >= 0)
+        return (struct file_arguments){call->args[0], 0, BY_DESCRIPTOR};
+    return (struct file_arguments){call->args[0], call->args[1], flags};
+}
+
+/* Whether the kernel has one of those calls. With these arguments each fails with EINVAL. */
+static bool kernel_has(const struct call *call)
+{
+    return syscall(call->nr, -1L, 0L, -1L, 0L, -1L, 0L) == 0 || errno != ENOSYS;
+}
+
+/* Reads a struct that later kernels may extend, as copy_struct_from_user does. */
+static int read_extensible(const struct call *call, uint64_t address, uint64_t size, void *known,
+                           size_t known_size)
+{
+    char copy[4096];
+    if (size < known_size || size > sizeof copy)
+        return size < known_size ? -EINVAL : -E2BIG;
+    int error = caller_read(call, address, copy, size);
+    if (error)
+        return error;
+    for (size_t i = known_size; i < size; i++)
+        if (copy[i])
+            return -E2BIG;
+    memcpy(known, copy, known_size);
+    return 0;
+}
+
+static int prepare_attribute(const struct call *call, struct file_arguments file,
+                             uint64_t name_address, char *name, struct target *target)
+{
+    int error = caller_read_string(call, name_address, name, XATTR_NAME_MAX + 1);
+    if (error || !name[0])
+        return !error || error == -ENAMETOOLONG ? -ERANGE : error;
+    enum need need = strncmp(name, "user.", 5) == 0 ? NEED_WRITING : NEED_OWNERSHIP;
+    return prepare(call, file.dirfd, file.path, file.flags, need, target);
+}
+
+static long set_attribute(const struct call *call, struct file_arguments file,
+                          uint64_t name_address, uint64_t value_address, size_t size, int flags)
+{
+    if (flags & ~(XATTR_CREATE | XATTR_REPLACE))
+        return -EINVAL;
+    if (size > XATTR_SIZE_MAX)
+        return -E2BIG;
+    scoped_free char *value = malloc(size + 1);
+    char name[XATTR_NAME_MAX + 1];
+    scoped_target struct target target = TARGET_INIT;
+    int error = value ? caller_read(call, value_address, value, size) : -ENOMEM;
+    if (error || (error = prepare_attribute(call, file, name_address, name, &target)))
+        return error;
+    error = check_stays_open(call, &target, owner_mode_after(name, value, size));
+    if (error)
+        return error;
+    return or_errno(setxattr(held(&target).text, name, value, size, flags));
+}
+
+static long remove_attribute(const struct call *call, struct file_arguments file,
+                             uint64_t name_address)
+{
+    char name[XATTR_NAME_MAX + 1];
+    scoped_target struct target target = TARGET_INIT;
+    int error = prepare_attribute(call, file, name_address, name, &target);
+    return error ? error : or_errno(removexattr(held(&target).text, name));
+}
+
+long metadata_set_attribute(struct call *call)
+{
+    return set_attribute(call, classic_xattr_file(call), call->args[1], call->args[2],
+                         call->args[3], (int)call->args[4]);
+}
+
+long metadata_remove_attribute(struct call *call)
+{
+    return remove_attribute(call, classic_xattr_file(call), call->args[1]);
+}
+
+long metadata_setxattrat(struct call *call)
+{
+    struct {
+        uint64_t value;
+        uint32_t size, flags;
+    } given; /* struct xattr_args */
+    int error = kernel_has(call)
+                    ? read_extensible(call, call->args[4], call->args[5], &given, sizeof given)
+                    : -ENOSYS;
+    return error ? error
+                 : set_attribute(call, at_file(call, (unsigned)call->args[2]), call->args[3],
+                                 given.value, given.size, (int)given.flags);
+}
+
+long metadata_removexattrat(struct call *call)
+{
+    if (!kernel_has(call))
+        return -ENOSYS;
+    return remove_attribute(call, at_file(call, (unsigned)call->args[2]), call->args[3]);
+}
+
+long metadata_file_setattr(struct call *call)
+{
+    uint64_t attributes[3]; /* struct file_attr */
+    struct file_arguments file = at_file(call, (unsigned)call->args[4]);
+    scoped_target struct target target = TARGET_INIT;
+    int error = kernel_has(call) ? read_extensible(call, call->args[2], call->args[3], attributes,
+                                                   sizeof attributes)
+                                 : -ENOSYS;
+    if (error ||
+        (error = prepare(call, file.dirfd, file.path, file.flags, NEED_OWNERSHIP, &target)))
+        return error;
+    return or_errno(
+        syscall(__NR_file_setattr, AT_FDCWD, held(&target).text, attributes, sizeof attributes, 0));
+}
+
+/* FS_IOC_SETFLAGS and FS_IOC_FSSETXATTR, which work through a descriptor opened for reading. */
+long metadata_set_flags(struct call *call)
+{
+    unsigned request = (unsigned)call->args[1];
+    struct fsxattr value = {0};
+    size_t size = request == FS_IOC_FSSETXATTR ? sizeof value : sizeof(int);
+    scoped_target struct target target = TARGET_INIT;
+    int error = caller_read(call, call->args[2], &value, size);
+    if (error || (error = prepare(call, call->args[0], 0, BY_DESCRIPTOR, NEED_OWNERSHIP, &target)))
+        return error;
+    if (!S_ISREG(target.place.status.st_mode) && !S_ISDIR(target.place.status.st_mode))
+        return -ENOTTY;
+    scoped_fd int fd = open(held(&target).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return fd < 0 ? -errno : or_errno(ioctl(fd, request, &value));
+}

@@ -1,0 +1,242 @@
+/*
+ * Serves rename and link. Neither may change the verdict of anything that it carries, nor bring a
+ * floor directory, whose rule follows its inode, to where a denied name could appear beneath it.
+ *
+ * A rename acts on names, and by the time it does, the entry may be another file, a symlink or a
+ * whole tree, put there through the gate or by another run. So it is made only where that would not
+ * matter. Otherwise a file is moved by linking the one that is held, and anything else fails with
+ * EXDEV, as between file systems: programs then copy, and each step of the copy is judged.
+ */
+#include "interpose/supervisor/files/config_lock.h"
+#include "interpose/supervisor/files/name_lock.h"
+#include "interpose/supervisor/files/path_arg.h"
+#include "interpose/supervisor/handlers.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#define MOST_SEARCHED 20000
+#define MOST_DEPTH 128
+
+struct move {
+    const struct call *call;
+    const struct policy *policy;
+    struct target from, to;
+    unsigned flags;
+};
+
+struct search {
+    const struct policy *policy;
+    char path[PATH_MAX];
+    long left;
+};
+
+static bool is_free(const struct policy *policy, const char *path)
+{
+    return policy_cover(policy, OP_DELETE, path) == COVER_ALL;
+}
+
+/* A write is taken at its worst, as the making of a symlink. */
+static enum verdict verdict_on(const struct policy *policy, enum op op, const char *path)
+{
+    struct request request = {.op = op, .path = path, .makes_symlink = op == OP_WRITE};
+    return policy_decide(policy, &request).verdict;
+}
+
+/* Looks beneath search->path, which ends at `length`, for a name that may not be deleted. Returns 0
+ * if there is none, -EACCES with its path left in place, or -EXDEV if it cannot tell. */
+static int find_kept(struct search *search, int parent, const char *name, size_t length, int depth)
+{
+    scoped_fd int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOTDIR || errno == ELOOP || errno == ENOENT ? 0 : -EXDEV;
+    scoped_dir DIR *dir = depth < MOST_DEPTH ? fdopendir(fd) : NULL;
+    if (!dir)
+        return -EXDEV;
+    scoped_take(&fd);
+    for (const struct dirent *entry; errno = 0, entry = readdir(dir);) {
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        size_t room = PATH_MAX - length;
+        size_t added = (size_t)snprintf(search->path + length, room, "/%s", entry->d_name);
+        if (added >= room || --search->left < 0)
+            return -EXDEV;
+        if (verdict_on(search->policy, OP_DELETE, search->path) == VERDICT_DENY)
+            return -EACCES;
+        bool descends = (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
+                        !is_free(search->policy, search->path);
+        int error =
+            descends ? find_kept(search, dirfd(dir), entry->d_name, length + added, depth + 1) : 0;
+        if (error)
+            return error;
+    }
+    return errno ? -EXDEV : 0;
+}
+
+static int rename_named(const struct move *move)
+{
+    const struct place *from = &move->from.place, *to = &move->to.place;
+    names_lock(move->call, false);
+    return (int)names_unlock(
+        renameat2(from->parent, from->name, to->parent, to->name, move->flags));
+}
+
+static int link_held(const struct call *call, const struct place *from, const struct place *to)
+{
+    names_lock(call, false);
+    return (int)names_unlock(linkat(AT_FDCWD, place_fd_path(from->object).text, to->parent,
+                                    to->name, AT_SYMLINK_FOLLOW));
+}
+
+static int move_directory(const struct move *move)
+{
+    const struct place *from = &move->from.place;
+    const struct policy *policy = move->policy;
+    struct search search = {.policy = policy, .left = MOST_SEARCHED};
+    size_t length = strlen(from->path);
+    memcpy(search.path, from->path, length + 1);
+    int error =
+        is_free(policy, from->path) ? -EXDEV : find_kept(&search, from->object, ".", length, 0);
+    if (error == -EACCES) {
+        struct request carried = {.op = OP_DELETE, .path = search.path};
+        return call_judge(move->call, &carried, move->from.given) ?: -EXDEV;
+    }
+    /* The user has just agreed to its going, and nothing takes its place without being asked. */
+    bool agreed = !error && verdict_on(policy, OP_DELETE, from->path) == VERDICT_ASK &&
+                  policy_cover(policy, OP_WRITE, from->path) == COVER_ALL;
+    return agreed && is_free(policy, move->to.place.path) ? rename_named(move) : -EXDEV;
+}
+
+static int move_file(const struct move *move)
+{
+    const struct place *from = &move->from.place, *to = &move->to.place;
+    if (to->object < 0) {
+        if (link_held(move->call, from, to) < 0)
+            return -EXDEV;
+        int error = names_unlink_if_same(move->call, from->parent, from->name, &from->status);
+        if (error)
+            names_unlink_if_same(move->call, to->parent, to->name, &from->status);
+        return error;
+    }
+    if (S_ISDIR(to->status.st_mode))
+        return target_entry_error(from) ?: target_entry_error(to) ?: -EISDIR;
+    /* No directory can replace a file that stays, which leaves the symlink. */
+    bool stays = verdict_on(move->policy, OP_DELETE, to->path) != VERDICT_ALLOW;
+    bool takes_link = verdict_on(move->policy, OP_WRITE, to->path) == VERDICT_ALLOW;
+    return stays && takes_link ? rename_named(move) : -EXDEV;
+}
+
+/* Whether any file, link or tree at the one name could stand at the other. */
+static bool carries_nothing(const struct move *move)
+{
+    const char *from = move->from.place.path, *to = move->to.place.path;
+    /* An audit has nothing to hold but the administrator's denials. */
+    if (move->call->sandbox->audit && !policy_has(move->policy, TRAIT_ADMIN_LIMITS))
+        return true;
+    return (is_free(move->policy, from) && is_free(move->policy, to)) ||
+           policy_same_beneath(move->policy, from, to);
+}
+
+static int judge_ends(const struct call *call, const struct target *from, const struct target *to)
+{
+    struct request arrival = {.op = OP_WRITE, .makes_symlink = S_ISLNK(from->place.status.st_mode)};
+    return target_judge_entry(call, from, (struct request){.op = OP_DELETE})
+               ?: target_judge_entry(call, to, arrival);
+}
+
+/* What the kernel would say before it looked at permissions. */
+static int native_error(const struct move *move)
+{
+    const struct place *from = &move->from.place, *to = &move->to.place;
+    bool exchange = move->flags & RENAME_EXCHANGE, keeps = move->flags & RENAME_NOREPLACE;
+    if (place_mount(from->parent) != place_mount(to->parent))
+        return -EXDEV;
+    if (target_is_dots(&move->from) || target_is_dots(&move->to))
+        return keeps && !target_is_dots(&move->from) ? -EEXIST : -EBUSY;
+    if (from->object < 0 || (exchange && to->object < 0))
+        return -ENOENT;
+    if (keeps && to->object >= 0)
+        return -EEXIST;
+    bool to_is_directory = S_ISDIR((exchange ? to : from)->status.st_mode);
+    if ((strchr(from->name, '/') && !S_ISDIR(from->status.st_mode)) ||
+        (strchr(to->name, '/') && !to_is_directory))
+        return -ENOTDIR;
+    const char *rest = path_beneath(from->path, to->path);
+    if (rest && *rest && to->object >= 0)
+        return exchange ? -EINVAL : -ENOTEMPTY;
+    return 0;
+}
+
+static int serve_rename(struct move *move)
+{
+    const struct call *call = move->call;
+    int error = target_resolve(call, (int)call->args[0], call->args[1], PLACE_ENTRY, &move->from);
+    if (error ||
+        (error = target_resolve(call, (int)call->args[2], call->args[3], PLACE_ENTRY, &move->to)))
+        return error;
+    error = native_error(move);
+    if (error == -ENOENT && move->from.place.object < 0)
+        return draft_commit(call, &move->from, &move->to);
+    bool exchange = move->flags & RENAME_EXCHANGE;
+    if (error || (error = judge_ends(call, &move->from, &move->to)) ||
+        (exchange && (error = judge_ends(call, &move->to, &move->from))))
+        return error;
+    target_note_git(&move->to);
+    if (carries_nothing(move))
+        return rename_named(move);
+    if (exchange)
+        return -EXDEV;
+    return S_ISDIR(move->from.place.status.st_mode) ? move_directory(move) : move_file(move);
+}
+
+long move_rename(struct call *call)
+{
+    unsigned flags = (unsigned)call->args[4];
+    if (flags != 0 && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE)
+        return -EINVAL; /* which is also how a file system says that it has no whiteouts */
+    struct move move = {call, call->sandbox->policy, TARGET_INIT, TARGET_INIT, flags};
+    int error = serve_rename(&move);
+    target_close(&move.from);
+    target_close(&move.to);
+    return error;
+}
+
+/* A second name gives whatever the policy allows there, so the first must be writable too. */
+static int judge_link_source(const struct call *call, const struct target *from)
+{
+    struct request request = {.op = OP_WRITE};
+    struct decision decision = target_decide(call, from, &request);
+    /* A copy of a read-only file is as good, and those who link them, such as git, then copy. */
+    if (decision.verdict != VERDICT_ALLOW && decision.section == OP_WRITE &&
+        !(from->place.status.st_mode & 0222))
+        return -EXDEV;
+    return call_apply(call, &request, decision, from->given);
+}
+
+long move_link(struct call *call)
+{
+    int flags = (int)call->args[4];
+    if (flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH))
+        return -EINVAL;
+    unsigned how = target_flags(flags & AT_SYMLINK_FOLLOW ? flags : flags | AT_SYMLINK_NOFOLLOW);
+    scoped_target struct target from = TARGET_INIT, to = TARGET_INIT;
+    int error = target_resolve(call, (int)call->args[0], call->args[1], how, &from);
+    if (error ||
+        (error = target_resolve(call, (int)call->args[2], call->args[3], PLACE_ENTRY, &to)))
+        return error;
+    if (to.place.object >= 0 || strchr(to.place.name, '/'))
+        return to.place.object >= 0 ? -EEXIST : -ENOENT;
+    if (place_mount(from.place.object) != place_mount(to.place.parent))
+        return -EXDEV;
+    if (S_ISDIR(from.place.status.st_mode)) /* it always fails, and the kernel knows how */
+        return link_held(call, &from.place, &to.place);
+
+    struct request arrival = {.op = OP_WRITE, .makes_symlink = S_ISLNK(from.place.status.st_mode)};
+    if ((error = target_judge_entry(call, &to, arrival)) ||
+        (error = judge_link_source(call, &from)))
+        return error;
+    target_note_git(&to);
+    return link_held(call, &from.place, &to.place);
+}

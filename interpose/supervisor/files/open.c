@@ -1,0 +1,328 @@
+/* Serves open, openat, openat2 and creat. */
+#include "interpose/supervisor/credentials.h"
+#include "interpose/supervisor/files/config_lock.h"
+#include "interpose/supervisor/files/inherited_fds.h"
+#include "interpose/supervisor/files/name_lock.h"
+#include "interpose/supervisor/files/path_arg.h"
+#include "interpose/supervisor/handlers.h"
+#include "interpose/supervisor/procfs.h"
+#include "interpose/supervisor/supervisor.h"
+#include "interpose/system/proc.h"
+#include "policy/base/scoped.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+
+#define TMPFILE_BIT (O_TMPFILE & ~O_DIRECTORY)
+#define KNOWN_FLAGS 037777703 /* open ignores any other bit, and openat2 would reject it */
+#define CONTROLLING_TERMINAL makedev(5, 0)
+#define TERMINAL_MULTIPLEXER makedev(5, 2)
+#define PSEUDO_TERMINAL_MAJOR 136
+#define MOST_TRIES 16
+
+struct opening {
+    int dirfd;
+    int flags;
+    mode_t mode;
+    uint64_t resolve;
+    bool flags_in_registers; /* so they are the same if the call continues */
+};
+
+static bool is_device(const struct place *place, dev_t device)
+{
+    return place->object >= 0 && S_ISCHR(place->status.st_mode) && place->status.st_rdev == device;
+}
+
+static bool changes(const struct opening *opening, const struct place *place)
+{
+    return (opening->flags & O_ACCMODE) != O_RDONLY || opening->flags & O_TRUNC ||
+           place->object < 0;
+}
+
+/* What the kernel would say before it looked at permissions. */
+static int native_error(const struct opening *opening, const struct place *place)
+{
+    int flags = opening->flags;
+    if (flags & O_CREAT && place->parent >= 0 && strchr(place->name, '/') &&
+        (place->object < 0 || strspn(place->name, ".") != strcspn(place->name, "/")))
+        return -EISDIR;
+    if (place->object < 0)
+        return 0;
+    mode_t mode = place->status.st_mode;
+    if (flags & O_CREAT && flags & O_EXCL)
+        return -EEXIST;
+    if (flags & O_DIRECTORY && !S_ISDIR(mode))
+        return -ENOTDIR;
+    if (S_ISLNK(mode))
+        return -ELOOP;
+    if (S_ISDIR(mode) && !(flags & TMPFILE_BIT) && (flags & O_CREAT || changes(opening, place)))
+        return -EISDIR;
+    if (!S_ISSOCK(mode))
+        return 0;
+    int reads = (flags & O_ACCMODE) == O_WRONLY ? 0 : R_OK;
+    return target_access(place->object, reads | (changes(opening, place) ? W_OK : 0)) ?: -ENXIO;
+}
+
+static int judge(const struct call *call, const struct opening *opening,
+                 const struct target *target)
+{
+    const struct place *place = &target->place;
+    struct request request = {.op = changes(opening, place) ? OP_WRITE : OP_READ};
+    struct decision decision = target_decide(call, target, &request);
+    if (decision.verdict != VERDICT_ALLOW) {
+        if (owned_may_open(call, place, opening->flags))
+            return 0;
+        int error = place->object < 0
+                        ? target_access(place->parent, W_OK | X_OK)
+                        : target_access(place->object, request.op == OP_WRITE ? W_OK : R_OK);
+        if (error)
+            return error;
+    }
+    return call_apply(call, &request, decision, target->given);
+}
+
+/* True only for flags that an open gate takes: whatever path the kernel then reads, the floor keeps
+ * the call within the policy. */
+static bool may_continue(const struct call *call, const struct opening *opening)
+{
+    int access = opening->flags & O_ACCMODE;
+    if (!opening->flags_in_registers || access == O_ACCMODE)
+        return false;
+    if (access == O_RDONLY)
+        return !(opening->flags & (O_CREAT | O_TRUNC)) && supervisor_has(call, GATE_READ);
+    return supervisor_has(call, GATE_WRITE);
+}
+
+static bool floor_grants(const struct call *call, const struct opening *opening, const char *path)
+{
+    const struct floor *floor = &call->supervisor->floor;
+    int access = opening->flags & O_ACCMODE;
+    return (access == O_RDONLY || floor_holds(floor, path, RIGHT_WRITE)) &&
+           (access == O_WRONLY || floor_holds(floor, path, RIGHT_READ));
+}
+
+/* O_NOCTTY, or a terminal could become the supervisor's. */
+static int own_flags(const struct opening *opening)
+{
+    return opening->flags | O_CLOEXEC | O_NOCTTY;
+}
+
+/* The verdict is the name's, so it holds for whatever has the name now, unless that is a link. */
+static int open_by_name(const struct call *call, const struct opening *opening,
+                        const struct place *place)
+{
+    int error = caller_impersonate(call, true);
+    struct open_how how = {(unsigned)own_flags(opening), opening->mode, RESOLVE_NO_SYMLINKS};
+    return error
+               ? error
+               : (int)or_errno(syscall(SYS_openat2, place->parent, place->name, &how, sizeof how));
+}
+
+static int reopen(const struct call *call, const struct opening *opening, const struct place *place)
+{
+    int flags = own_flags(opening) & ~(O_CREAT | O_NOFOLLOW);
+    int error = flags & TMPFILE_BIT ? caller_impersonate(call, true) : 0;
+    if (error)
+        return error;
+    mode_t mode = place->status.st_mode;
+    bool blocks = !(flags & O_NONBLOCK) && (S_ISFIFO(mode) || S_ISCHR(mode));
+    if (blocks)
+        call_begin_blocking(call);
+    bool suspended = procfs_suspend_for(call, place->path);
+    int fd = place_reopen(place->object, flags, opening->mode);
+    credentials_resume(call, suspended);
+    if (blocks)
+        call_end_blocking(call);
+    return fd;
+}
+
+/* /dev/tty is the opener's terminal, and the caller's may not be the supervisor's. */
+static int find_terminal(const struct call *call, struct place *place)
+{
+    struct proc_stat caller, own;
+    if (proc_stat(call->tid, &caller) < 0 || proc_stat(getpid(), &own) < 0 || !caller.terminal)
+        return -ENXIO;
+    if (caller.terminal == own.terminal)
+        return 0;
+    if (major(caller.terminal) != PSEUDO_TERMINAL_MAJOR)
+        return -ENXIO;
+    char path[32];
+    snprintf(path, sizeof path, "/dev/pts/%u", minor(caller.terminal));
+    place_close(place);
+    int error = place_adopt(call, (int)or_errno(open(path, O_PATH | O_CLOEXEC)), place);
+    return error || owned_is_terminal(place) ? error : -ENXIO;
+}
+
+static int perform(const struct call *call, const struct opening *opening, struct place *place)
+{
+    if (opening->flags & O_CREAT && place->parent >= 0 && changes(opening, place) &&
+        (place->object < 0 || S_ISREG(place->status.st_mode)))
+        return open_by_name(call, opening, place);
+    int error = is_device(place, CONTROLLING_TERMINAL) ? find_terminal(call, place) : 0;
+    int fd = error ? error : reopen(call, opening, place);
+    if (fd >= 0 && is_device(place, TERMINAL_MULTIPLEXER))
+        owned_add_terminal(fd);
+    return fd;
+}
+
+/* The kernel finds a free descriptor before it creates anything, so a second try must succeed. */
+static void undo_creation(const struct call *call, const struct place *place, int fd)
+{
+    struct stat made;
+    if (caller_impersonate(call, false) == 0 && fstat(fd, &made) == 0)
+        names_unlink_if_same(call, place->parent, place->name, &made);
+}
+
+/* Takes `fd`, which is of `place` unless that is NULL. A program cannot run while anyone has it
+ * open for writing, so for what may be one the supervisor's copy is closed before the caller goes
+ * on. */
+static long hand_over(const struct call *call, const struct opening *opening, int fd,
+                      const struct place *place)
+{
+    mode_t mode = !place ? 0 : place->object < 0 ? opening->mode : place->status.st_mode;
+    bool may_run = (opening->flags & O_ACCMODE) != O_RDONLY && mode & 0111;
+    bool close_on_exec = opening->flags & O_CLOEXEC;
+    caller_release(call);
+    long result =
+        may_run ? call_add_fd(call, fd, close_on_exec) : call_return_fd(call, fd, close_on_exec);
+    if (result == -EMFILE && place && place->object < 0 && opening->flags & O_EXCL)
+        undo_creation(call, place, fd);
+    close(fd);
+    return result;
+}
+
+/* The hooks must load even where the policy, or the caller's ids, would keep it from them. */
+static bool wants_hooks(const struct call *call, const struct opening *opening, const char *path)
+{
+    const char *preload = call->sandbox->preload;
+    return preload && !(opening->flags & (O_ACCMODE | O_CREAT | O_TRUNC)) &&
+           (strcmp(path, PRELOAD_ALIAS) == 0 ||
+            (credentials_differ() && strcmp(path, preload) == 0));
+}
+
+static long serve_hooks(const struct call *call, const struct opening *opening)
+{
+    int fd = open(call->sandbox->preload, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? -errno : hand_over(call, opening, fd, NULL);
+}
+
+/*
+ * openat2 with O_PATH. The call cannot continue, because its flags are in memory that the program
+ * can rewrite after the check (TOCTOU), and SECCOMP_IOCTL_NOTIF_ADDFD refuses O_PATH descriptors.
+ * A read-only descriptor serves the same uses, so the caller gets one wherever it could have opened
+ * one itself. Elsewhere ENOSYS sends it to openat, whose O_PATH the filter can see and lets pass.
+ */
+static long open_path_substitute(const struct call *call, const struct opening *opening,
+                                 const struct target *target)
+{
+    const struct place *place = &target->place;
+    mode_t mode = place->status.st_mode;
+    if (opening->flags & O_DIRECTORY && !S_ISDIR(mode))
+        return -ENOTDIR;
+    if (!S_ISDIR(mode) && !S_ISREG(mode)) /* opening a device or a FIFO has side effects */
+        return -ENOSYS;
+    struct decision decision = target_decide(call, target, &(struct request){.op = OP_READ});
+    if (decision.verdict != VERDICT_ALLOW && (!call->sandbox->audit || decision.binding))
+        return -ENOSYS;
+    /* O_NONBLOCK, so as not to wait for a lease. */
+    int fd = reopen(call, &(struct opening){.flags = O_RDONLY | O_NONBLOCK}, place);
+    return fd < 0 ? -ENOSYS : hand_over(call, opening, fd, NULL);
+}
+
+static long open_resolved(const struct call *call, const struct opening *opening,
+                          struct target *target)
+{
+    struct place *place = &target->place;
+    int error = native_error(opening, place);
+    int draft = !error && opening->flags & O_EXCL ? draft_begin(call, target) : -1;
+    if (draft >= 0)
+        return hand_over(call, opening, draft, NULL);
+    if (!error)
+        error = judge(call, opening, target);
+    if (error)
+        return error;
+    if (place->object < 0)
+        target_note_git(target);
+    /* A file behind a descriptor may have lost its name to a directory of the floor. */
+    if (!place->through_fd && may_continue(call, opening) &&
+        floor_grants(call, opening, place->path))
+        return CALL_CONTINUE;
+    int fd = perform(call, opening, place);
+    return fd < 0 ? fd : hand_over(call, opening, fd, place);
+}
+
+/* What the supervisor cannot see or name, the floor may still allow. */
+static long unresolved(const struct call *call, const struct opening *opening, long error)
+{
+    bool unseen = error == -EPERM || error == -ENAMETOOLONG;
+    return unseen && may_continue(call, opening) ? CALL_CONTINUE : error;
+}
+
+static long serve(const struct call *call, const struct opening *opening, uint64_t address)
+{
+    scoped_target struct target target = TARGET_INIT;
+    long result = caller_read_string(call, address, target.given, sizeof target.given);
+    if (!result && wants_hooks(call, opening, target.given))
+        return serve_hooks(call, opening);
+    if (result || (result = caller_impersonate(call, false)))
+        return unresolved(call, opening, result);
+
+    int flags = opening->flags;
+    bool follows = !(flags & O_NOFOLLOW) && !(flags & O_CREAT && flags & O_EXCL);
+    unsigned how = (follows ? PLACE_FOLLOW : 0) | (flags & O_CREAT ? PLACE_ENTRY : 0);
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
+        place_close(&target.place);
+        result = place_resolve_within(call, opening->dirfd, target.given, how, opening->resolve,
+                                      &target.place);
+        if (result)
+            return unresolved(call, opening, result);
+        if (flags & O_PATH)
+            return open_path_substitute(call, opening, &target);
+        result = open_resolved(call, opening, &target);
+        if (result != -ELOOP || !follows) /* else the name has just become a link */
+            return result;
+        caller_release(call);
+        if ((result = caller_impersonate(call, false)))
+            return result;
+    }
+    return -ELOOP;
+}
+
+long open_at(struct call *call)
+{
+    struct opening opening = {
+        .dirfd = (int)call->args[0],
+        .flags = (int)call->args[2] & KNOWN_FLAGS,
+        .mode = (mode_t)call->args[3] & 07777,
+        .flags_in_registers = true,
+    };
+    /* The kernel checks the flags before it looks at the path. */
+    if (opening.flags & (O_CREAT | TMPFILE_BIT) && opening.flags & O_TMPFILE &&
+        openat(-1, "", opening.flags, 0) < 0 && errno == EINVAL)
+        return -EINVAL;
+    return serve(call, &opening, call->args[1]);
+}
+
+long open_how(struct call *call)
+{
+    union {
+        struct open_how how;
+        char bytes[4096];
+    } copy;
+    size_t size = call->args[3];
+    if (size < sizeof copy.how || size > sizeof copy)
+        return size < sizeof copy.how ? -EINVAL : -E2BIG;
+    int error = caller_read(call, call->args[2], &copy, size);
+    if (error)
+        return error;
+    if (copy.how.flags & ~(uint64_t)KNOWN_FLAGS)
+        return -EINVAL; /* as from a kernel that predates the flag */
+    if (syscall(SYS_openat2, -1, "", &copy, size) < 0 && errno != ENOENT)
+        return -errno;
+    struct opening opening = {(int)call->args[0], (int)copy.how.flags, (mode_t)copy.how.mode,
+                              copy.how.resolve, false};
+    return serve(call, &opening, call->args[1]);
+}

@@ -1,0 +1,146 @@
+/* Makes the spare directories, and puts them in place. */
+#include "interpose/supervisor/files/spare.h"
+
+#include "interpose/supervisor/credentials.h"
+#include "policy/base/scoped.h"
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/xattr.h>
+
+/* Each costs start-up time. The first are for speed, as for a build's output; the others are kept
+ * for the directories that the floor awaits. */
+#define FOR_SPEED 2
+#define FOR_AWAITED 4
+_Static_assert(FOR_SPEED + FOR_AWAITED <= FLOOR_LATE_GRANTS, "each spare needs a late grant");
+
+/* What a new directory takes from its parent, or its file system gives to every directory. */
+#define INCIDENTAL_FLAGS (FS_INDEX_FL | FS_EXTENT_FL | FS_INLINE_DATA_FL | FS_TOPDIR_FL)
+
+static struct {
+    pthread_mutex_t lock;
+    int home;
+    ino_t inodes[FOR_SPEED + FOR_AWAITED];
+    int count, left_for_speed;
+} spares = {.lock = PTHREAD_MUTEX_INITIALIZER, .home = -1};
+
+/* An ACL or a security label would be the spare's, and not its new parent's. */
+static bool is_plain(int fd)
+{
+    return flistxattr(fd, NULL, 0) <= 0;
+}
+
+void spares_open(const struct sandbox *sandbox, struct floor *floor)
+{
+    const char *path = sandbox->spare_dir;
+    if (!path || !floor->abi || policy_cover(sandbox->policy, OP_DELETE, path) != COVER_ALL)
+        return;
+    spares.home = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (spares.home >= 0 && is_plain(spares.home))
+        floor->spare_mount = place_mount(spares.home);
+}
+
+static void ignore_name(const char *name, void *context)
+{
+    (void)name;
+    (void)context;
+}
+
+static bool would_speed_up(const struct sandbox *sandbox, const struct floor *floor)
+{
+    const char *workspace = policy_workspace(sandbox->policy);
+    scoped_fd int fd = open(workspace, O_PATH | O_CLOEXEC);
+    return !sandbox->trace && fd >= 0 && place_mount(fd) == floor->spare_mount &&
+           policy_cover_children(sandbox->policy, OP_DELETE, workspace, ignore_name, NULL) ==
+               COVER_ALL;
+}
+
+static void make(const struct floor *floor, int wanted)
+{
+    while (spares.count < wanted) {
+        const char name[] = {(char)('0' + spares.count), '\0'};
+        scoped_fd int fd = mkdirat(spares.home, name, 0700) == 0
+                               ? openat(spares.home, name, O_PATH | O_NOFOLLOW | O_CLOEXEC)
+                               : -1;
+        struct stat status;
+        if (fd < 0 || fstat(fd, &status) < 0 ||
+            landlock_grant(floor->ruleset, floor->abi, fd, true, RIGHTS_ALL) < 0)
+            return;
+        spares.inodes[spares.count++] = status.st_ino;
+    }
+}
+
+void spares_make_for_speed(const struct sandbox *sandbox, const struct floor *floor)
+{
+    spares.left_for_speed = floor->spare_mount && would_speed_up(sandbox, floor) ? FOR_SPEED : 0;
+    make(floor, spares.left_for_speed);
+}
+
+void spares_make_awaited(const struct floor *floor)
+{
+    if (floor->awaited)
+        make(floor, spares.left_for_speed + FOR_AWAITED);
+}
+
+static int inherited_flags(int fd)
+{
+    int flags = 0;
+    ioctl(fd, FS_IOC_GETFLAGS, &flags);
+    return flags & ~INCIDENTAL_FLAGS;
+}
+
+/* Whether mkdir in this parent would give just what the spare has. */
+static bool fits(int spare, const struct stat *status, const struct place *place)
+{
+    scoped_fd int parent = openat(place->parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct stat holder;
+    return parent >= 0 && fstat(parent, &holder) == 0 && !(holder.st_mode & S_ISGID) &&
+           holder.st_gid == getegid() && status->st_gid == getegid() &&
+           fgetxattr(parent, "system.posix_acl_default", NULL, 0) < 0 &&
+           inherited_flags(parent) == inherited_flags(spare);
+}
+
+/* The sandbox may write where its spares are kept, so it can spoil one. That gains it nothing: the
+ * name that a spare goes to is one that it could have renamed anything to. */
+static bool move_last(struct floor *floor, const struct place *place, mode_t mode)
+{
+    const char name[] = {(char)('0' + spares.count - 1), '\0'};
+    scoped_fd int fd = openat(spares.home, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0 || status.st_ino != spares.inodes[spares.count - 1] ||
+        !fits(fd, &status, place) ||
+        renameat2(spares.home, name, place->parent, place->name, RENAME_NOREPLACE) < 0)
+        return false;
+    mode_t mask = umask(0);
+    umask(mask);
+    fchmod(fd, mode & ~mask & 01777);
+    futimens(fd, NULL);
+    spares.count--;
+    floor_add_late(floor, place->path, &status);
+    return true;
+}
+
+void spares_stop_for_speed(void)
+{
+    pthread_mutex_lock(&spares.lock);
+    spares.left_for_speed = 0;
+    pthread_mutex_unlock(&spares.lock);
+}
+
+bool spares_place(struct floor *floor, const struct policy *policy, const struct place *place,
+                  mode_t mode)
+{
+    if (!floor->spare_mount || credentials_differ())
+        return false;
+    pthread_mutex_lock(&spares.lock);
+    bool for_speed = spares.count && floor_holds(floor, place->path, RIGHT_READ);
+    bool placed = spares.count && (!for_speed || spares.left_for_speed) &&
+                  policy_cover(policy, OP_DELETE, place->path) == COVER_ALL &&
+                  move_last(floor, place, mode);
+    spares.left_for_speed -= placed && for_speed;
+    pthread_mutex_unlock(&spares.lock);
+    return placed;
+}

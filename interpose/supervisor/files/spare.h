@@ -1,0 +1,27 @@
+/*
+ * Spare directories. A Landlock rule can be put only on what exists when the sandbox starts, so a
+ * directory made later in a mixed one would have none: every write in it would go to the
+ * supervisor, and in a directory that is mixed for reading no program in it could run. So a few
+ * empty directories get rules at start, and mkdir is served by renaming one into place.
+ */
+#pragma once
+
+#include "interpose/backstop/floor.h"
+#include "interpose/supervisor/resolved_path.h"
+
+/* Before the floor is laid: tells it whether spares can be had, and on which mount. */
+void spares_open(const struct sandbox *sandbox, struct floor *floor);
+
+/* Each makes some and adds their rules: first those that the workspace may need, and then, once
+ * the floor for reading has been laid, those that it awaits. */
+void spares_make_for_speed(const struct sandbox *sandbox, const struct floor *floor);
+void spares_make_awaited(const struct floor *floor);
+
+/* The sandbox has begun to watch directories, and would see a rename where it expects a creation.
+ */
+void spares_stop_for_speed(void);
+
+/* With the names locked and the caller's umask taken: makes the directory, exactly as mkdir would,
+ * or returns false having done nothing. */
+bool spares_place(struct floor *floor, const struct policy *policy, const struct place *place,
+                  mode_t mode);

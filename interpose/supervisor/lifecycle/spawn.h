@@ -1,0 +1,21 @@
+/* Starts the program, confined. */
+#pragma once
+
+#include "interpose/supervisor/lifecycle/saved_signals.h"
+#include "interpose/supervisor/supervisor.h"
+
+/* How starting the program went. */
+struct start {
+    enum { START_OK, START_FAILED, START_UNSUPPORTED } result;
+    int error; /* an errno; with START_OK, that of execve */
+    struct problem problem;
+};
+
+/* Sets supervisor->program and ->listener, and returns when the program has been executed or has
+ * failed to be. A worker must have been started.
+ *
+ * `may_go_on`, unless NULL, is called after vfork and under the filter, just before the floor is
+ * entered. If it returns false so does this, with nothing run and `start` as it was. */
+bool spawn_program(struct supervisor *supervisor, char *const *envp,
+                   const struct saved_signals *signals, bool (*may_go_on)(void),
+                   struct start *start);

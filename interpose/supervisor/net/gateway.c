@@ -1,0 +1,138 @@
+/*
+ * Runs the proxy in the supervisor, for this sandbox alone. The supervisor performs every connect,
+ * so it knows the sandbox's sockets, and no password has to be put in the environment.
+ */
+#include "interpose/supervisor/net/gateway.h"
+
+#include "interpose/proxy/proxy.h"
+#include "interpose/supervisor/events.h"
+#include "interpose/supervisor/net/kernel.h"
+#include "interpose/supervisor/net/names.h"
+#include "interpose/supervisor/net/net.h"
+#include "interpose/supervisor/net/servers.h"
+#include "interpose/system/process.h"
+#include "policy/base/scoped.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+/* More than can wait to be accepted. */
+#define EXPECTED_LIMIT 8192
+
+struct expected {
+    uint64_t cookie;
+    pid_t pid;
+};
+
+static const struct sandbox *served;
+static int listener = -1;
+static uint16_t port;
+
+static pthread_mutex_t expected_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct expected expected[EXPECTED_LIMIT];
+static size_t expected_count;
+
+bool gateway_expect(const struct call *call, const struct held *held,
+                    const union inet_address *address)
+{
+    static const uint8_t own[16] = {[10] = 0xff, 0xff, 127, 0, 0, 1};
+    struct endpoint endpoint = address_endpoint(address);
+    struct process caller = {0};
+    if (listener < 0 || endpoint.port != port || memcmp(endpoint.address, own, sizeof own) != 0)
+        return false;
+    process_find(call->tid, &caller);
+    struct expected client = {held_cookie(held), caller.pid};
+    pthread_mutex_lock(&expected_lock);
+    expected[expected_count++ % EXPECTED_LIMIT] = client;
+    pthread_mutex_unlock(&expected_lock);
+    return true;
+}
+
+static pid_t admit(void *context, int connection)
+{
+    (void)context;
+    uint64_t cookie = kernel_peer_cookie(connection);
+    pid_t pid = -1;
+    pthread_mutex_lock(&expected_lock);
+    for (size_t age = 1; cookie && pid < 0 && age <= expected_count && age <= EXPECTED_LIMIT; age++)
+        if (expected[(expected_count - age) % EXPECTED_LIMIT].cookie == cookie)
+            pid = expected[(expected_count - age) % EXPECTED_LIMIT].pid;
+    pthread_mutex_unlock(&expected_lock);
+    if (!cookie)
+        servers_check_kernel();
+    return pid;
+}
+
+/* Whether a rule that allowed the name would open this address too. */
+static bool rests_on_name(struct request request, struct decision decision)
+{
+    const struct endpoint *endpoint = &request.endpoint;
+    if (!endpoint->name || endpoint->own_address || address_is_loopback(endpoint->address))
+        return false;
+    request.endpoint.has_address = false;
+    return !decision.local_name && policy_decide(served->policy, &request).rule == decision.rule;
+}
+
+static enum passage decide(void *context, struct endpoint *endpoint)
+{
+    (void)context;
+    bool local = names_locate(endpoint);
+    struct request request = {.op = OP_CONNECT, .endpoint = *endpoint};
+    struct decision decision = policy_decide(served->policy, &request);
+    if (decision.verdict == VERDICT_ALLOW)
+        return PASSAGE_ALLOWED;
+    enum server server = local ? servers_at_port(endpoint) : SERVER_FOREIGN;
+    if (server != SERVER_FOREIGN)
+        return server == SERVER_OWN ? PASSAGE_OWN : PASSAGE_VACANT;
+    if (served->audit && !decision.binding && rests_on_name(request, decision))
+        return PASSAGE_AUDITED;
+    return decision.verdict == VERDICT_ASK ? PASSAGE_ASK : PASSAGE_DENIED;
+}
+
+static bool judge(void *context, pid_t client, const struct endpoint *endpoint)
+{
+    (void)context;
+    struct request request = {.op = OP_CONNECT, .endpoint = *endpoint};
+    struct event event = {
+        .request = &request,
+        .decision = policy_decide(served->policy, &request),
+        .pid = client,
+        .via = VIA_PROXY,
+        .call = "connect",
+    };
+    return event_apply(served, &event) == 0;
+}
+
+static void notice(void *context, const char *text)
+{
+    static _Atomic bool told;
+    (void)context;
+    if (!atomic_exchange(&told, true))
+        events_notice("%s", text);
+}
+
+static struct proxy proxy = {.admit = admit, .decide = decide, .judge = judge, .notice = notice};
+
+int net_prepare(const struct sandbox *sandbox, const char *const **variables,
+                struct problem *problem)
+{
+    static struct proxy_variables settings;
+    served = sandbox;
+    proxy.environment = environ;
+    /* Without loopback there is no proxy, which leaves the sandbox no weaker. */
+    listener = proxy_listen(&port, &settings);
+    *variables = settings.list;
+    return sandbox->session_dir ? servers_share(sandbox->session_dir, problem) : 0;
+}
+
+int net_wake_fd(void)
+{
+    return listener < 0 ? -1 : listener;
+}
+
+void net_wake(void)
+{
+    held_raise_limit();
+    proxy_accept(&proxy, listener);
+}

@@ -1,0 +1,27 @@
+/* Remembers by which names the sandbox came to know each address. */
+#pragma once
+
+#include "interpose/lookup.h"
+#include "interpose/supervisor/call.h"
+
+/* A connect request that owns its host name. Do not copy it. */
+struct destination {
+    struct request request;
+    struct decision decision;
+    char name[HOST_NAME_SIZE];
+    bool local;    /* the address is surely this host's */
+    bool approved; /* the verdict is `ask`, and the user said yes when the name was looked up */
+};
+
+/* `approved` is the endpoint to which the user has just agreed, or NULL. */
+void names_remember(const char *name, const struct host *host, const struct endpoint *approved);
+
+/* The name last looked up for an address. */
+bool names_recall(const uint8_t address[16], char name[HOST_NAME_SIZE]);
+
+/* Decides on an address under each of its names, and keeps the most lenient verdict. */
+void names_decide(const struct policy *policy, const union inet_address *address, bool udp,
+                  struct destination *destination);
+
+/* Sets own_address if the address may be this host's, and returns whether it surely is. */
+bool names_locate(struct endpoint *endpoint);

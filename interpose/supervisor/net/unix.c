@@ -1,0 +1,179 @@
+/* Judges and performs connect and bind on Unix sockets. */
+#include "interpose/supervisor/net/unix.h"
+
+#include "interpose/supervisor/net/binder.h"
+#include "interpose/supervisor/net/datagram.h"
+#include "interpose/supervisor/net/kernel.h"
+#include "interpose/supervisor/net/servers.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#define PATH_OFFSET offsetof(struct sockaddr_un, sun_path)
+
+struct abstract_name {
+    char text[sizeof(struct sockaddr_un)];
+};
+
+static bool is_well_formed(const struct held_address *address)
+{
+    return address->size > PATH_OFFSET && address->size <= sizeof address->local &&
+           address->any.sa_family == AF_UNIX;
+}
+
+static const char *path_of(const struct held_address *address)
+{
+    return address->bytes + PATH_OFFSET;
+}
+
+/* As `ss` shows it, with @ for each NUL, but without the padding that some runtimes add. */
+static struct abstract_name spell_abstract(const struct held_address *address)
+{
+    struct abstract_name name = {""};
+    const char *bytes = path_of(address);
+    size_t length = address->size - PATH_OFFSET;
+    while (length > 1 && !bytes[length - 1])
+        length--;
+    for (size_t i = 0; i < length; i++)
+        name.text[i] = bytes[i] ? bytes[i] : '@';
+    return name;
+}
+
+/* libc tries these for each user or host that it looks up, and does without them. */
+static bool is_name_cache(const char *path)
+{
+    static const char *const places[] = {"/run/nscd", "/var/run/nscd", "/run/systemd/userdb"};
+    for (size_t i = 0; i < COUNT(places); i++)
+        if (path_beneath(path, places[i]))
+            return true;
+    return false;
+}
+
+/* 0 for a server that a rule allows, 1 for the sandbox's own, or -errno. */
+static int judge_server(const struct call *call, const struct held *held,
+                        const struct held_address *address, const struct place *place)
+{
+    struct abstract_name abstract = spell_abstract(address);
+    const char *given = path_of(address), *name = place ? place->path : abstract.text;
+    struct request request = {.op = OP_CONNECT, .endpoint.unix_path = name};
+    struct decision decision = policy_decide(call->sandbox->policy, &request);
+    enum server server = SERVER_FOREIGN;
+    if (decision.verdict != VERDICT_ALLOW)
+        server = place ? servers_at_file(place->object, &place->status)
+                       : servers_at_abstract(given, address->size - PATH_OFFSET, held->type);
+    if (server == SERVER_NONE || (decision.verdict == VERDICT_DENY && is_name_cache(name)))
+        return -ECONNREFUSED;
+    int error =
+        server == SERVER_OWN ? 0 : call_apply(call, &request, decision, place ? given : NULL);
+    if (error < 0 || held->type != SOCK_DGRAM || datagram_is_mediated(call->sandbox))
+        return error < 0 ? error : server == SERVER_OWN;
+    const struct refusal refusal = {
+        "socket", name,
+        "datagrams can be sent only under a policy that has a udp: rule, such as "
+        "--allow connect=udp:localhost:9"};
+    return call_refuse(call, EACCES, &refusal);
+}
+
+static int find_socket_file(const struct call *call, const char *path, struct place *place)
+{
+    int error = caller_impersonate(call, false);
+    if (error < 0)
+        return error;
+    error = place_resolve(call, AT_FDCWD, path, PLACE_FOLLOW, place);
+    if (error == 0 && place->object < 0)
+        error = -ENOENT;
+    if (error == 0 && faccessat(place->object, "", W_OK, AT_EACCESS | AT_EMPTY_PATH) < 0 &&
+        errno == EACCES)
+        error = -EACCES;
+    caller_release(call);
+    return error == 0 && !S_ISSOCK(place->status.st_mode) ? -ECONNREFUSED : error;
+}
+
+int unix_aim(const struct call *call, const struct held *held, struct held_address *address,
+             struct place *place)
+{
+    if (!is_well_formed(address))
+        return -EINVAL;
+    if (!*path_of(address))
+        return judge_server(call, held, address, NULL);
+    int error = find_socket_file(call, path_of(address), place);
+    if (error < 0 || (error = judge_server(call, held, address, place)) < 0)
+        return error;
+    snprintf(address->local.sun_path, sizeof address->local.sun_path, "%s",
+             place_fd_path(place->object).text);
+    address->size = sizeof address->local;
+    return 0;
+}
+
+int unix_connect(const struct call *call, const struct held *held, struct held_address *address)
+{
+    scoped_place struct place place = PLACE_INIT;
+    int by_name = address->any.sa_family == AF_UNSPEC ? 0 : unix_aim(call, held, address, &place);
+    if (by_name < 0)
+        return by_name;
+    int result = held_connect(call, held, &address->any, address->size, true);
+    if (result < 0 || !by_name ||
+        servers_at_abstract(path_of(address), address->size - PATH_OFFSET, held->type) !=
+            SERVER_FOREIGN)
+        return result;
+    shutdown(held->fd, SHUT_RDWR);
+    return -ECONNREFUSED;
+}
+
+static int find_vacancy(const struct call *call, const char *path, struct place *place)
+{
+    int error = caller_impersonate(call, false);
+    if (error < 0)
+        return error;
+    error = place_resolve(call, AT_FDCWD, path, PLACE_ENTRY, place);
+    if (error == 0 && place->object >= 0)
+        error = -EADDRINUSE;
+    else if (error == 0 && strchr(place->name, '/'))
+        error = -ENOENT;
+    else if (error == 0)
+        error = or_errno(faccessat(place->parent, "", W_OK, AT_EACCESS | AT_EMPTY_PATH));
+    caller_release(call);
+    return error;
+}
+
+/* The name may already stand for another socket, which must not come to count as the sandbox's. */
+static int record_bound_file(const struct held *held, const struct place *place)
+{
+    struct stat file;
+    uint32_t bound;
+    if (fstatat(place->parent, place->name, &file, AT_SYMLINK_NOFOLLOW) < 0 ||
+        kernel_bound_file(held->inode, held_cookie(held), &bound) < 0 ||
+        bound != (uint32_t)file.st_ino)
+        return servers_add(held, NULL);
+    return servers_add(held, &file);
+}
+
+static int bind_path(const struct call *call, const struct held *held, const char *given)
+{
+    scoped_place struct place place = PLACE_INIT;
+    struct request listen = {.op = OP_LISTEN, .endpoint.unix_path = place.path};
+    int error = find_vacancy(call, given, &place);
+    if (error < 0 || (error = call_judge(call, &listen, given)) < 0 ||
+        (error = binder_bind(call, held->fd, given, &place)) < 0)
+        return error;
+    return record_bound_file(held, &place);
+}
+
+int unix_bind(const struct call *call, const struct held *held, struct held_address *address)
+{
+    int error = 0;
+    if (is_well_formed(address) && *path_of(address))
+        return bind_path(call, held, path_of(address));
+    if (is_well_formed(address)) {
+        struct abstract_name name = spell_abstract(address);
+        struct request request = {.op = OP_LISTEN, .endpoint.unix_path = name.text};
+        error = call_judge(call, &request, NULL);
+    } else if (address->size != PATH_OFFSET) { /* with no name at all, the kernel picks one */
+        error = -EINVAL;
+    }
+    if (error < 0 || (error = held_bind(call, held, &address->any, address->size)) < 0)
+        return error;
+    return servers_add(held, NULL);
+}

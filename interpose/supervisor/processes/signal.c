@@ -1,0 +1,255 @@
+/*
+ * Keeps signals inside the sandbox and its session. Where Landlock has a signal scope the kernel
+ * holds that, and the supervisor explains; elsewhere, and between the runs of a session, the
+ * supervisor sends the signal itself through a pidfd.
+ */
+#include "interpose/supervisor/caller.h"
+#include "interpose/supervisor/handlers.h"
+#include "interpose/supervisor/processes/others.h"
+#include "interpose/supervisor/procfs.h"
+#include "interpose/supervisor/resolved_path.h"
+#include "interpose/supervisor/session.h"
+#include "interpose/supervisor/supervisor.h"
+#include "interpose/system/proc.h"
+#include "policy/base/scoped.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+struct sending {
+    const struct call *call;
+    int number;
+    siginfo_t *info;
+    pid_t group; /* -1 for every process */
+    pid_t caller, outsider;
+    bool to_caller, to_session, sent;
+};
+
+/* The caller may have changed its ids, and a worker's real id stays the supervisor's. */
+static bool may_signal(const struct call *call, pid_t pid)
+{
+    if (supervisor_has(call, SWITCH_FIXED_IDS))
+        return true;
+    char status[512];
+    unsigned real, effective, target_real, target_saved;
+    proc_read(call->tid, "status", status, sizeof status);
+    if (sscanf(proc_field(status, "Uid"), "%u %u", &real, &effective) != 2)
+        return false;
+    if (effective == 0)
+        return true;
+    proc_read(pid, "status", status, sizeof status);
+    return sscanf(proc_field(status, "Uid"), "%u %*u %u", &target_real, &target_saved) == 2 &&
+           (real == target_real || real == target_saved || effective == target_real ||
+            effective == target_saved);
+}
+
+/* Kinship is checked again once the pidfd has pinned the process. */
+static int deliver(const struct sending *sending, pid_t pid)
+{
+    const struct call *call = sending->call;
+    scoped_fd int pidfd = (int)syscall(SYS_pidfd_open, proc_thread_group(pid), 0);
+    if (pidfd < 0 || session_kinship(call->sandbox, pid) == KIN_OUTSIDE)
+        return -ESRCH;
+    if (!may_signal(call, pid))
+        return -EPERM;
+    return (int)or_errno(syscall(SYS_pidfd_send_signal, pidfd, sending->number, sending->info, 0));
+}
+
+/* Signal 0 only asks whether the process exists, and EPERM says that it does. */
+static int refuse(const struct sending *sending, pid_t pid)
+{
+    if (kill(pid, 0) < 0)
+        return -errno;
+    if (!sending->number || !may_signal(sending->call, pid))
+        return -EPERM;
+    return others_refuse(sending->call, "signal", pid);
+}
+
+/* `in_register`: the kernel would read the same target again. */
+static long send_to_process(const struct sending *sending, pid_t pid, bool in_register)
+{
+    const struct call *call = sending->call;
+    enum kinship kinship = session_kinship(call->sandbox, pid);
+    if (kinship == KIN_OUTSIDE)
+        return refuse(sending, pid);
+    bool to_itself = in_register && pid == proc_thread_group(call->tid);
+    if (kinship == KIN_INSIDE && (supervisor_has(call, SWITCH_SCOPED) || to_itself))
+        return CALL_CONTINUE;
+    return deliver(sending, pid);
+}
+
+static enum kinship member_kinship(struct sending *sending, pid_t pid)
+{
+    struct proc_stat process;
+    if (sending->group == -1 ? pid == sending->caller
+                             : proc_stat(pid, &process) < 0 || process.group != sending->group)
+        return KIN_OUTSIDE;
+    enum kinship kinship = session_kinship(sending->call->sandbox, pid);
+    if (kinship == KIN_OUTSIDE)
+        sending->outsider = pid;
+    return kinship;
+}
+
+static void survey_member(pid_t pid, void *context)
+{
+    struct sending *sending = context;
+    enum kinship kinship = member_kinship(sending, pid);
+    sending->to_session |= kinship == KIN_SESSION;
+    sending->sent |= kinship == KIN_INSIDE;
+}
+
+static void send_to_member(pid_t pid, void *context)
+{
+    struct sending *sending = context;
+    if (member_kinship(sending, pid) == KIN_OUTSIDE)
+        return;
+    if (pid == sending->caller)
+        sending->to_caller = true;
+    else
+        sending->sent |= deliver(sending, pid) == 0;
+}
+
+/* A group's members outside the sandbox are passed over. Only if it has no others is that a denial.
+ */
+static long send_to_group(struct sending *sending, pid_t pid)
+{
+    const struct call *call = sending->call;
+    struct proc_stat caller;
+    if (proc_stat(call->tid, &caller) < 0)
+        return -ESRCH;
+    sending->caller = proc_thread_group(call->tid);
+    sending->group = pid == 0 ? caller.group : pid == -1 ? -1 : -pid;
+    if (supervisor_has(call, SWITCH_SCOPED)) {
+        proc_each(survey_member, sending);
+        if (sending->sent && !sending->to_session)
+            return CALL_CONTINUE;
+        sending->sent = false;
+    }
+    proc_each(send_to_member, sending);
+    if (sending->to_caller)
+        sending->sent |= deliver(sending, sending->caller) == 0;
+    if (sending->sent)
+        return 0;
+    return sending->outsider && pid != -1 ? refuse(sending, sending->outsider) : -ESRCH;
+}
+
+long signal_kill(struct call *call)
+{
+    pid_t pid = (pid_t)call->args[0];
+    struct sending sending = {.call = call, .number = (int)call->args[1]};
+    if (sending.number < 0 || sending.number >= NSIG || pid == INT_MIN)
+        return pid == INT_MIN ? -ESRCH : -EINVAL;
+    return pid > 0 ? send_to_process(&sending, pid, true) : send_to_group(&sending, pid);
+}
+
+/* Without a signal scope. To another process, a thread's signal is sent as the process's. */
+long signal_tgkill(struct call *call)
+{
+    pid_t pid = (pid_t)call->args[0], thread = (pid_t)call->args[1];
+    if (pid == proc_thread_group(call->tid))
+        return CALL_CONTINUE;
+    if (pid <= 0 || thread <= 0)
+        return -EINVAL;
+    struct sending sending = {.call = call, .number = (int)call->args[2]};
+    return proc_thread_group(thread) == pid ? send_to_process(&sending, pid, true) : -ESRCH;
+}
+
+long signal_tkill(struct call *call)
+{
+    pid_t thread = (pid_t)call->args[0], pid = proc_thread_group(thread);
+    if (thread == call->tid)
+        return CALL_CONTINUE;
+    if (thread <= 0 || pid < 0)
+        return thread <= 0 ? -EINVAL : -ESRCH;
+    int number = (int)call->args[1];
+    if (pid == proc_thread_group(call->tid))
+        return or_errno(syscall(SYS_tgkill, pid, thread, number));
+    return send_to_process(&(struct sending){.call = call, .number = number}, pid, false);
+}
+
+static long send_with_info(const struct call *call, pid_t pid, bool in_register)
+{
+    siginfo_t info;
+    struct sending sending = {.call = call, .number = (int)call->args[1]};
+    if (call->args[2]) {
+        int error = caller_read(call, call->args[2], &info, sizeof info);
+        if (error)
+            return error;
+        sending.info = &info;
+    }
+    return pid > 0 ? send_to_process(&sending, pid, in_register) : -ESRCH;
+}
+
+long signal_queue(struct call *call)
+{
+    return call->args[2] ? send_with_info(call, (pid_t)call->args[0], true) : -EFAULT;
+}
+
+/* A directory in /proc serves as a pidfd too. */
+static pid_t pid_of_descriptor(const struct call *call, int fd)
+{
+    char name[32], info[256];
+    snprintf(name, sizeof name, "fdinfo/%d", fd);
+    proc_read(call->tid, name, info, sizeof info);
+    const char *field = proc_field(info, "Pid"), *entry;
+    if (*field)
+        return (pid_t)strtol(field, NULL, 10) > 0 ? (pid_t)strtol(field, NULL, 10) : -ESRCH;
+    scoped_place struct place place = PLACE_INIT;
+    pid_t pid = fd >= 0 && place_adopt(call, caller_open_fd(call, fd), &place) == 0
+                    ? procfs_owner(place.path, &entry)
+                    : 0;
+    return pid > 0 && !*entry ? pid : -EBADF;
+}
+
+long signal_pidfd(struct call *call)
+{
+    pid_t pid = pid_of_descriptor(call, (int)call->args[0]);
+    if (pid < 0 || (unsigned)call->args[3])
+        return supervisor_has(call, SWITCH_SCOPED) ? CALL_CONTINUE : pid < 0 ? pid : -EINVAL;
+    return send_with_info(call, pid, false);
+}
+
+/* An owner is signalled when the descriptor is ready. Without a signal scope it must be the
+ * caller's own process, or one of its threads, since a group can take in outsiders later. */
+static int check_owner(const struct call *call, pid_t owner)
+{
+    pid_t caller = proc_thread_group(call->tid);
+    if (owner == 0 || (owner > 0 && caller > 0 && proc_thread_group(owner) == caller))
+        return 0;
+    return call_refuse(call, EPERM,
+                       &(struct refusal){"signal", "F_SETOWN",
+                                         "before Linux 6.12 a descriptor may signal only the "
+                                         "process that sets it up"});
+}
+
+static long set_owner(const struct call *call, struct f_owner_ex owner)
+{
+    int error = check_owner(call, owner.type == F_OWNER_PGRP ? -owner.pid : owner.pid);
+    scoped_fd int fd = error ? error : caller_take_fd(call, (int)call->args[0]);
+    return fd < 0 ? fd : or_errno(fcntl(fd, F_SETOWN_EX, &owner));
+}
+
+long signal_set_owner(struct call *call)
+{
+    int command = (int)call->args[1];
+    if (supervisor_has(call, SWITCH_SCOPED) || (command != F_SETOWN && command != F_SETOWN_EX))
+        return CALL_CONTINUE;
+    struct f_owner_ex owner;
+    if (command == F_SETOWN) {
+        int error = check_owner(call, (pid_t)call->args[2]);
+        return error ? error : CALL_CONTINUE;
+    }
+    int error = caller_read(call, call->args[2], &owner, sizeof owner);
+    return error ? error : set_owner(call, owner);
+}
+
+long signal_set_socket_owner(struct call *call)
+{
+    if (supervisor_has(call, SWITCH_SCOPED))
+        return CALL_CONTINUE;
+    struct f_owner_ex owner = {.type = F_OWNER_PID};
+    int error = caller_read(call, call->args[2], &owner.pid, sizeof owner.pid);
+    return error ? error : set_owner(call, owner);
+}

@@ -1,0 +1,44 @@
+/* Answers questions from inside the sandbox with a descriptor. */
+#include "interpose/supervisor/events.h"
+#include "interpose/supervisor/handlers.h"
+#include "interpose/supervisor/resolved_path.h"
+#include "policy/base/scoped.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static int seal_policy(const struct policy *policy)
+{
+    scoped_fd int fd = memfd_create("cordon-policy", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    size_t size = policy_size(policy);
+    if (fd < 0 || pwrite(fd, policy, size, 0) != (ssize_t)size ||
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) < 0)
+        return -ENOMEM;
+    return scoped_take(&fd);
+}
+
+/* All callers share the pages, but each gets a file position of its own. */
+static int open_policy(const struct policy *policy)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static int sealed = -1;
+    pthread_mutex_lock(&lock);
+    if (sealed < 0)
+        sealed = seal_policy(policy);
+    int fd = sealed;
+    pthread_mutex_unlock(&lock);
+    return fd < 0 ? fd : (int)or_errno(open(place_fd_path(fd).text, O_RDONLY | O_CLOEXEC));
+}
+
+long message_query(struct call *call)
+{
+    char question[PATH_MAX];
+    int error = caller_read_string(call, call->args[2], question, sizeof question);
+    if (error)
+        return error;
+    scoped_fd int answer = strcmp(question, "policy") == 0 ? open_policy(call->sandbox->policy)
+                                                           : events_query(question);
+    return answer < 0 ? answer : call_return_fd(call, answer, true);
+}

@@ -1,0 +1,432 @@
+/*
+ * Resolves paths as the caller would. The kernel does it whenever its answer cannot depend on who
+ * asks; links in /proc do, so a path that may lead through them is walked a component at a time.
+ */
+#include "interpose/supervisor/resolved_path.h"
+
+#include "interpose/supervisor/caller.h"
+#include "interpose/supervisor/credentials.h"
+#include "interpose/supervisor/procfs.h"
+#include "interpose/system/proc.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#define MOST_LINKS 40
+#define DELETED " (deleted)"
+
+struct walk {
+    const struct call *call;
+    int links;
+    bool no_magic;
+    bool direct; /* the last quick opening met no symlink */
+};
+
+struct fd_path place_fd_path(int fd)
+{
+    struct fd_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
+    return path;
+}
+
+uint64_t place_mount(int fd)
+{
+    struct statx status = {0};
+    return statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) == 0 ? status.stx_mnt_id + 1 : 0;
+}
+
+/* Nearly every call looks here, and walking to it each time would double the cost. */
+static int own_fds_directory = -1;
+
+static void open_own_fds(void)
+{
+    own_fds_directory = open("/proc/self/fd", O_PATH | O_CLOEXEC);
+}
+
+static int own_fds(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_own_fds);
+    return own_fds_directory;
+}
+
+static struct fd_path fd_number(int fd)
+{
+    struct fd_path name;
+    snprintf(name.text, sizeof name.text, "%d", fd);
+    return own_fds() < 0 ? place_fd_path(fd) : name;
+}
+
+int place_reopen(int fd, int flags, mode_t mode)
+{
+    return (int)or_errno(openat(own_fds(), fd_number(fd).text, flags, mode));
+}
+
+static int open_path(int base, const char *path, int flags, uint64_t resolve)
+{
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC | (unsigned)flags, .resolve = resolve};
+    return (int)or_errno(syscall(SYS_openat2, base, path, &how, sizeof how));
+}
+
+static bool same_file(const char *path, const struct stat *status)
+{
+    struct stat named;
+    return lstat(path, &named) == 0 && named.st_dev == status->st_dev &&
+           named.st_ino == status->st_ino;
+}
+
+static bool is_memory_file(const struct stat *status)
+{
+    scoped_fd int sample = memfd_create("", MFD_CLOEXEC);
+    struct stat known;
+    return sample >= 0 && fstat(sample, &known) == 0 && known.st_dev == status->st_dev;
+}
+
+/* A file that has lost its name is judged by the name that it had. */
+static int path_of(int fd, char *path)
+{
+    ssize_t length = or_errno(readlinkat(own_fds(), fd_number(fd).text, path, PATH_MAX));
+    if (length < 0 || length == PATH_MAX)
+        return length < 0 ? (int)length : -ENAMETOOLONG;
+    path[length] = '\0';
+    ssize_t kept = length - (ssize_t)strlen(DELETED);
+    struct stat status;
+    if (kept <= 0 || strcmp(path + kept, DELETED) != 0 || fstat(fd, &status) < 0 ||
+        same_file(path, &status))
+        return 0;
+    path[kept] = '\0';
+    if (is_memory_file(&status))
+        memmove(path, path + 1, (size_t)kept);
+    return 0;
+}
+
+static int path_of_entry(int directory, const char *name, char *path)
+{
+    int error = path_of(directory, path);
+    if (error)
+        return error;
+    size_t length = strlen(path), start = length == 1 ? 0 : length;
+    size_t size = strcspn(name, "/");
+    if (start + size + 2 > PATH_MAX)
+        return -ENAMETOOLONG;
+    path[start] = '/';
+    *(char *)mempcpy(path + start + 1, name, size) = '\0';
+    return 0;
+}
+
+/* One system call or two, and never following the last component. -ELOOP: it has to be walked. */
+static int open_quickly(struct walk *walk, int base, const char *path, int flags)
+{
+    scoped_fd int fd = open_path(base, path, flags, RESOLVE_NO_SYMLINKS);
+    if (fd == -EACCES && credentials_differ())
+        return -ELOOP; /* see open_entry */
+    walk->direct = fd != -ELOOP;
+    if (walk->direct)
+        return fd < 0 ? fd : scoped_take(&fd);
+    fd = open_path(base, path, flags, RESOLVE_NO_MAGICLINKS);
+    struct stat status;
+    return fd < 0 || fstat(fd, &status) < 0 || procfs_holds(fd, &status) ? -ELOOP
+                                                                         : scoped_take(&fd);
+}
+
+static int open_entry(const struct call *call, int directory, const char *name)
+{
+    int fd = open_path(directory, name, O_NOFOLLOW, 0);
+    char path[PATH_MAX];
+    if (fd != -EACCES || path_of(directory, path) || !procfs_suspend_for(call, path))
+        return fd;
+    fd = open_path(directory, name, O_NOFOLLOW, 0);
+    credentials_resume(call, true);
+    return fd;
+}
+
+/* The links in /proc/PID lead to objects, not to paths, and only the kernel can follow them. */
+static int jump(const struct walk *walk, int directory, const char *name, const char *path)
+{
+    int error = walk->no_magic ? -ELOOP : procfs_check(walk->call, path);
+    if (error)
+        return error;
+    const char *entry;
+    bool own =
+        credentials_differ() && procfs_owner(path, &entry) == proc_thread_group(walk->call->tid);
+    bool suspended = own && credentials_suspend();
+    scoped_fd int fd = open_path(directory, name, 0, 0);
+    error = fd < 0 ? fd : procfs_check_object(walk->call, path, fd);
+    credentials_resume(walk->call, suspended);
+    return error ? error : scoped_take(&fd);
+}
+
+/* Puts the text of a link in `target` and returns -EAGAIN, or follows it and returns the object. */
+static int follow(struct walk *walk, int directory, const char *name, int link,
+                  const struct stat *status, char *target)
+{
+    if (++walk->links > MOST_LINKS)
+        return -ELOOP;
+    if (procfs_holds(link, status)) {
+        int error = path_of(link, target);
+        bool self = strcmp(target, "/proc/self") == 0;
+        if (error || (!self && strcmp(target, "/proc/thread-self") != 0 &&
+                      strcmp(target, "/proc/mounts") != 0 && strcmp(target, "/proc/net") != 0))
+            return error ? error : jump(walk, directory, name, target);
+        if (self || strcmp(name, "thread-self") == 0) {
+            pid_t tid = walk->call->tid, pid = proc_thread_group(tid);
+            snprintf(target, PATH_MAX, self ? "%d" : "%d/task/%d", pid, tid);
+            return caller_waits(walk->call) ? -EAGAIN : -ESRCH;
+        }
+    }
+    /* fs.protected_symlinks guards others' links in sticky directories; the kernel knows when. */
+    struct stat holder;
+    if (status->st_uid != geteuid() && fstat(directory, &holder) == 0 && holder.st_mode & S_ISVTX &&
+        fstatat(directory, name, &holder, 0) < 0 && errno == EACCES)
+        return -EACCES;
+    ssize_t length = or_errno(readlinkat(link, "", target, PATH_MAX - 1));
+    if (length < 0)
+        return (int)length;
+    target[length] = '\0';
+    return -EAGAIN;
+}
+
+static int open_directory(struct walk *walk, int base, const char *path);
+
+static int step(struct walk *walk, int directory, const char *name)
+{
+    scoped_fd int fd = open_entry(walk->call, directory, name);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return fd < 0 ? fd : -errno;
+    if (!S_ISLNK(status.st_mode))
+        return scoped_take(&fd);
+    char target[PATH_MAX];
+    int followed = follow(walk, directory, name, fd, &status, target);
+    return followed == -EAGAIN ? open_directory(walk, directory, target) : followed;
+}
+
+static int open_directory(struct walk *walk, int base, const char *path)
+{
+    int current = open_quickly(walk, base, path, O_DIRECTORY);
+    if (current != -ELOOP)
+        return current;
+    current = open_path(base, *path == '/' ? "/" : ".", 0, 0);
+    while (current >= 0 && *(path += strspn(path, "/"))) {
+        char name[LONGEST_NAME + 1];
+        size_t length = strcspn(path, "/");
+        scoped_fd int directory = current;
+        if (length > LONGEST_NAME)
+            return -ENAMETOOLONG;
+        *(char *)mempcpy(name, path, length) = '\0';
+        path += length;
+        current = step(walk, directory, name);
+    }
+    walk->direct = false;
+    return current;
+}
+
+/* Where the last component starts. */
+static size_t last_component(const char *path)
+{
+    size_t end = strlen(path);
+    while (end && path[end - 1] == '/')
+        end--;
+    while (end && path[end - 1] != '/')
+        end--;
+    return end;
+}
+
+static bool is_dots(const char *name)
+{
+    size_t dots = strspn(name, ".");
+    return dots <= 2 && (!name[dots] || name[dots] == '/');
+}
+
+/* Cuts the last component off `path` into the place's name, leaving its directory. */
+static int split(char *path, struct place *place)
+{
+    if (!path[strspn(path, "/")]) {
+        strcpy(place->name, "/");
+        return 0;
+    }
+    size_t start = last_component(path), length = strcspn(path + start, "/");
+    if (length > LONGEST_NAME)
+        return -ENAMETOOLONG;
+    length += path[start + length] == '/';
+    *(char *)mempcpy(place->name, path + start, length) = '\0';
+    strcpy(path + start, start ? "" : ".");
+    return 0;
+}
+
+static int hold(struct place *place, int object)
+{
+    scoped_close(&place->object);
+    place->object = object < 0 ? -1 : object;
+    return object < 0 ? object : (int)or_errno(fstat(object, &place->status));
+}
+
+static int hold_entry(const struct call *call, struct place *place, char *name)
+{
+    size_t length = place->name[0] == '/' ? 1 : strcspn(place->name, "/");
+    *(char *)mempcpy(name, place->name, length) = '\0';
+    return hold(place, open_entry(call, place->parent, name));
+}
+
+/* `path` is a buffer of PATH_MAX + 1 bytes, used up on the way. */
+static int walk_to_entry(struct walk *walk, int base, char *path, unsigned flags,
+                         struct place *place)
+{
+    for (;;) {
+        int error = split(path, place);
+        int parent = error ? error : open_directory(walk, base, path);
+        if (parent < 0)
+            return parent;
+        scoped_close(&place->parent);
+        base = place->parent = parent;
+
+        char name[LONGEST_NAME + 1];
+        error = hold_entry(walk->call, place, name);
+        bool slash = strchr(place->name, '/');
+        bool follows =
+            flags & PLACE_ENTRY ? flags & PLACE_FOLLOW && !slash : flags & PLACE_FOLLOW || slash;
+        if (error || !S_ISLNK(place->status.st_mode) || !follows)
+            return error == -ENOENT && flags & PLACE_ENTRY ? 0 : error;
+
+        if (!place->link[0] && (error = path_of_entry(parent, name, place->link)))
+            return error;
+        int followed = follow(walk, parent, name, place->object, &place->status, path);
+        if (followed != -EAGAIN) {
+            close(scoped_take(&place->parent));
+            place->through_fd = true;
+            return hold(place, followed);
+        }
+        if (slash)
+            strcat(path, "/");
+    }
+}
+
+static int check(const struct call *call, const struct place *place)
+{
+    if (place->object < 0) /* nothing can be made in /proc, so trying is no denial */
+        return path_beneath(place->path, "/proc") ? -ENOENT : 0;
+    return procfs_holds(place->object, &place->status) ? procfs_check(call, place->path) : 0;
+}
+
+static int name_and_check(const struct call *call, struct place *place)
+{
+    int error = place->parent >= 0 && !is_dots(place->name)
+                    ? path_of_entry(place->parent, place->name, place->path)
+                    : path_of(place->object, place->path);
+    return error ? error : check(call, place);
+}
+
+int place_adopt(const struct call *call, int fd, struct place *place)
+{
+    int error = hold(place, fd);
+    return error ? error : name_and_check(call, place);
+}
+
+static bool is_canonical(const char *path)
+{
+    for (; *path == '/'; path += 1 + strcspn(path + 1, "/"))
+        if (is_dots(path + 1))
+            return false;
+    return !*path;
+}
+
+static int open_base(const struct call *call, int dirfd)
+{
+    return dirfd < 0 && dirfd != AT_FDCWD ? -EBADF : caller_open_fd(call, dirfd);
+}
+
+static int resolve_empty(const struct call *call, int fd, struct place *place)
+{
+    int error = place_adopt(call, open_base(call, fd), place);
+    return error ? error : procfs_check_descriptor(call, fd, place);
+}
+
+int place_resolve(const struct call *call, int dirfd, const char *path, unsigned flags,
+                  struct place *place)
+{
+    if (!*path)
+        return flags & PLACE_EMPTY ? resolve_empty(call, dirfd, place) : -ENOENT;
+    scoped_fd int base = *path == '/' ? -1 : open_base(call, dirfd);
+    if (*path != '/' && base < 0)
+        return base;
+
+    struct walk walk = {.call = call, .no_magic = flags & PLACE_NO_MAGIC};
+    int error =
+        flags & PLACE_ENTRY ? -ELOOP : hold(place, open_quickly(&walk, base, path, O_NOFOLLOW));
+    if (!error && (!S_ISLNK(place->status.st_mode) || !(flags & PLACE_FOLLOW))) {
+        if (!walk.direct || !is_canonical(path))
+            return name_and_check(call, place);
+        snprintf(place->path, sizeof place->path, "%s", path);
+        return check(call, place);
+    }
+    if (error && error != -ELOOP)
+        return error;
+
+    char rest[PATH_MAX + 1];
+    snprintf(rest, PATH_MAX, "%s", path);
+    error = walk_to_entry(&walk, base, rest, flags, place);
+    if (!error && !(flags & PLACE_ENTRY) && strchr(place->name, '/') &&
+        !S_ISDIR(place->status.st_mode))
+        return -ENOTDIR;
+    return error ? error : name_and_check(call, place);
+}
+
+/* For a file to be made: its directory, and if the name is a dangling link, where that leads. */
+static int find_entry_within(const struct call *call, int base, const char *given, unsigned flags,
+                             uint64_t resolve, struct place *place)
+{
+    char path[PATH_MAX + 1], name[LONGEST_NAME + 1], target[PATH_MAX];
+    snprintf(path, PATH_MAX, "%s", given);
+    for (int links = 0; links < MOST_LINKS; links++) {
+        int error = split(path, place);
+        int parent = error ? error : open_path(base, path, O_DIRECTORY, resolve);
+        if (parent < 0)
+            return parent;
+        scoped_close(&place->parent);
+        place->parent = parent;
+        error = hold_entry(call, place, name);
+        if (error || !S_ISLNK(place->status.st_mode) || !(flags & PLACE_FOLLOW))
+            return error == -ENOENT ? 0 : error;
+        ssize_t length = readlinkat(place->object, "", target, sizeof target);
+        size_t start = length > 0 && target[0] != '/' && strcmp(path, ".") != 0 ? strlen(path) : 0;
+        if (length <= 0 || start + (size_t)length >= PATH_MAX)
+            return -ENAMETOOLONG;
+        *(char *)mempcpy(path + start, target, (size_t)length) = '\0';
+    }
+    return -ELOOP;
+}
+
+int place_resolve_within(const struct call *call, int dirfd, const char *path, unsigned flags,
+                         uint64_t resolve, struct place *place)
+{
+    if (!(resolve & ~(uint64_t)RESOLVE_NO_MAGICLINKS) || !*path)
+        return place_resolve(call, dirfd, path, flags | (resolve ? PLACE_NO_MAGIC : 0), place);
+    bool needs_base = *path != '/' || resolve & RESOLVE_IN_ROOT;
+    scoped_fd int base = needs_base ? open_base(call, dirfd) : -1;
+    if (needs_base && base < 0)
+        return base;
+    resolve |= RESOLVE_NO_MAGICLINKS; /* they would be the supervisor's */
+    int error = hold(place, open_path(base, path, flags & PLACE_FOLLOW ? 0 : O_NOFOLLOW, resolve));
+    if (!error && procfs_holds(place->object, &place->status) && !(resolve & RESOLVE_IN_ROOT))
+        return place_resolve(call, dirfd, path, flags, place);
+    const char *last = path + last_component(path);
+    bool slash = strchr(last, '/') && !is_dots(last); /* then the entry is never followed */
+    if (flags & PLACE_ENTRY && (error == -ENOENT || slash))
+        error = find_entry_within(call, base, path, slash ? 0 : flags, resolve, place);
+    return error ? error : name_and_check(call, place);
+}
+
+void place_close(struct place *place)
+{
+    scoped_close(&place->parent);
+    scoped_close(&place->object);
+    place->parent = place->object = -1;
+    place->link[0] = '\0';
+    place->through_fd = false;
+}

@@ -1,0 +1,371 @@
+/* Collects rules from their sources, in order. */
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
+#include "policy/compile/builder.h"
+
+#include <strings.h>
+
+const char *const rule_keys[] = {"allow", "ask", "deny", "quiet", NULL};
+
+bool pile_reserve(struct pile *pile, size_t room)
+{
+    char *data = room <= POLICY_MEMORY_LIMIT ? realloc(pile->data, room) : NULL;
+    pile->failed |= !data;
+    if (data) {
+        pile->data = data;
+        pile->room = room;
+    }
+    return data;
+}
+
+uint32_t pile_add(struct pile *pile, const void *bytes, size_t size)
+{
+    size_t needed = pile->size + size;
+    if (needed > pile->room && !pile_reserve(pile, needed + pile->size + 1024))
+        return 0;
+    if (size > 0 && bytes)
+        memcpy(pile->data + pile->size, bytes, size);
+    else if (size > 0)
+        memset(pile->data + pile->size, 0, size);
+    pile->size += size;
+    return (uint32_t)(pile->size - size);
+}
+
+uint32_t pile_add_string(struct pile *pile, struct span string)
+{
+    if (string.length == 0)
+        return 0;
+    uint32_t offset = pile_add(pile, NULL, string.length + 1);
+    if (offset)
+        memcpy(pile->data + offset, string.data, string.length);
+    return offset;
+}
+
+static uint32_t keep_string(struct builder *builder, const char *string)
+{
+    return string ? pile_add_string(&builder->strings, span_of(string)) : 0;
+}
+
+static struct builder *unless_failed(struct builder *builder)
+{
+    if (!builder->strings.failed && !builder->rules.failed)
+        return builder;
+    builder_free(builder);
+    return NULL;
+}
+
+struct builder *builder_new(const struct places *places)
+{
+    struct builder *builder = calloc(1, sizeof *builder);
+    if (!builder)
+        return NULL;
+    /* Room for the built-in layer: growing would touch fresh pages, which cost more than parsing.
+     */
+    pile_reserve(&builder->strings, 32 << 10);
+    pile_reserve(&builder->rules, 320 * sizeof(struct stored_rule));
+    pile_add(&builder->strings, "", 1);
+    builder->head.group_count = GROUP_FIRST_FREE;
+    builder->head.workspace = keep_string(builder, places->workspace);
+    builder->head.home = keep_string(builder, places->home);
+    builder->head.cwd = keep_string(builder, places->cwd ? places->cwd : places->workspace);
+    builder->head.tmpdir = keep_string(builder, places->tmpdir);
+    builder->head.fold_case = places->fold_case;
+    builder->workspace_named = places->workspace_named;
+    return unless_failed(builder);
+}
+
+struct builder *builder_from_policy(const struct policy *policy)
+{
+    struct builder *builder = calloc(1, sizeof *builder);
+    if (!builder)
+        return NULL;
+    builder->head = *policy;
+    pile_add(&builder->strings, block_string(policy, 0), policy->size - policy->strings);
+    pile_add(&builder->rules, block_rule(policy, 0),
+             policy->rule_count * sizeof(struct stored_rule));
+    return unless_failed(builder);
+}
+
+void builder_free(struct builder *builder)
+{
+    if (!builder)
+        return;
+    links_forget(builder);
+    free(builder->rules.data);
+    free(builder->strings.data);
+    free(builder);
+}
+
+int origin_confine(struct origin *origin, struct builder *builder, struct problem *problem)
+{
+    if (builder->head.group_count == GROUP_LIMIT)
+        return problem_set(problem, E2BIG,
+                           "more than %d policy files apply that only tighten; merge some",
+                           GROUP_LIMIT - GROUP_FIRST_FREE);
+    origin->rule.group = (uint8_t)builder->head.group_count++;
+    origin->rule.flags |= RULE_TIGHTENS;
+    return 0;
+}
+
+int origin_start(struct origin *origin, struct builder *builder, const struct source *source,
+                 const char *name, struct problem *problem)
+{
+    *origin = (struct origin){.base = source->base, .rule.layer = source->layer};
+    origin->rule.file = keep_string(builder, source->name ? source->name : name);
+    if (source->fallback)
+        origin->rule.flags |= RULE_FALLBACK;
+    if (source->fold_case || builder->head.fold_case)
+        origin->rule.flags |= RULE_FOLDS;
+    if (source->only_tightens)
+        return origin_confine(origin, builder, problem);
+    if (source->layer == LAYER_ADMIN || source->layer == LAYER_OPTIONS)
+        origin->rule.group = source->layer == LAYER_ADMIN ? GROUP_ADMIN : GROUP_OPTIONS;
+    return 0;
+}
+
+static int blame(const char *place, unsigned line, int result, struct problem *problem)
+{
+    struct problem cause = *problem;
+    struct text text = text_start(problem->text, sizeof problem->text);
+    text_add_printable(&text, place);
+    if (line) {
+        text_add(&text, ":");
+        text_add_number(&text, line);
+    }
+    text_add(&text, ": ");
+    text_add_printable(&text, cause.text);
+    return result;
+}
+
+int origin_blame(const struct origin *origin, const struct builder *builder, int result,
+                 struct problem *problem)
+{
+    return blame(builder_string(builder, origin->rule.file), origin->rule.line, result, problem);
+}
+
+/* The rule that a statement makes, less its pattern. */
+static struct stored_rule describe(struct builder *builder, const struct origin *origin,
+                                   const struct statement *statement, int key)
+{
+    struct stored_rule rule = origin->rule;
+    rule.op = statement->op;
+    rule.verdict = key > VERDICT_DENY ? VERDICT_DENY : key;
+    if (key > VERDICT_DENY)
+        rule.flags |= RULE_QUIET;
+    if (rule.verdict == VERDICT_ALLOW)
+        rule.flags &= ~(RULE_FALLBACK | RULE_FOLDS);
+    rule.text = pile_add(&builder->strings, rule_keys[key], strlen(rule_keys[key]));
+    pile_add(&builder->strings, " = ", 3);
+    pile_add(&builder->strings, statement->target, strlen(statement->target) + 1);
+    rule.reason = keep_string(builder, statement->reason);
+    return rule;
+}
+
+void builder_enter_outer(struct builder *builder, const char *outer)
+{
+    builder->inner_workspace = builder->head.workspace;
+    builder->head.workspace = keep_string(builder, outer);
+}
+
+void builder_leave_outer(struct builder *builder)
+{
+    builder->head.workspace = builder->inner_workspace;
+    builder->inner_workspace = 0;
+}
+
+/* A denial of the whole inner workspace is left out: no command could have made it one. */
+static bool is_inherited(const struct builder *builder, const struct stored_rule *rule,
+                         const char *pattern)
+{
+    char buffer[PATH_ROOM];
+    struct text path = text_start(buffer, sizeof buffer);
+    struct span named = target_path(rule->op, pattern);
+    if (rule->verdict == VERDICT_ALLOW || !named.data)
+        return false;
+    glob_add_unescaped(&path, named);
+    return path_beneath(buffer, builder_string(builder, builder->head.workspace)) &&
+           (rule->op == OP_DELETE ||
+            !path_beneath(builder_string(builder, builder->inner_workspace), buffer));
+}
+
+static int store(struct builder *builder, struct stored_rule rule, const struct text *pattern,
+                 struct problem *problem)
+{
+    if (pattern->overflowed)
+        return problem_set(problem, ENAMETOOLONG, "the target is longer than %d bytes; shorten it",
+                           POLICY_LINE_LIMIT);
+    if (builder->inner_workspace && !is_inherited(builder, &rule, pattern->data))
+        return 0;
+    if (rules_count(&builder->rules) >= POLICY_RULE_LIMIT)
+        return problem_set(problem, E2BIG,
+                           "more than %d rules; name a directory or use a wildcard instead",
+                           POLICY_RULE_LIMIT);
+    struct span span = {pattern->data, pattern->length};
+    if (strpbrk(span.data, "*?[") && glob_shape(span).head < span.length)
+        rule.flags |= RULE_WILD;
+    /* Credentials come as `npm_token` as well as `NPM_TOKEN`, but `path` is not `PATH`. */
+    if (rule.op > OP_DELETE)
+        rule.flags &= ~RULE_FOLDS;
+    if (rule.op == OP_ENV && rule.verdict != VERDICT_ALLOW && rule.flags & RULE_WILD)
+        rule.flags |= RULE_FOLDS;
+    rule.pattern = pile_add_string(&builder->strings, span);
+    pile_add(&builder->rules, &rule, sizeof rule);
+    if (builder->strings.failed || builder->rules.failed)
+        return problem_set(problem, ENOMEM, "the policy does not fit in memory; shorten it");
+    return 0;
+}
+
+/* Repeats a rule for each of the targets, which follow one another as strings. */
+static int store_derived(struct builder *builder, const struct origin *origin,
+                         struct stored_rule rule, const struct pile *targets,
+                         struct problem *problem)
+{
+    uint32_t original = rules_at(&builder->rules, rules_count(&builder->rules) - 1)->pattern;
+    int result = targets->failed ? problem_set(problem, ENOMEM, "out of memory") : 0;
+    rule.flags |= RULE_DERIVED;
+    for (size_t at = 0; at < targets->size && result == 0; at += strlen(targets->data + at) + 1) {
+        char buffer[PATTERN_ROOM];
+        struct text pattern = text_start(buffer, sizeof buffer);
+        result = target_compile(builder, origin, rule.op, targets->data + at, &pattern, problem);
+        if (result < 0 && !origin->preset) {
+            result = 0; /* a reading that is not a valid target is not what was meant */
+            continue;
+        }
+        /* CODEX_HOME=~ must not make the whole home writable. */
+        bool opens_home = rule.verdict == VERDICT_ALLOW &&
+                          path_beneath(builder_string(builder, builder->head.home), buffer);
+        if (result == 0 && !opens_home && strcmp(buffer, builder_string(builder, original)) != 0)
+            result = store(builder, rule, &pattern, problem);
+    }
+    return result;
+}
+
+int builder_add_rule(struct builder *builder, const struct origin *origin,
+                     const struct statement *statement, struct problem *problem)
+{
+    int key = spelling_find(statement->key, rule_keys);
+    if (key < 0)
+        return spelling_reject("key", statement->key, rule_keys, problem);
+    char buffer[PATTERN_ROOM];
+    struct text pattern = text_start(buffer, sizeof buffer);
+    int result =
+        target_compile(builder, origin, statement->op, statement->target, &pattern, problem);
+    if (result < 0)
+        return result;
+    struct stored_rule rule = describe(builder, origin, statement, key);
+    bool typed_limit = !origin->preset && rule.verdict != VERDICT_ALLOW;
+    const char *fault = typed_limit ? readings_fault(rule.op, statement->target) : NULL;
+    if (fault)
+        return problem_set(problem, EINVAL, "'%.200s' %s", statement->target, fault);
+    result = store(builder, rule, &pattern, problem);
+
+    struct pile others = {0};
+    if (typed_limit)
+        readings_find(rule.op, statement->target, &others);
+    else if (origin->preset && !builder->inner_workspace)
+        relocate_target(builder, origin->relocations, statement->target, &others);
+    if (result == 0)
+        result = store_derived(builder, origin, rule, &others, problem);
+    free(others.data);
+    return result;
+}
+
+static int add_option(struct builder *builder, const char *key, const char *option,
+                      struct problem *problem)
+{
+    const char *ops[OP_COUNT + 1] = {NULL};
+    for (int op = 0; op < OP_COUNT; op++)
+        ops[op] = op_name(op);
+    const char *equals = strchr(option, '=');
+    if (!equals)
+        return problem_set(problem, EINVAL, "expected OP=TARGET, as in --%s write=./build", key);
+    if (strlen(option) > POLICY_LINE_LIMIT)
+        return problem_set(problem, E2BIG, "longer than %d bytes; shorten it", POLICY_LINE_LIMIT);
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)(equals - option), option);
+    int op = spelling_find(name, ops);
+    if (op < 0)
+        return spelling_reject("operation", name, ops, problem);
+
+    struct origin origin;
+    origin_start(&origin, builder, &(struct source){.layer = LAYER_OPTIONS}, "command line",
+                 problem);
+    origin.command_line = true;
+    return builder_add_rule(builder, &origin, &(struct statement){op, key, equals + 1, NULL},
+                            problem);
+}
+
+int builder_add_option(struct builder *builder, const char *key, const char *option,
+                       struct problem *problem)
+{
+    int result = add_option(builder, key, option, problem);
+    if (result == 0)
+        return 0;
+    char place[200];
+    snprintf(place, sizeof place, "--%s %s", key, option);
+    return blame(place, 0, result, problem);
+}
+
+static int add_path(struct builder *builder, const struct source *source, enum op op,
+                    enum verdict verdict, const char *path, const char *reason,
+                    struct problem *problem)
+{
+    struct origin origin;
+    int result = origin_start(&origin, builder, source, "built-in", problem);
+    if (result < 0)
+        return result;
+    char buffer[PATTERN_ROOM], shown_buffer[PATTERN_ROOM];
+    struct text shown = text_start(shown_buffer, sizeof shown_buffer);
+    struct text pattern = text_start(buffer, sizeof buffer);
+    if (op == OP_CONNECT || op == OP_LISTEN)
+        text_add(&shown, "unix:");
+    if (path[0] != '/' || op == OP_ENV)
+        return blame(path, 0, problem_set(problem, EINVAL, "not an absolute path"), problem);
+
+    target_spell_path(&shown, path, NULL, builder_string(builder, builder->head.home),
+                      op == OP_EXEC);
+    origin.found = true;
+    result = target_compile(builder, &origin, op, shown.data, &pattern, problem);
+    if (result == 0) {
+        struct statement statement = {op, rule_keys[verdict], shown.data, reason};
+        result = store(builder, describe(builder, &origin, &statement, verdict), &pattern, problem);
+    }
+    return result < 0 ? origin_blame(&origin, builder, result, problem) : 0;
+}
+
+static const char *find_dots(const char *path)
+{
+    const char *dots = strstr(path, "/..");
+    while (dots && dots[3] && dots[3] != '/')
+        dots = strstr(dots + 1, "/..");
+    return dots;
+}
+
+/* A rule takes `..` as written, while the kernel takes it after any symlink. A denied name inside
+ * the directory that it leaves keeps that from being moved, or replaced by a symlink. */
+int builder_add_path(struct builder *builder, const struct source *source, enum op op,
+                     enum verdict verdict, const char *path, const char *reason,
+                     struct problem *problem)
+{
+    scoped_free char *shorter = NULL;
+    for (const char *dots; path[0] == '/' && (dots = find_dots(path));) {
+        scoped_free char *inside = NULL;
+        struct path_walk walk;
+        if (asprintf(&inside, "%.*s/.cordon.tmp", (int)(dots - path), path) < 0)
+            return problem_set(problem, ENOMEM, "out of memory");
+        int error = verdict == VERDICT_DENY
+                        ? add_path(builder, source, OP_WRITE, verdict, inside, reason, problem)
+                        : 0;
+        if (error)
+            return error;
+        path_go_up(inside);
+        path_resolve(&walk, inside);
+        path_go_up(walk.path.data);
+        char *next;
+        if (asprintf(&next, "%s%s", walk.path.data, dots + 3) < 0)
+            return problem_set(problem, ENOMEM, "out of memory");
+        free(shorter);
+        path = shorter = next;
+    }
+    return add_path(builder, source, op, verdict, path, reason, problem);
+}

@@ -1,0 +1,134 @@
+/* The inside of a builder, for the files in this folder alone. */
+#pragma once
+
+#include "policy/compile/build.h"
+#include "policy/compile/spelling.h"
+#include "policy/match/block.h"
+#include "policy/match/glob.h"
+#include "policy/match/hosts.h"
+
+#define PATH_ROOM 4096
+#define PATTERN_ROOM (POLICY_LINE_LIMIT + 2 * PATH_ROOM)
+
+/* A growing array. One that could not grow says so once, when its user is done. */
+struct pile {
+    char *data;
+    size_t size, room;
+    bool failed;
+};
+
+bool pile_reserve(struct pile *pile, size_t room); /* `room` is no less than its size */
+
+/* Returns the offset of the bytes, or 0 if there was no memory. NULL adds zeros. */
+uint32_t pile_add(struct pile *pile, const void *bytes, size_t size);
+uint32_t pile_add_string(struct pile *pile, struct span string);
+
+struct link_cache;
+
+struct builder {
+    struct policy head; /* the settings and places, as they will stand in the block */
+    struct pile rules, strings;
+    struct link_cache *links;
+    struct policy *strict; /* links.c: the policy without the allows that it is in doubt about */
+    bool compiling_strictly;
+    uint32_t inner_workspace; /* the real one, after builder_enter_outer */
+    bool workspace_named;
+    unsigned include_count;
+};
+
+/* A source while it is being read. */
+struct origin {
+    struct stored_rule rule; /* what all its rules share, and the current line */
+    const char *base;        /* where relative patterns start; NULL for the workspace */
+    const char *path;        /* of its file, or NULL */
+    bool command_line;
+    bool preset;
+    uint64_t relocations; /* for a preset, from relocate_find */
+    bool found;           /* its paths were found at run time, so none is a slip of the pen */
+    const struct origin *includer;
+    uint64_t device, inode;
+};
+
+/* Good until the next string is added. */
+static inline const char *builder_string(const struct builder *builder, uint32_t offset)
+{
+    return builder->strings.data + offset;
+}
+
+static inline size_t rules_count(const struct pile *rules)
+{
+    return rules->size / sizeof(struct stored_rule);
+}
+
+static inline struct stored_rule *rules_at(const struct pile *rules, size_t index)
+{
+    return (struct stored_rule *)rules->data + index;
+}
+
+int origin_start(struct origin *origin, struct builder *builder, const struct source *source,
+                 const char *name, struct problem *problem);
+
+/* Makes the rules that follow a group of their own, which can only tighten. */
+int origin_confine(struct origin *origin, struct builder *builder, struct problem *problem);
+
+/* Puts the file and line before the problem, and makes all of it printable. Returns `result`. */
+int origin_blame(const struct origin *origin, const struct builder *builder, int result,
+                 struct problem *problem);
+
+/* One rule as it was written. */
+struct statement {
+    enum op op;
+    const char *key;
+    const char *target;
+    const char *reason;
+};
+
+extern const char *const rule_keys[5]; /* ends in NULL */
+
+int builder_add_rule(struct builder *builder, const struct origin *origin,
+                     const struct statement *statement, struct problem *problem);
+
+/* parse.c */
+int parse_text(struct builder *builder, struct origin *origin, struct span text,
+               struct problem *problem);
+
+/* presets.c: the origin is that of the includer, or a new one. */
+int preset_include(struct builder *builder, struct origin *origin, const char *name,
+                   struct problem *problem);
+
+/* relocate.c: which of the variables that move a tool's files are set, for relocate_target. */
+uint64_t relocate_find(void);
+
+/* relocate.c: appends, as strings, the targets to which those variables move a preset's. */
+void relocate_target(const struct builder *builder, uint64_t rows, const char *target,
+                     struct pile *targets);
+
+/* readings.c: appends, as strings, what else a target may have been meant to say. */
+void readings_find(enum op op, const char *target, struct pile *targets);
+
+/* readings.c: why a denial of this valid target would protect nothing in any reading, or NULL. */
+const char *readings_fault(enum op op, const char *target);
+
+/* target.c: checks a target, and writes it in the form of rule.pattern. */
+int target_compile(const struct builder *builder, const struct origin *origin, enum op op,
+                   const char *target, struct text *pattern, struct problem *problem);
+
+/* target.c: the part of a compiled pattern that names a file, with no data if none does. */
+struct span target_path(enum op op, const char *pattern);
+
+/* target.c: writes `literal` so that it means itself in a target, on one printable line. */
+void target_spell(struct text *target, const char *literal, bool one_word);
+
+/* target.c: as target_spell, from `./` or `~` if one fits. Either directory may be NULL. */
+void target_spell_path(struct text *target, const char *path, const char *workspace,
+                       const char *home, bool one_word);
+
+/* address.c: NULL if `text` names a host, or else what is wrong with it. */
+const char *host_parse(const char *text, struct host *host);
+
+/* repository.c: appends what a rule implies for the git directories that have been added. */
+void repository_derive(const struct builder *builder, struct pile *rules, struct stored_rule rule);
+
+/* links.c: appends the builder's rules to `rules`, each followed by those derived from it. */
+int links_derive(struct builder *builder, struct pile *rules, struct problem *problem);
+void links_forget(struct builder *builder);

@@ -1,0 +1,271 @@
+/* Finds the options that would allow a denied request, by trying them on the policy. */
+#include "policy/base/scoped.h"
+#include "policy/compile/builder.h"
+#include "policy/explain/explain.h"
+
+#include <strings.h>
+
+#define WORD_LIMIT 16 /* of a command, unless the rule to be beaten has more */
+
+/* Several presets may make the same parent directory, so the caller's name picks among them. */
+static const char *const users[][2] = {
+    {"python", "python*"}, {"python", "pip*"},   {"python", "uv*"}, {"python", "poetry"},
+    {"node", "node*"},     {"node", "*np[mx]*"}, {"node", "yarn*"}, {"go", "go"},
+    {"rust", "cargo*"},    {"rust", "rust*"},    {"java", "java"},  {"git", "pre-commit"},
+};
+
+char *policy_spell_path(const struct policy *policy, const char *path, bool for_file)
+{
+    size_t size = 4 * strlen(path) + 8;
+    char *buffer = malloc(size);
+    if (!buffer)
+        return NULL;
+    /* In an option, `.` is the current directory. What is escaped needs no quotes in a file. */
+    const char *workspace = policy_workspace(policy);
+    bool relative = for_file || strcmp(workspace, block_string(policy, policy->cwd)) == 0;
+    struct text text = text_start(buffer, size);
+    target_spell_path(&text, path, relative ? workspace : NULL, policy_home(policy), false);
+    return buffer;
+}
+
+static void add_path(struct text *rule, const struct policy *policy, const char *path)
+{
+    scoped_free char *spelled = policy_spell_path(policy, path, false);
+    text_add(rule, spelled ? spelled : "");
+}
+
+static void add_command(struct text *rule, const struct policy *policy,
+                        const struct request *request, int denial)
+{
+    const char *const *argv = request->argv && request->argv[0] ? request->argv : NULL;
+    const char *program = request->invoked ? request->invoked : request->path;
+    program = program ? program : argv ? argv[0] : "";
+    target_spell(rule, strrchr(program, '/') ? strrchr(program, '/') + 1 : program, true);
+
+    size_t words = 0;
+    for (struct span rest = span_of(policy_rule(policy, denial).pattern); rest.data; words++)
+        span_take(&rest, ' ');
+    if (words > 1 && words < WORD_LIMIT)
+        words = WORD_LIMIT;
+    for (size_t i = 1; argv && i < words && argv[i]; i++) {
+        text_add(rule, *argv[i] ? " " : " \"\"");
+        target_spell(rule, argv[i], true);
+    }
+}
+
+static void add_variable(struct text *rule, const char *name)
+{
+    const char *quote = strpbrk(name, ",=") ? "\"" : "";
+    text_add(rule, quote);
+    target_spell(rule, name, true);
+    text_add(rule, quote);
+}
+
+static void add_endpoint(struct text *rule, const struct policy *policy, struct request request,
+                         const struct decision *decision)
+{
+    const char *socket = request.endpoint.unix_path;
+    if (socket) {
+        text_add(rule, "unix:");
+        if (socket[0] == '/')
+            add_path(rule, policy, socket);
+        else
+            target_spell(rule, socket, false);
+        return;
+    }
+    struct host host = {.kind = HOST_ANY};
+    if (decision->rule != RULE_NONE)
+        host_parse(policy_rule(policy, decision->rule).pattern, &host);
+    if (request.endpoint.has_address &&
+        (decision->local_name || host.kind == HOST_RANGE || host.kind == HOST_LOOPBACK))
+        request.endpoint.name = NULL;
+    /* The program chose the name, and must not get a wildcard or a range suggested by it. */
+    scoped_free char *target = request_target(&request);
+    const char *name = request.endpoint.name;
+    if (target && !strpbrk(target, "*/\\\"") && !(name && strpbrk(name, "[]")) &&
+        !(name && strchr(name, ':') && !address_parse(name, host.address)) &&
+        strncasecmp(target, "unix:", 5) != 0)
+        text_add(rule, target);
+}
+
+/* Git's lock file comes with the file that it replaces, which is the one to name. */
+static void add_file(struct text *rule, const struct policy *policy, const char *path, int denial)
+{
+    add_path(rule, policy, path);
+    const char *suffix = strrchr(rule->data, '.');
+    if (denial == RULE_NONE || !suffix || strcmp(suffix, ".lock") != 0)
+        return;
+    const struct stored_rule *stored = block_rule(policy, denial);
+    if (stored->flags & RULE_CONTAINED && stored->op == OP_WRITE &&
+        strstr(block_string(policy, stored->text), ".lock")) {
+        rule->length -= strlen(suffix);
+        rule->data[rule->length] = '\0';
+    }
+}
+
+/* The OP=TARGET that answers one decision, or NULL. */
+static char *rule_against(const struct policy *policy, const struct request *request,
+                          const struct decision *decision)
+{
+    char buffer[POLICY_LINE_LIMIT];
+    struct text rule = text_start(buffer, sizeof buffer);
+    text_add(&rule, op_name(decision->section));
+    text_add(&rule, "=");
+    if (decision->section == OP_EXEC)
+        add_command(&rule, policy, request, decision->rule);
+    else if (decision->section == OP_ENV)
+        add_variable(&rule, request->variable);
+    else if (decision->section == OP_CONNECT || decision->section == OP_LISTEN)
+        add_endpoint(&rule, policy, *request, decision);
+    else
+        add_file(&rule, policy,
+                 request->op == OP_LISTEN ? request->endpoint.unix_path : request->path,
+                 decision->rule);
+    return rule.overflowed ? NULL : strdup(buffer);
+}
+
+/* Finishes the builder and asks it. A policy that cannot be built allows nothing. */
+static bool decide_with(struct builder *builder, const struct request *request,
+                        struct decision *decision, struct policy **tried)
+{
+    struct problem problem;
+    free(*tried);
+    if (builder_finish(builder, tried, &problem) < 0)
+        return false;
+    *decision = policy_decide(*tried, request);
+    return true;
+}
+
+static const char *advice_for(const struct policy *policy, const struct request *request,
+                              const struct decision *decision)
+{
+    if (decision->binding)
+        return "the administrator's policy denies this; only the administrator can change it";
+    if (decision->rule != RULE_NONE && policy_rule(policy, decision->rule).only_tightens)
+        return "no option lifts a rule of this file; change the rule or, if it is in the "
+               "workspace's own .cordon.ini, run `cordon trust` and then allow it";
+    struct request plain = *request;
+    plain.makes_symlink = false;
+    if (request->makes_symlink && policy_decide(policy, &plain).verdict == VERDICT_ALLOW)
+        return "a symlink here would redirect a protected name, or what git writes; make a "
+               "directory instead, or "
+               "make the link outside the sandbox";
+    return NULL;
+}
+
+static bool find_rules(const struct policy *policy, const struct request *request, struct fix *fix)
+{
+    struct builder *builder = builder_from_policy(policy);
+    scoped_free struct policy *tried = NULL;
+    struct decision decision = policy_decide(policy, request);
+    struct problem problem;
+    for (size_t i = 0; builder && decision.verdict != VERDICT_ALLOW; i++) {
+        fix->advice = advice_for(tried ? tried : policy, request, &decision);
+        if (fix->advice || i == COUNT(fix->rules))
+            break;
+        fix->rules[i] = rule_against(tried ? tried : policy, request, &decision);
+        if (!fix->rules[i] || builder_add_option(builder, "allow", fix->rules[i], &problem) < 0 ||
+            !decide_with(builder, request, &decision, &tried))
+            break;
+    }
+    builder_free(builder);
+    return decision.verdict == VERDICT_ALLOW;
+}
+
+/* Some shells expand the `~` of `write=~/x`, which is harmless if the home's name is plain. */
+static void add_option(struct text *options, const struct policy *policy, const char *rule)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_@%+:./-";
+    const char *target = strchr(rule, '=') + 1, *home = policy_home(policy);
+    text_add(options, options->length ? " --allow " : "--allow ");
+    if (target[0] == '~' && (target[1] == '/' || !target[1]) && !home[strspn(home, plain)] &&
+        !target[1 + strspn(target + 1, plain)])
+        text_add(options, rule);
+    else
+        text_add_shell_word(options, rule);
+}
+
+static char *join_options(const struct policy *policy, const struct fix *fix)
+{
+    size_t size = 1;
+    for (size_t i = 0; i < COUNT(fix->rules) && fix->rules[i]; i++)
+        size += 4 * strlen(fix->rules[i]) + 16;
+    char *buffer = malloc(size);
+    if (!buffer)
+        return NULL;
+    struct text options = text_start(buffer, size);
+    for (size_t i = 0; i < COUNT(fix->rules) && fix->rules[i]; i++)
+        add_option(&options, policy, fix->rules[i]);
+    return buffer;
+}
+
+/* Takes the builder. */
+static bool preset_allows(struct builder *builder, const char *name, const struct request *request)
+{
+    scoped_free struct policy *tried = NULL;
+    struct decision decision;
+    struct problem problem;
+    bool allows = builder &&
+                  builder_add_preset(builder, &(struct source){.layer = LAYER_OPTIONS}, name,
+                                     &problem) == 0 &&
+                  decide_with(builder, request, &decision, &tried) &&
+                  decision.verdict == VERDICT_ALLOW && decision.rule != RULE_NONE;
+    builder_free(builder);
+    return allows;
+}
+
+static bool is_used_by(const char *preset, const char *const *argv)
+{
+    /* A script's name follows that of its interpreter. */
+    for (size_t word = 0; argv && word < 2 && argv[word]; word++) {
+        const char *slash = strrchr(argv[word], '/');
+        struct span name = span_of(slash ? slash + 1 : argv[word]);
+        if (span_is(name, preset))
+            return true;
+        for (size_t i = 0; i < COUNT(users); i++)
+            if (strcmp(users[i][0], preset) == 0 && glob_match(span_of(users[i][1]), name))
+                return true;
+    }
+    return false;
+}
+
+static const char *find_preset(const struct policy *policy, const struct request *request)
+{
+    struct places places = {.workspace = policy_workspace(policy), .home = policy_home(policy)};
+    const char *found = NULL;
+    size_t count = 0;
+    const struct preset *preset;
+    for (size_t i = 0; (preset = preset_at(i)); i++) {
+        /* Alone first, which is quick however large the policy is. */
+        if (!preset->selectable || !preset_allows(builder_new(&places), preset->name, request) ||
+            !preset_allows(builder_from_policy(policy), preset->name, request))
+            continue;
+        if (is_used_by(preset->name, request->argv))
+            return preset->name;
+        found = preset->name;
+        count++;
+    }
+    return count == 1 ? found : NULL;
+}
+
+void policy_suggest(const struct policy *policy, const struct request *request, struct fix *fix)
+{
+    *fix = (struct fix){0};
+    if (!find_rules(policy, request, fix)) {
+        const char *advice = fix->advice;
+        fix_release(fix);
+        fix->advice = advice ? advice : "no rule can name this target";
+    } else if (fix->rules[0]) {
+        fix->options = join_options(policy, fix);
+        fix->preset = find_preset(policy, request);
+    }
+}
+
+void fix_release(struct fix *fix)
+{
+    free(fix->options);
+    for (size_t i = 0; i < COUNT(fix->rules); i++)
+        free(fix->rules[i]);
+    *fix = (struct fix){0};
+}

@@ -1,0 +1,245 @@
+/* `cordon learn`: prints a proposal as policy text, and with --write adds it to the policy. */
+#include "tools/commands/learn/learn.h"
+
+#include "policy/base/scoped.h"
+#include "tools/report/message.h"
+
+#define RUN_LIMIT 200
+#define LEFT_SHOWN 30
+#define REASON_COLUMN 40
+
+struct lesson {
+    struct reader readers[RUN_LIMIT];
+    size_t run_count;
+    struct proposal proposal;
+    struct new_rule rules[DRAFT_LIMIT];
+    char reasons[DRAFT_LIMIT][128];
+};
+
+static void lesson_free(struct lesson **lesson)
+{
+    for (size_t i = 0; i < (*lesson)->run_count; i++)
+        reader_close(&(*lesson)->readers[i]);
+    proposal_release(&(*lesson)->proposal);
+    free(*lesson);
+}
+
+static int open_runs(struct lesson *lesson, const struct options *options, struct problem *problem)
+{
+    if (options->operand_count > RUN_LIMIT)
+        return problem_set(problem, E2BIG, "learn takes at most %d runs; join their logs with cat",
+                           RUN_LIMIT);
+    do {
+        int error = reader_open(&lesson->readers[lesson->run_count], lesson->proposal.project,
+                                options->operands[lesson->run_count], problem);
+        if (error < 0)
+            return error;
+    } while (++lesson->run_count < (size_t)options->operand_count);
+    return 0;
+}
+
+static int compare_drafts(const void *left, const void *right)
+{
+    const struct draft *first = left, *second = right;
+    if (first->kind != second->kind)
+        return first->kind < second->kind ? -1 : 1;
+    if (first->section != second->section)
+        return first->section < second->section ? -1 : 1;
+    return strcmp(first->target, second->target);
+}
+
+static void word_rules(struct lesson *lesson)
+{
+    struct proposal *proposal = &lesson->proposal;
+    qsort(proposal->drafts, proposal->count, sizeof *proposal->drafts, compare_drafts);
+    for (size_t i = 0; i < proposal->count; i++) {
+        const struct draft *draft = &proposal->drafts[i];
+        const struct users *users = &draft->users;
+        const char *joint = users->more ? ", " : " and ";
+
+        snprintf(lesson->reasons[i], sizeof lesson->reasons[i], "needed by %s%s%s%s",
+                 users->names[0][0] ? users->names[0] : "a recorded run",
+                 users->names[1][0] ? joint : "", users->names[1],
+                 users->more ? " and others" : "");
+        lesson->rules[i] = draft_as_rule(draft);
+        lesson->rules[i].reason = draft->kind == DRAFT_KEEP ? KEEP_REASON : lesson->reasons[i];
+    }
+}
+
+static void add_rules(struct page *page, const struct lesson *lesson)
+{
+    for (size_t i = 0; i < lesson->proposal.count; i++) {
+        const struct new_rule *rule = &lesson->rules[i];
+        if (i == 0 || strcmp(rule->section, rule[-1].section) != 0) {
+            page_end_line(page);
+            page_add(page, STYLE_BOLD, "[%s]", rule->section);
+            page_end_line(page);
+        }
+        page_add(page, STYLE_GREEN, "%s = %s", rule->key, rule->target);
+        page_tab(page, REASON_COLUMN);
+        page_line(page, "; %s", rule->reason);
+    }
+}
+
+static void add_left_cause(struct page *page, const struct cause *cause)
+{
+    const struct record *example = cause->examples[0];
+    page_add(page, STYLE_PLAIN, ";   ");
+    message_cause(page, cause);
+    page_add(page, STYLE_PLAIN, ";           ");
+    if (record_is_explicit(example))
+        message_rule_text(page, &example->rule);
+    else if (op_parse(example->op) < 0 && example->reason)
+        page_add(page, STYLE_PLAIN, "%s", example->reason);
+    else
+        page_add(page, STYLE_PLAIN, "no narrow rule would allow it");
+    page_end_line(page);
+}
+
+static void add_verdict(struct page *page, struct proposal *proposal)
+{
+    page_end_line(page);
+    page_add(page, STYLE_PLAIN, "; Replayed ");
+    page_count(page, STYLE_PLAIN, proposal->calls, "call");
+    if (proposal->left.calls > 0)
+        page_line(page, ". These stay denied, and are for you to decide with `cordon allow`:");
+    else
+        page_line(page, ": %s",
+                  proposal->count > 0 ? "these rules allow all that was needed."
+                                      : "the policy needs no new rule.");
+    size_t count = 0;
+    tally_sort(&proposal->left);
+    for (const struct cause *cause = proposal->left.causes; cause; cause = cause->hh.next)
+        if (count++ < LEFT_SHOWN)
+            add_left_cause(page, cause);
+    if (count > LEFT_SHOWN)
+        page_line(page, ";   and %zu more, which --json lists", count - LEFT_SHOWN);
+}
+
+static void add_hints(struct page *page, const struct lesson *lesson)
+{
+    const struct record *start = lesson->readers[lesson->run_count - 1].facts.start;
+    if (!start)
+        return;
+    if (record_is_audit(start) && start->removed_env && start->removed_env[0]) {
+        page_add(page, STYLE_PLAIN, "; ");
+        message_removed(page, start->removed_env, true);
+    }
+    if (!record_is_audit(start) && lesson->proposal.count > 0)
+        page_line(page, "; The command may have stopped early; `cordon audit` records all that it "
+                        "needs.");
+}
+
+static void print_text(struct lesson *lesson, const char *written)
+{
+    struct page page = page_on_stdout(&lesson->proposal.project->places);
+    for (size_t i = 0; i < lesson->run_count; i++) {
+        page_add(&page, STYLE_PLAIN, "; From ");
+        message_run(&page, &lesson->readers[i].facts);
+        page_end_line(&page);
+    }
+    add_rules(&page, lesson);
+    add_verdict(&page, &lesson->proposal);
+    add_hints(&page, lesson);
+    if (written) {
+        page_add(&page, STYLE_PLAIN, "; Added ");
+        page_count(&page, STYLE_PLAIN, lesson->proposal.count, "rule");
+        page_add(&page, STYLE_PLAIN, " to ");
+        page_path(&page, STYLE_BOLD, written);
+        page_end_line(&page);
+    } else if (lesson->proposal.count > 0) {
+        page_line(&page, "; Nothing was changed: `cordon learn --write` adds these rules.");
+    }
+}
+
+static void print_json(struct lesson *lesson, const char *written)
+{
+    json_t *rules = json_array();
+    for (size_t i = 0; i < lesson->proposal.count; i++) {
+        const struct new_rule *rule = &lesson->rules[i];
+        json_array_append_new(rules, json_pack("{ss ss so so}", "section", rule->section, "key",
+                                               rule->key, "target", record_string(rule->target),
+                                               "reason", record_string(rule->reason)));
+    }
+    record_print_json(json_pack("{si ss sI so so so?}", "v", RECORD_VERSION, "type", "proposal",
+                                "calls", (json_int_t)lesson->proposal.calls, "rules", rules,
+                                "still_denied", message_causes_as_json(&lesson->proposal.left),
+                                "written", record_string(written)));
+}
+
+/* In the file, the rules may stand in another order than they did in the replay. */
+static int check_written(const struct project *before, const struct options *options,
+                         struct problem *problem)
+{
+    scoped_project struct project after = {0};
+    struct options quietly = *options;
+    struct rule lifting;
+    quietly.messages = "none";
+    int error = project_load(&quietly, &after, problem);
+    if (error < 0)
+        return error;
+    if (after.untrusted && !options->user)
+        command_say("the new rules take effect once `cordon trust` has accepted the file");
+    if (presets_lifting(before->policy, after.policy, &lifting, 1) > 0)
+        command_say("%s now allows %s, which was denied; move [policy] to the top of the file to "
+                    "keep the denial",
+                    lifting.file, lifting.pattern);
+    return 0;
+}
+
+static int learn(struct lesson *lesson, const struct options *options, struct problem *problem)
+{
+    const struct project *project = lesson->proposal.project;
+    int error = open_runs(lesson, options, problem);
+    if (error == -ENOENT && options->operand_count == 0) {
+        command_say("%s; `cordon audit -- COMMAND` records what a command needs", problem->text);
+        if (options->json)
+            print_json(lesson, NULL);
+        return 0;
+    }
+    if (error == 0)
+        error = proposal_make(&lesson->proposal, lesson->readers, lesson->run_count, problem);
+    if (error < 0)
+        return error;
+    word_rules(lesson);
+
+    const char *written = NULL;
+    if (options->write && lesson->proposal.count > 0) {
+        written = options->user ? project->local_file : project->policy_file;
+        error = project_add_rules(project, options->user, lesson->rules, lesson->proposal.count,
+                                  problem);
+    }
+    if (error == 0)
+        (options->json ? print_json : print_text)(lesson, written);
+    return error == 0 && written ? check_written(project, options, problem) : error;
+}
+
+static int learn_main(const struct options *options)
+{
+    struct problem problem;
+    scoped_project struct project project = {0};
+    __attribute__((cleanup(lesson_free))) struct lesson *lesson =
+        command_allocate(1, sizeof *lesson);
+    lesson->proposal.project = &project;
+    int error = options->write ? project_refuse_inside("learn --write", &problem) : 0;
+    if (error == 0)
+        error = project_load(options, &project, &problem);
+    if (error == 0)
+        error = learn(lesson, options, &problem);
+    return error < 0 ? command_fail(&problem, EXIT_ERROR) : 0;
+}
+
+const struct command command_learn = {
+    .name = "learn",
+    .usage = "[OPTIONS] [RUN...]",
+    .summary = "propose the rules that recorded runs needed",
+    .help = "Prints the fewest and narrowest rules under which the runs would not have been\n"
+            "denied, and checks them by replay. A RUN is an id, 'last' or a log file; the\n"
+            "default is this workspace's latest run that had a denial. What a rule denies on\n"
+            "purpose is only listed, for you to decide. Read the proposal before you keep it:\n"
+            "it allows whatever else the command did.\n\n"
+            "  cordon audit -- make test\n"
+            "  cordon learn --write\n",
+    .options = POLICY_OPTIONS " write user json",
+    .main = learn_main,
+};

@@ -1,0 +1,256 @@
+/* `cordon run` and `cordon audit`: runs one command under the policy, and ends as it ended. */
+#include "interpose/sandbox.h"
+#include "policy/base/scoped.h"
+#include "tools/commands/nested.h"
+#include "tools/container/container.h"
+#include "tools/descriptors.h"
+#include "tools/file.h"
+#include "tools/project/session.h"
+#include "tools/project/spare.h"
+#include "tools/project/system.h"
+#include "tools/report/report.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+
+#define SESSION_PREFIX "CORDON_SESSION="
+#define SQLITE_PREFIX "SQLITE_TMPDIR="
+#define SESSION_INODES 16 /* more than a run makes in its session's directory */
+
+extern char **environ;
+
+/* Both lists end in NULL. */
+struct environment {
+    char **kept;    /* NAME=VALUE, borrowed */
+    char **removed; /* NAME */
+    char *session;
+};
+
+static bool may_write(const struct policy *policy, const char *path)
+{
+    return policy_decide(policy, &(struct request){.op = OP_WRITE, .path = path}).verdict ==
+           VERDICT_ALLOW;
+}
+
+/* Unless told otherwise SQLite picks /var/tmp, since access() says that it can be written. */
+static bool must_steer_sqlite(const struct policy *policy, char *const *variables)
+{
+    for (; *variables; variables++)
+        if (strncmp(*variables, "TMPDIR=", strlen("TMPDIR=")) == 0 ||
+            strncmp(*variables, SQLITE_PREFIX, strlen(SQLITE_PREFIX)) == 0)
+            return false;
+    return !may_write(policy, "/var/tmp/etilqs_0") && may_write(policy, "/tmp/etilqs_0");
+}
+
+/* With `audit`, `removed` names what would have been removed, and it is kept all the same. */
+static struct environment filter_environment(const struct project *project, bool audit)
+{
+    size_t count = 0, kept = 0, removed = 0;
+    while (environ[count])
+        count++;
+    struct environment result = {
+        .kept = command_allocate(count + 3, sizeof(char *)),
+        .removed = command_allocate(count + 1, sizeof(char *)),
+    };
+    for (char **entry = environ; *entry; entry++) {
+        if (project->session && strncmp(*entry, SESSION_PREFIX, strlen(SESSION_PREFIX)) == 0)
+            continue;
+        char *name = command_format("%.*s", (int)strcspn(*entry, "="), *entry);
+        struct decision decision =
+            policy_decide(project->policy, &(struct request){.op = OP_ENV, .variable = name});
+        if (decision.verdict == VERDICT_ALLOW || (audit && !decision.binding))
+            result.kept[kept++] = *entry;
+        if (decision.verdict == VERDICT_ALLOW)
+            free(name);
+        else
+            result.removed[removed++] = name;
+    }
+    static char sqlite_directory[] = SQLITE_PREFIX "/tmp";
+    if (must_steer_sqlite(project->policy, result.kept))
+        result.kept[kept++] = sqlite_directory;
+    if (project->session)
+        result.kept[kept] = result.session = command_format(SESSION_PREFIX "%s", project->session);
+    return result;
+}
+
+static void release_environment(struct environment *environment)
+{
+    for (char **name = environment->removed; *name; name++)
+        free(*name);
+    free(environment->removed);
+    free(environment->kept);
+    free(environment->session);
+}
+
+/* A shell must see the signal itself: it stops a loop for a child that died of SIGINT. */
+static int end_as(int status)
+{
+    if (!WIFSIGNALED(status))
+        return WEXITSTATUS(status);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, WTERMSIG(status));
+    system_forbid_core();
+    signal(WTERMSIG(status), SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(WTERMSIG(status));
+    return 128 + WTERMSIG(status);
+}
+
+/* Returns a wait status, or -errno. */
+static int confine(struct project *project, const struct report_settings *settings,
+                   char *const *envp, struct problem *problem)
+{
+    const struct options *options = settings->options;
+    struct container container = {
+        .image = options->container ? options->container : policy_container(project->policy),
+        .runtime = options->runtime,
+        .state_dir = project->state_dir,
+        .cwd = project->places.cwd,
+    };
+    if (container.runtime && !container.image)
+        return problem_set(problem, EINVAL, "--runtime needs an image; add --container IMAGE");
+
+    struct report *report;
+    int error = report_new(settings, &report, problem);
+    if (error)
+        return error;
+    scoped_free char *library =
+        options->no_preload ? NULL : project_installed_file(PROJECT_LIBRARY);
+    struct observer observer = report_observer(report);
+    struct sandbox sandbox = {
+        .policy = project->policy,
+        .argv = settings->argv,
+        .envp = envp,
+        .preload = library,
+        .audit = settings->audit,
+        .trace = options->trace,
+        .best_effort = options->best_effort,
+        .session_dir = project->session_dir,
+        .spare_dir = project->spare_dir,
+        .observer = &observer,
+    };
+    int status = container.image ? container_run(&sandbox, &container, problem)
+                                 : sandbox_run(&sandbox, problem);
+    report_free(report);
+    return status;
+}
+
+static bool lacks_inodes(const char *directory)
+{
+    struct statvfs info;
+    return statvfs(directory, &info) == 0 && info.f_files > 0 && info.f_favail < SESSION_INODES;
+}
+
+/* On a full disk the run goes on by itself, or no command could free the space. */
+static int join_session(const struct options *options, struct project *project,
+                        struct problem *problem)
+{
+    int error = session_begin(options, project, problem);
+    if (!error && project->session_dir && !project->outer && lacks_inodes(project->session_dir))
+        error = -ENOSPC;
+    if (error != -ENOSPC && error != -EDQUOT)
+        return error;
+    command_say("cannot keep a session in %s: %s; %s. Until then each command runs on its own%s",
+                project->state_dir, file_error(error), file_state_remedy(error),
+                project->session_known ? "" : ", and finds its workspace afresh");
+    free(project->session_dir);
+    project->session_dir = NULL;
+    return 0;
+}
+
+static int prepare(const struct options *options, struct project *project, struct problem *problem)
+{
+    if (options->shell_command && options->operand_count > 0)
+        return problem_set(problem, EINVAL,
+                           "-c takes one string, but '%.80s' follows it; quote the whole command",
+                           options->operands[0]);
+    if (!options->shell_command && options->operand_count == 0)
+        return problem_set(problem, EINVAL, "no command to run; try 'cordon run -- make test'");
+    int error = descriptors_check(DESCRIPTORS_FOR_SANDBOX, problem);
+    if (!error)
+        error = project_find(options, project, problem);
+    if (!error)
+        error = join_session(options, project, problem);
+    if (!error && !sandbox_is_inside())
+        spare_make(project);
+    return error ? error : project_load_policy(options, project, problem);
+}
+
+static int start(const struct options *options, bool audit)
+{
+    struct problem problem;
+    scoped_project struct project project = {0};
+    if (prepare(options, &project, &problem) < 0)
+        return command_fail(&problem, EXIT_NOT_STARTED);
+
+    const char *shell[] = {"/bin/sh", "-c", options->shell_command, NULL};
+    char *const *argv = options->shell_command ? (char *const *)shell : options->operands;
+    audit |= policy_audits(project.policy);
+    __attribute__((cleanup(release_environment))) struct environment environment =
+        filter_environment(&project, audit);
+    if (project.outer)
+        return nested_run(options, &project, audit, argv, environment.kept);
+
+    if (audit)
+        command_say("audit mode: denials are reported, not enforced, so changes are real");
+    struct report_settings settings = {
+        .options = options,
+        .project = &project,
+        .argv = argv,
+        .audit = audit,
+        .removed_variables = environment.removed,
+    };
+    int status = confine(&project, &settings, environment.kept, &problem);
+    spare_remove(&project);
+    return status < 0 ? command_fail(&problem, EXIT_NOT_STARTED) : end_as(status);
+}
+
+static int run_main(const struct options *options)
+{
+    return start(options, false);
+}
+
+static int audit_main(const struct options *options)
+{
+    return start(options, true);
+}
+
+#define RUN_USAGE "[OPTIONS] [--] COMMAND [ARG...]"
+#define RUN_OPTIONS                                                                        \
+    "command " POLICY_OPTIONS " ask-command log trace messages fail-on-denial no-preload " \
+    "best-effort container runtime"
+#define RUN_STATUSES                                                                  \
+    "The exit status is the command's own, or 124 for a denial under\n"               \
+    "--fail-on-denial, 125 if Cordon failed and the command did not run, 126 if it\n" \
+    "cannot be run or is denied, and 127 if it is not found.\n"
+
+const struct command command_run = {
+    .name = "run",
+    .usage = RUN_USAGE,
+    .summary = "run a command under the policy",
+    .help =
+        "Runs a command under the policy, and explains each denial on standard error.\n"
+        "By default it may write to the workspace and /tmp, read all but credentials,\n"
+        "and reach only its own servers. An OP is read, write, delete, exec, connect,\n"
+        "listen or env.\n\n"
+        "  cordon run -- make test\n"
+        "  cordon run --preset node --allow connect=example.com:443 -c 'npm ci'\n\n" RUN_STATUSES,
+    .options = RUN_OPTIONS,
+    .runs_program = true,
+    .main = run_main,
+};
+
+const struct command command_audit = {
+    .name = "audit",
+    .usage = RUN_USAGE,
+    .summary = "run a command unconfined, and report what would be denied",
+    .help = "Runs a command and reports what the policy would have denied. Only the\n"
+            "administrator's denials are enforced: what the command changes is really changed.\n"
+            "Afterwards, 'cordon learn' proposes the rules that it needed.\n\n" RUN_STATUSES,
+    .options = RUN_OPTIONS,
+    .runs_program = true,
+    .main = audit_main,
+};

@@ -1,0 +1,48 @@
+/* Tells the places where a sandboxed command could have put a program from those where none can. */
+#include "tools/project/untrusted_path.h"
+
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
+#include "tools/command.h"
+#include "tools/file.h"
+
+#include <string.h>
+
+static bool is_usually_writable(const struct policy *policy, const char *path)
+{
+    const char *const places[] = {policy_workspace(policy), "/tmp", "/private/tmp", "/dev/shm"};
+    for (size_t i = 0; i < COUNT(places); i++) {
+        /* One that holds the home directory holds the user's own programs too. */
+        if (!path_beneath(policy_home(policy), places[i]) && path_beneath(path, places[i]))
+            return true;
+    }
+    return false;
+}
+
+bool planted_may_be(const struct policy *policy, const char *path)
+{
+    struct path_walk walk;
+    for (path_walk_start(&walk, "/", path); path_walk_next(&walk);) {
+        if (is_usually_writable(policy, walk.path.data))
+            return true;
+    }
+    return walk.error || is_usually_writable(policy, walk.path.data);
+}
+
+char *planted_free_path(const struct policy *policy)
+{
+    const char *given = getenv("PATH");
+    scoped_free char *entries = command_format("%s", given ? given : "/usr/bin:/bin");
+    scoped_free char *kept = NULL;
+    for (char *rest = entries, *entry; (entry = strsep(&rest, ":"));) {
+        scoped_free char *resolved = entry[0] == '/' ? realpath(entry, NULL) : NULL;
+        if (!resolved || strchr(resolved, ':') || planted_may_be(policy, entry) ||
+            policy_cover(policy, OP_WRITE, resolved) != COVER_NONE)
+            continue;
+        scoped_free char *before = kept;
+        kept = command_format("%s%s%s", before ? before : "", before ? ":" : "", resolved);
+    }
+    /* An empty one would mean the current directory. */
+    return command_format("%s", kept ? kept : "/dev/null");
+}

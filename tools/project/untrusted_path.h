@@ -1,0 +1,11 @@
+/* Keeps what a sandboxed command may have left from the programs that Cordon runs unconfined. */
+#pragma once
+
+#include "policy/match/policy.h"
+
+/* Whether a path is, or leads to, a place that commands write by default, whatever this policy
+ * says: an earlier run may have had another. */
+bool planted_may_be(const struct policy *policy, const char *path);
+
+/* PATH with only the directories that no command can add to, resolved. The caller frees it. */
+char *planted_free_path(const struct policy *policy);
