@@ -41,10 +41,15 @@ bool sandbox_is_auditing(void);
 /* From inside, asks the supervisor: see MESSAGE_QUERY. Returns a descriptor or -errno. */
 int sandbox_query(const char *question);
 
-enum holder { HELD_BY_KERNEL, HELD_BY_SUPERVISOR, HELD_BY_GUARD_RAIL, HELD_BY_LAUNCHER };
+enum enforcer {
+    ENFORCED_BY_KERNEL,
+    ENFORCED_BY_SUPERVISOR,
+    ENFORCED_BY_GUARD_RAIL,
+    ENFORCED_BY_LAUNCHER
+};
 
 /* What would enforce the verdict for a request on this machine. */
-enum holder sandbox_holder(const struct policy *policy, const struct request *request);
+enum enforcer sandbox_enforcer(const struct policy *policy, const struct request *request);
 
 /* True if the policy closes the gate for reads, with the directory that is the cause. */
 bool sandbox_closes_gate(const struct policy *policy, char *directory, size_t size);

@@ -26,7 +26,7 @@
 
 struct walk {
     struct floor *floor;
-    struct grants *grants;
+    struct floor_rules *grants;
     const struct policy *policy;
     char path[PATH_MAX];
     int budget;
@@ -100,8 +100,8 @@ static void grant(struct walk *walk, const struct node *node, unsigned rights)
     if (floor->ruleset >= 0 &&
         landlock_grant(floor->ruleset, floor->abi, node->fd, is_directory, rights) < 0)
         return;
-    struct grants *grants = walk->grants;
-    struct grant *list = reallocarray(grants->list, grants->count + 1, sizeof *list);
+    struct floor_rules *grants = walk->grants;
+    struct floor_rule *list = reallocarray(grants->list, grants->count + 1, sizeof *list);
     char *path = list ? strdup(walk->path) : NULL;
     if (list)
         grants->list = list;
@@ -109,7 +109,8 @@ static void grant(struct walk *walk, const struct node *node, unsigned rights)
         walk->error = -ENOMEM;
         return;
     }
-    list[grants->count++] = (struct grant){path, rights, node->status.st_dev, node->status.st_ino};
+    list[grants->count++] =
+        (struct floor_rule){path, rights, node->status.st_dev, node->status.st_ino};
 }
 
 static void exceed(struct walk *walk, const struct node *node)
@@ -223,15 +224,15 @@ static void grant_reading(struct walk *walk, const struct node *node)
 static bool await(struct walk *walk, const struct node *node)
 {
     struct floor *floor = walk->floor;
-    bool can = floor->spare_mount && place_mount(node->fd) == floor->spare_mount;
+    bool can = floor->spare_mount && fd_mount_id(node->fd) == floor->spare_mount;
     floor->awaited |= can;
     return can;
 }
 
-static visitor lay_reads;
+static visitor add_reads;
 
 /* Returns false if a program could appear here that no rule laid now would cover. */
-static bool lay_mixed_reads(struct walk *walk, const struct node *node)
+static bool add_mixed_reads(struct walk *walk, const struct node *node)
 {
     scoped_names struct names named = {0};
     enum cover others = name_children(walk, OP_READ, &named);
@@ -242,17 +243,17 @@ static bool lay_mixed_reads(struct walk *walk, const struct node *node)
     for (size_t i = 0; i < named.count; i++) {
         const char *name = named.list[i];
         if (child_cover(walk, OP_READ, name) != COVER_NONE &&
-            !visit_child(walk, node->fd, name, lay_reads) && holds_programs &&
+            !visit_child(walk, node->fd, name, add_reads) && holds_programs &&
             child_cover(walk, OP_WRITE, name) != COVER_NONE && !await(walk, node))
             return false;
     }
     if (others != COVER_NONE)
         visit_others(walk, node, &named, true, SIZE_MAX,
-                     others == COVER_ALL ? grant_reading : lay_reads);
+                     others == COVER_ALL ? grant_reading : add_reads);
     return true;
 }
 
-static void lay_reads(struct walk *walk, const struct node *node)
+static void add_reads(struct walk *walk, const struct node *node)
 {
     if (!S_ISDIR(node->status.st_mode)) {
         if (allows(walk, OP_READ))
@@ -262,7 +263,7 @@ static void lay_reads(struct walk *walk, const struct node *node)
     enum cover cover = policy_cover(walk->policy, OP_READ, walk->path);
     if (cover == COVER_ALL)
         grant_reading(walk, node);
-    else if (cover == COVER_DEEP || (cover == COVER_MIXED && !lay_mixed_reads(walk, node)))
+    else if (cover == COVER_DEEP || (cover == COVER_MIXED && !add_mixed_reads(walk, node)))
         exceed(walk, node);
 }
 
@@ -273,15 +274,15 @@ static bool is_plain_device(const struct walk *walk, const struct node *node)
     return S_ISCHR(node->status.st_mode) && strcmp(strrchr(walk->path, '/'), "/ptmx") != 0;
 }
 
-static visitor lay_writes;
+static visitor add_writes;
 
-static void lay_writes_within_budget(struct walk *walk, const struct node *node)
+static void add_writes_within_budget(struct walk *walk, const struct node *node)
 {
     if (walk->budget-- > 0)
-        lay_writes(walk, node);
+        add_writes(walk, node);
 }
 
-static void lay_named_writes(struct walk *walk, const struct node *node, const struct names *named)
+static void add_named_writes(struct walk *walk, const struct node *node, const struct names *named)
 {
     const char *mixed[WRITE_CROWD];
     size_t count = 0;
@@ -290,13 +291,13 @@ static void lay_named_writes(struct walk *walk, const struct node *node, const s
         if (cover == COVER_MIXED && count++ < WRITE_CROWD)
             mixed[count - 1] = named->list[i];
         else if (cover != COVER_MIXED && cover != COVER_NONE)
-            visit_child(walk, node->fd, named->list[i], lay_writes);
+            visit_child(walk, node->fd, named->list[i], add_writes);
     }
     for (size_t i = 0; i < count && count <= WRITE_CROWD; i++)
-        visit_child(walk, node->fd, mixed[i], lay_writes);
+        visit_child(walk, node->fd, mixed[i], add_writes);
 }
 
-static void lay_writes(struct walk *walk, const struct node *node)
+static void add_writes(struct walk *walk, const struct node *node)
 {
     if (!S_ISDIR(node->status.st_mode)) {
         if (is_plain_device(walk, node) && allows(walk, OP_WRITE))
@@ -312,12 +313,12 @@ static void lay_writes(struct walk *walk, const struct node *node)
         return;
     scoped_names struct names named = {0};
     enum cover others = name_children(walk, OP_WRITE, &named);
-    lay_named_writes(walk, node, &named);
+    add_named_writes(walk, node, &named);
     if (others != COVER_NONE && others != COVER_DEEP && walk->budget > 0)
-        visit_others(walk, node, &named, false, WRITE_LISTING_LIMIT, lay_writes_within_budget);
+        visit_others(walk, node, &named, false, WRITE_LISTING_LIMIT, add_writes_within_budget);
 }
 
-static void lay_loose_writes(struct walk *walk, const struct node *node)
+static void add_loose_writes(struct walk *walk, const struct node *node)
 {
     scoped_names struct names named = {0};
     if (!S_ISDIR(node->status.st_mode)) {
@@ -329,24 +330,24 @@ static void lay_loose_writes(struct walk *walk, const struct node *node)
     } else {
         for (size_t i = 0; i < named.count; i++)
             if (child_cover(walk, OP_WRITE, named.list[i]) != COVER_NONE)
-                visit_child(walk, node->fd, named.list[i], lay_loose_writes);
+                visit_child(walk, node->fd, named.list[i], add_loose_writes);
     }
 }
 
-static void lay_audited_reads(struct walk *walk, const struct node *root)
+static void add_audited_reads(struct walk *walk, const struct node *root)
 {
     (policy_has(walk->policy, TRAIT_ADMIN_LIMITS_READS) ? exceed : grant_reading)(walk, root);
 }
 
-static void lay_loose_reads(struct walk *walk, const struct node *root)
+static void add_loose_reads(struct walk *walk, const struct node *root)
 {
     walk->unsupervised = true;
-    lay_reads(walk, root);
+    add_reads(walk, root);
     grant(walk, root, RIGHT_LIST);
 }
 
-static int walk_from_root(struct floor *floor, struct grants *grants, const struct policy *policy,
-                          visitor *visit)
+static int walk_from_root(struct floor *floor, struct floor_rules *grants,
+                          const struct policy *policy, visitor *visit)
 {
     if (!floor->abi)
         return 0;
@@ -361,32 +362,32 @@ static int walk_from_root(struct floor *floor, struct grants *grants, const stru
     return walk.error;
 }
 
-int floor_lay_reads(struct floor *floor, const struct policy *policy, enum floor_kind kind)
+int floor_build_reads(struct floor *floor, const struct policy *policy, enum floor_kind kind)
 {
-    static visitor *const visitors[] = {[FLOOR_EXACT] = lay_reads,
-                                        [FLOOR_AUDIT] = lay_audited_reads,
-                                        [FLOOR_ALONE] = lay_loose_reads};
+    static visitor *const visitors[] = {[FLOOR_EXACT] = add_reads,
+                                        [FLOOR_AUDIT] = add_audited_reads,
+                                        [FLOOR_BEST_EFFORT] = add_loose_reads};
     return walk_from_root(floor, &floor->reads, policy, visitors[kind]);
 }
 
-int floor_lay_writes(struct floor *floor, const struct policy *policy, enum floor_kind kind)
+int floor_build_writes(struct floor *floor, const struct policy *policy, enum floor_kind kind)
 {
     return walk_from_root(floor, &floor->writes, policy,
-                          kind == FLOOR_ALONE ? lay_loose_writes : lay_writes);
+                          kind == FLOOR_BEST_EFFORT ? add_loose_writes : add_writes);
 }
 
-int floor_lay(struct floor *floor, const struct policy *policy, enum floor_kind kind)
+int floor_build(struct floor *floor, const struct policy *policy, enum floor_kind kind)
 {
-    int error = floor_lay_reads(floor, policy, kind);
-    return error ? error : floor_lay_writes(floor, policy, kind);
+    int error = floor_build_reads(floor, policy, kind);
+    return error ? error : floor_build_writes(floor, policy, kind);
 }
 
-static void release_grants(struct grants *grants)
+static void release_grants(struct floor_rules *grants)
 {
     for (size_t i = 0; i < grants->count; i++)
         free(grants->list[i].path);
     free(grants->list);
-    *grants = (struct grants){0};
+    *grants = (struct floor_rules){0};
 }
 
 void floor_release(struct floor *floor)
@@ -401,13 +402,14 @@ void floor_add_late(struct floor *floor, const char *path, const struct stat *st
     if (!copy)
         return;
     floor->late[floor->late_count] =
-        (struct grant){copy, RIGHTS_ALL, status->st_dev, status->st_ino};
+        (struct floor_rule){copy, RIGHTS_ALL, status->st_dev, status->st_ino};
     floor->late_count++;
 }
 
-static bool any_holds(const struct grant *grants, size_t count, const char *path, enum right right)
+static bool any_holds(const struct floor_rule *grants, size_t count, const char *path,
+                      enum right right)
 {
-    for (const struct grant *held = grants; count--; held++) {
+    for (const struct floor_rule *held = grants; count--; held++) {
         if (!(held->rights & right) || !path_beneath(path, held->path))
             continue;
         /* The rule is on the inode, and the name may have been given to another since. */
@@ -419,7 +421,7 @@ static bool any_holds(const struct grant *grants, size_t count, const char *path
     return false;
 }
 
-bool floor_holds(const struct floor *floor, const char *path, enum right right)
+bool floor_allows(const struct floor *floor, const char *path, enum right right)
 {
     return any_holds(floor->reads.list, floor->reads.count, path, right) ||
            any_holds(floor->writes.list, floor->writes.count, path, right) ||

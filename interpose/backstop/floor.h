@@ -7,19 +7,19 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-struct grant {
+struct floor_rule {
     char *path;
     unsigned rights;
     dev_t device;
     ino_t inode;
 };
 
-struct grants {
-    struct grant *list;
+struct floor_rules {
+    struct floor_rule *list;
     size_t count;
 };
 
-#define FLOOR_LATE_GRANTS 6
+#define FLOOR_LATE_RULES 6
 
 struct floor {
     int abi;     /* 0: there is no Landlock, and the floor is empty */
@@ -27,30 +27,31 @@ struct floor {
     /* A directory that had to be granted for reading although the policy denies part of it, which
      * closes the gate for reads; or "". */
     char exceeded[PATH_MAX];
-    struct grants reads, writes; /* by the half that laid them */
-    uint64_t spare_mount;        /* the caller's: where spare directories can be had, or 0 */
+    struct floor_rules reads, writes; /* by the half that laid them */
+    uint64_t spare_mount;             /* the caller's: where spare directories can be had, or 0 */
     bool awaited; /* a writable name that does not exist yet will need a spare to be readable */
-    struct grant late[FLOOR_LATE_GRANTS]; /* the spares that have been placed */
+    struct floor_rule late[FLOOR_LATE_RULES]; /* the spares that have been placed */
     _Atomic size_t late_count;
 };
 
 enum floor_kind {
     FLOOR_EXACT,
-    FLOOR_AUDIT, /* all reading is granted */
-    FLOOR_ALONE, /* no supervisor will serve the rest, so mixed directories are granted whole */
+    FLOOR_AUDIT,       /* all reading is granted */
+    FLOOR_BEST_EFFORT, /* no supervisor will serve the rest, so mixed directories are granted whole
+                        */
 };
 
 /* Set `abi` and `ruleset` first. */
-int floor_lay(struct floor *floor, const struct policy *policy, enum floor_kind kind);
+int floor_build(struct floor *floor, const struct policy *policy, enum floor_kind kind);
 void floor_release(struct floor *floor);
 
-/* The halves of floor_lay, which two threads may run at once. Only the first sets `exceeded` and
+/* The halves of floor_build, which two threads may run at once. Only the first sets `exceeded` and
  * `awaited`. */
-int floor_lay_reads(struct floor *floor, const struct policy *policy, enum floor_kind kind);
-int floor_lay_writes(struct floor *floor, const struct policy *policy, enum floor_kind kind);
+int floor_build_reads(struct floor *floor, const struct policy *policy, enum floor_kind kind);
+int floor_build_writes(struct floor *floor, const struct policy *policy, enum floor_kind kind);
 
 /* A directory with every right has come to this path. One thread at a time. */
 void floor_add_late(struct floor *floor, const char *path, const struct stat *status);
 
 /* Whether the kernel would grant one right on a resolved path. */
-bool floor_holds(const struct floor *floor, const char *path, enum right right);
+bool floor_allows(const struct floor *floor, const char *path, enum right right);

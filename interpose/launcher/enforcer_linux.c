@@ -16,34 +16,34 @@ static void plan(struct floor *floor, const struct policy *policy)
     int abi = hello < 0 ? machine_landlock() : (hello & GATE_WRITE) != 0;
     *floor = (struct floor){.abi = abi, .ruleset = -1};
     scoped_fd int home = open(policy_home(policy), O_PATH | O_CLOEXEC);
-    floor->spare_mount = place_mount(home); /* as a run would have */
-    floor_lay(floor, policy, FLOOR_EXACT);
+    floor->spare_mount = fd_mount_id(home); /* as a run would have */
+    floor_build(floor, policy, FLOOR_EXACT);
 }
 
-enum holder sandbox_holder(const struct policy *policy, const struct request *request)
+enum enforcer sandbox_enforcer(const struct policy *policy, const struct request *request)
 {
     if (request->op == OP_ENV)
-        return HELD_BY_LAUNCHER;
+        return ENFORCED_BY_LAUNCHER;
     if (request->op == OP_CONNECT || request->op == OP_LISTEN)
-        return HELD_BY_SUPERVISOR;
+        return ENFORCED_BY_SUPERVISOR;
     struct decision decision = policy_decide(policy, request);
     if (request->op == OP_EXEC && (decision.section == OP_EXEC || !request->path))
-        return HELD_BY_GUARD_RAIL;
+        return ENFORCED_BY_GUARD_RAIL;
 
     struct floor floor;
     plan(&floor, policy);
     enum right right = request->op == OP_DELETE  ? RIGHT_DELETE
                        : request->op == OP_WRITE ? RIGHT_WRITE
                                                  : RIGHT_READ;
-    bool granted = floor_holds(&floor, request->path, right);
+    bool granted = floor_allows(&floor, request->path, right);
     bool gate_closed = right == RIGHT_READ && floor.exceeded[0];
     bool by_kernel = decision.verdict == VERDICT_ALLOW
                          ? granted && !gate_closed
                          : !granted && decision.verdict == VERDICT_DENY;
     floor_release(&floor);
     if (floor.abi && by_kernel)
-        return HELD_BY_KERNEL;
-    return request->op == OP_EXEC ? HELD_BY_GUARD_RAIL : HELD_BY_SUPERVISOR;
+        return ENFORCED_BY_KERNEL;
+    return request->op == OP_EXEC ? ENFORCED_BY_GUARD_RAIL : ENFORCED_BY_SUPERVISOR;
 }
 
 bool sandbox_closes_gate(const struct policy *policy, char *directory, size_t size)

@@ -27,7 +27,8 @@ static void say(const struct sandbox *sandbox, const char *first, const char *se
     sandbox->observer->notice(sandbox->observer->context, text);
 }
 
-static void list_unheld(const struct sandbox *sandbox, const struct floor *floor, const char *cause)
+static void list_unenforced(const struct sandbox *sandbox, const struct floor *floor,
+                            const char *cause)
 {
     static const char prefix[] = "not held against a program that skips the hooks: ";
     say(sandbox, "best effort, with no supervisor: ", cause);
@@ -58,11 +59,11 @@ int fallback_run(const struct sandbox *sandbox, struct problem *problem)
     __attribute__((cleanup(floor_release))) struct floor floor = {
         .abi = sandbox->audit ? 0 : machine_landlock()};
     scoped_fd int ruleset = floor.ruleset = floor.abi ? landlock_new(floor.abi, false) : -1;
-    int error =
-        floor.abi && ruleset < 0 ? ruleset : floor_lay(&floor, sandbox->policy, FLOOR_ALONE);
+    int error = floor.abi && ruleset < 0 ? ruleset
+                                         : floor_build(&floor, sandbox->policy, FLOOR_BEST_EFFORT);
     if (error)
         return problem_set(problem, -error, "cannot set up Landlock: %s", strerror(-error));
-    list_unheld(sandbox, &floor, cause.text);
-    return alone_run(sandbox, &(struct alone_backstop){.context = &floor, .confine = confine},
-                     problem);
+    list_unenforced(sandbox, &floor, cause.text);
+    return best_effort_run(
+        sandbox, &(struct best_effort_backstop){.context = &floor, .confine = confine}, problem);
 }

@@ -15,19 +15,19 @@ int inside_hello(void)
 
 bool sandbox_is_inside(void)
 {
-    return inside_hello() >= 0 || alone_is_inside();
+    return inside_hello() >= 0 || best_effort_is_inside();
 }
 
 bool sandbox_is_auditing(void)
 {
     int hello = inside_hello();
     /* Without a backstop nothing inside is held for certain, which is no better than an audit. */
-    return hello < 0 ? alone_is_inside() : hello & HELLO_AUDIT;
+    return hello < 0 ? best_effort_is_inside() : hello & HELLO_AUDIT;
 }
 
 int sandbox_query(const char *question)
 {
     if (inside_hello() < 0)
-        return alone_query(question);
+        return best_effort_query(question);
     return (int)or_errno(TEMP_FAILURE_RETRY(ioctl(-1, MESSAGE_QUERY, question)));
 }

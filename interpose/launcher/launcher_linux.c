@@ -121,10 +121,10 @@ static int fork_supervisor(struct launcher *launcher)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
-            inherited_silence(fd);
+            startup_fds_silence(fd);
     if (waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0)
         proc_each(note_prior_child, launcher);
-    inherited_note();
+    startup_fds_find();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     scoped_fd int pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
     launcher->supervisor = fork_connected(&launcher->to_supervisor);
@@ -156,7 +156,7 @@ static int take_frame(struct launcher *launcher, struct received_frame *frame)
     const struct observer *observer = launcher->sandbox->observer;
     if (frame->kind == FRAME_STARTED) {
         launcher->started = true;
-        inherited_release();
+        startup_fds_release();
         observer->started(observer->context, (pid_t)wire_number(&frame->reader),
                           launcher->supervisor);
         return 0;

@@ -72,7 +72,7 @@ static bool take(struct received_frame *frame, int launcher)
     case FRAME_LINGERS: {
         int status = observer->finished(observer->context, (int)wire_number(&frame->reader), true);
         lingers = true;
-        inherited_silence(STDERR_FILENO);
+        startup_fds_silence(STDERR_FILENO);
         frame_send_number(launcher, FRAME_LINGERS, status, -1);
         return true;
     }

@@ -9,9 +9,9 @@ static enum setting find_setting(void)
     if (platform_is_supervised())
         return SETTING_SUPERVISED;
     int saved = errno;
-    bool alone = alone_start();
+    bool alone = best_effort_start();
     errno = saved;
-    return alone ? SETTING_ALONE : SETTING_OUTSIDE;
+    return alone ? SETTING_BEST_EFFORT : SETTING_OUTSIDE;
 }
 
 enum setting act_setting(void)
@@ -31,10 +31,10 @@ __attribute__((constructor)) static void start(void)
 
 int act_vet(const struct act *act)
 {
-    if (act_setting() != SETTING_ALONE)
+    if (act_setting() != SETTING_BEST_EFFORT)
         return 0;
     int saved = errno;
-    int refusal = alone_judge(act);
+    int refusal = best_effort_judge(act);
     errno = saved;
     return refusal;
 }

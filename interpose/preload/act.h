@@ -35,7 +35,7 @@ enum form {
     FORM_DESCRIPTOR, /* fchmod: `name.dirfd` is the file itself, and there is no path */
 };
 
-struct origin {
+struct call_site {
     const char *call;   /* the libc function */
     const void *caller; /* its return address */
 };
@@ -47,7 +47,7 @@ struct name {
 };
 
 struct act {
-    struct origin origin;
+    struct call_site origin;
     enum action action;
     enum form form;
     struct name name;
@@ -89,7 +89,7 @@ int act_vet(const struct act *act);
 
 enum setting {
     SETTING_OUTSIDE = 1, /* in no sandbox: hooks change nothing */
-    SETTING_ALONE,       /* hooks decide, refuse and report by themselves */
+    SETTING_BEST_EFFORT, /* hooks decide, refuse and report by themselves */
     SETTING_SUPERVISED,
 };
 enum setting act_setting(void);
@@ -110,10 +110,10 @@ uint64_t platform_random(void);
 /* The mode with no supervisor. */
 
 /* Whether a policy was left for the hooks. Threads that race may each call it. */
-bool alone_start(void);
+bool best_effort_start(void);
 
 /* 0 lets the call go ahead. */
-int alone_judge(const struct act *act);
+int best_effort_judge(const struct act *act);
 
 /* Entries NAME=value, ending in NULL, that every new program must get. */
-char *const *alone_variables(void);
+char *const *best_effort_variables(void);

@@ -11,7 +11,7 @@ struct listing {
     size_t count, room;
 };
 
-static struct act describe(struct origin origin, const char *path)
+static struct act describe(struct call_site origin, const char *path)
 {
     return (struct act){.origin = origin,
                         .action = ACTION_OPEN,
@@ -73,7 +73,7 @@ static int collect(DIR *directory, entry_filter *wanted, struct listing *listing
     }
 }
 
-static int scan(struct origin origin, const char *path, struct dirent ***entries,
+static int scan(struct call_site origin, const char *path, struct dirent ***entries,
                 entry_filter *wanted, entry_order *order)
 {
     struct act act = describe(origin, path);

@@ -9,7 +9,7 @@
 #define SHELL "/bin/sh"
 #define DEFAULT_PATH "/bin:/usr/bin"
 
-static struct act describe(struct origin origin, const char *path, char *const *argv,
+static struct act describe(struct call_site origin, const char *path, char *const *argv,
                            char *const *envp)
 {
     return (struct act){.origin = origin,

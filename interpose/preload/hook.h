@@ -48,7 +48,7 @@
 #pragma GCC diagnostic pop
 
 /* For use in the body of hook_NAME itself. */
-#define ORIGIN ((struct origin){&__func__[sizeof "hook_" - 1], __builtin_return_address(0)})
+#define ORIGIN ((struct call_site){&__func__[sizeof "hook_" - 1], __builtin_return_address(0)})
 
 /* Turns a result or -errno into libc's -1 and errno. */
 static inline int hook_result(long result)

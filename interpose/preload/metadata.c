@@ -55,7 +55,7 @@ int hook_utime(const char *path, const struct utimbuf *given)
     return PERFORM(.action = ACTION_TIMES, .name = {AT_FDCWD, path}, .times = given ? times : NULL);
 }
 
-static int set_microseconds(struct origin origin, const char *path, const struct timeval *given,
+static int set_microseconds(struct call_site origin, const char *path, const struct timeval *given,
                             int flags)
 {
     struct timespec times[2];

@@ -8,7 +8,7 @@ int hook_connect(int fd, const struct sockaddr *address, socklen_t size)
 {
     if (SUPERVISED)
         return supervised_connect(ORIGIN, fd, address, size);
-    return hook_result(alone_connect(ORIGIN, fd, address, size))
+    return hook_result(best_effort_connect(ORIGIN, fd, address, size))
                ?: NEXT(connect)(fd, address, size);
 }
 
@@ -17,7 +17,7 @@ int hook_bind(int fd, const struct sockaddr *address, socklen_t size)
     if (SUPERVISED)
         return supervised_bind(ORIGIN, fd, address, size);
     struct sockaddr_storage room;
-    return hook_result(alone_bind(ORIGIN, fd, &address, size, &room))
+    return hook_result(best_effort_bind(ORIGIN, fd, &address, size, &room))
                ?: NEXT(bind)(fd, address, size);
 }
 
@@ -25,7 +25,7 @@ int hook_listen(int fd, int backlog)
 {
     if (SUPERVISED)
         return supervised_listen(ORIGIN, fd, backlog);
-    return hook_result(alone_listen(ORIGIN, fd)) ?: NEXT(listen)(fd, backlog);
+    return hook_result(best_effort_listen(ORIGIN, fd)) ?: NEXT(listen)(fd, backlog);
 }
 
 int hook_getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
@@ -33,11 +33,11 @@ int hook_getaddrinfo(const char *name, const char *service, const struct addrinf
 {
     if (SUPERVISED)
         return supervised_getaddrinfo(ORIGIN, name, service, hints, result);
-    if (!(hints && hints->ai_flags & AI_NUMERICHOST) && !alone_may_look_up(ORIGIN, name))
+    if (!(hints && hints->ai_flags & AI_NUMERICHOST) && !best_effort_may_look_up(ORIGIN, name))
         return EAI_NONAME;
     int error = NEXT(getaddrinfo)(name, service, hints, result);
     if (!error)
-        alone_note_list(name, *result);
+        best_effort_note_list(name, *result);
     return error;
 }
 
@@ -45,15 +45,16 @@ struct hostent *hook_gethostbyname(const char *name)
 {
     if (SUPERVISED)
         return supervised_gethostbyname(ORIGIN, name, AF_INET);
-    return alone_may_look_up(ORIGIN, name) ? alone_note_entry(name, NEXT(gethostbyname)(name))
-                                           : NULL;
+    return best_effort_may_look_up(ORIGIN, name)
+               ? best_effort_note_entry(name, NEXT(gethostbyname)(name))
+               : NULL;
 }
 
 struct hostent *hook_gethostbyname2(const char *name, int family)
 {
     if (SUPERVISED)
         return supervised_gethostbyname(ORIGIN, name, family);
-    return alone_may_look_up(ORIGIN, name)
-               ? alone_note_entry(name, NEXT(gethostbyname2)(name, family))
+    return best_effort_may_look_up(ORIGIN, name)
+               ? best_effort_note_entry(name, NEXT(gethostbyname2)(name, family))
                : NULL;
 }

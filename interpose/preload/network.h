@@ -6,13 +6,14 @@
 #include <netdb.h>
 
 /* Each returns as its libc function does. */
-int supervised_connect(struct origin origin, int fd, const struct sockaddr *address,
+int supervised_connect(struct call_site origin, int fd, const struct sockaddr *address,
                        socklen_t size);
-int supervised_bind(struct origin origin, int fd, const struct sockaddr *address, socklen_t size);
-int supervised_listen(struct origin origin, int fd, int backlog);
-int supervised_getaddrinfo(struct origin origin, const char *name, const char *service,
+int supervised_bind(struct call_site origin, int fd, const struct sockaddr *address,
+                    socklen_t size);
+int supervised_listen(struct call_site origin, int fd, int backlog);
+int supervised_getaddrinfo(struct call_site origin, const char *name, const char *service,
                            const struct addrinfo *hints, struct addrinfo **result);
-struct hostent *supervised_gethostbyname(struct origin origin, const char *name, int family);
+struct hostent *supervised_gethostbyname(struct call_site origin, const char *name, int family);
 
 /* Where there is never a supervisor, the compiler drops the calls to those. */
 #ifdef __linux__

@@ -57,7 +57,7 @@ static size_t count(char *const *envp)
 
 static char *const *other_variables(void)
 {
-    return act_setting() == SETTING_ALONE ? alone_variables() : NULL;
+    return act_setting() == SETTING_BEST_EFFORT ? best_effort_variables() : NULL;
 }
 
 static bool is_intact(char *const *envp, const char *library)

@@ -90,7 +90,7 @@ static size_t command_room(const char *command)
             (command) = buffer;                                  \
     } while (0)
 
-static int vet_shell(struct origin origin, const char *command)
+static int vet_shell(struct call_site origin, const char *command)
 {
     const char *argv[] = {"sh", "-c", command, NULL};
     return hook_result(

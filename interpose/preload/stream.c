@@ -29,7 +29,7 @@ static bool suits_fdopen(const char *mode)
     return !mode[length] && length <= 5;
 }
 
-static struct act describe(struct origin origin, const char *path, const char *mode)
+static struct act describe(struct call_site origin, const char *path, const char *mode)
 {
     return (struct act){.origin = origin,
                         .action = ACTION_OPEN,
@@ -40,7 +40,7 @@ static struct act describe(struct origin origin, const char *path, const char *m
                         .cancellable = true};
 }
 
-static FILE *open_stream(struct origin origin, __typeof__(fopen) *next, const char *path,
+static FILE *open_stream(struct call_site origin, __typeof__(fopen) *next, const char *path,
                          const char *mode)
 {
     struct act act = describe(origin, path, mode);
@@ -61,7 +61,7 @@ static FILE *open_stream(struct origin origin, __typeof__(fopen) *next, const ch
 }
 
 /* Only libc can put another file under a stream, so the supervisor sees this open directly. */
-static FILE *reopen_stream(struct origin origin, __typeof__(freopen) *next, const char *path,
+static FILE *reopen_stream(struct call_site origin, __typeof__(freopen) *next, const char *path,
                            const char *mode, FILE *stream)
 {
     struct act act = describe(origin, path, mode);

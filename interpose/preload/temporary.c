@@ -40,7 +40,7 @@ static bool is_left_to_libc(const char *places)
     return !places || act_setting() == SETTING_OUTSIDE || platform_is_filtered();
 }
 
-static int make_file(struct origin origin, char *template, int suffix, int flags)
+static int make_file(struct call_site origin, char *template, int suffix, int flags)
 {
     struct act act = {.origin = origin,
                       .action = ACTION_OPEN,

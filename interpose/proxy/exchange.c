@@ -63,7 +63,7 @@ static bool server_is_idle(const struct exchange *exchange)
            poll(&server, 1, 0) == 0;
 }
 
-static int reach_server(struct exchange *exchange, const struct target *target)
+static int reach_server(struct exchange *exchange, const struct proxy_target *target)
 {
     if (route_leads_to(&exchange->route, target) && server_is_idle(exchange))
         return route_judge_again(&exchange->route) ? 0 : -EACCES;
@@ -123,7 +123,7 @@ static bool forward(struct exchange *exchange)
 
 static bool serve_request(struct exchange *exchange)
 {
-    struct target target;
+    struct proxy_target target;
     http_start(&exchange->request, HTTP_REQUEST);
     http_start(&exchange->response, HTTP_RESPONSE);
     int error = http_read_head(&exchange->request, &exchange->client, -1);

@@ -11,13 +11,13 @@
 
 #define SEPARATORS ", \t"
 
-bool http_target(const struct http_message *request, struct target *target)
+bool http_target(const struct http_message *request, struct proxy_target *target)
 {
     char url[URL_LIMIT + 1];
     struct authority authority;
     memcpy(url, request->url, request->url_length);
     url[request->url_length] = '\0';
-    *target = (struct target){.tunnel = strcmp(request->method, "CONNECT") == 0};
+    *target = (struct proxy_target){.tunnel = strcmp(request->method, "CONNECT") == 0};
     if (request->parser.http_major != 1 || (!target->tunnel && strncasecmp(url, "http://", 7) != 0))
         return false;
     const char *path = url_read_authority(target->tunnel ? url : url + 7, &authority);
@@ -28,7 +28,7 @@ bool http_target(const struct http_message *request, struct target *target)
     return true;
 }
 
-static void add_authority(struct text *head, const struct target *target)
+static void add_authority(struct text *head, const struct proxy_target *target)
 {
     bool brackets = strchr(target->host, ':');
     text_add(head, brackets ? "[" : "");
@@ -96,7 +96,7 @@ static void add_connection(struct text *head, const struct http_message *message
 
 bool http_send_head(const struct http_message *request, const struct route *route, int fd)
 {
-    const struct target *target = &route->target;
+    const struct proxy_target *target = &route->target;
     size_t room = request->url_length + request->fields_length + sizeof route->upstream + 1024;
     scoped_free char *buffer = malloc(room);
     if (!buffer)

@@ -5,7 +5,7 @@
 #include "interpose/proxy/http.h"
 
 /* Where a request wants to go. False unless it is a CONNECT or has a whole http:// URL. */
-bool http_target(const struct http_message *request, struct target *target);
+bool http_target(const struct http_message *request, struct proxy_target *target);
 
 bool http_send_head(const struct http_message *request, const struct route *route, int fd);
 

@@ -140,7 +140,7 @@ static int reach_name(struct route *route)
     return reach_any(route, &host);
 }
 
-int route_open(struct route *route, const struct target *target)
+int route_open(struct route *route, const struct proxy_target *target)
 {
     struct host host = {.count = 1};
     route->target = *target;
@@ -155,7 +155,7 @@ int route_open(struct route *route, const struct target *target)
     return reach_name(route);
 }
 
-bool route_leads_to(const struct route *route, const struct target *target)
+bool route_leads_to(const struct route *route, const struct proxy_target *target)
 {
     return !target->tunnel && route->target.port == target->port &&
            strcmp(route->target.host, target->host) == 0;

@@ -4,7 +4,7 @@
 #include "interpose/proxy/proxy.h"
 #include "interpose/proxy/upstream.h"
 
-struct target {
+struct proxy_target {
     char host[HOST_NAME_SIZE]; /* a name or an address, without brackets */
     uint16_t port;
     bool tunnel;
@@ -14,7 +14,7 @@ struct route {
     const struct proxy *proxy;
     pid_t client;
     int connection; /* the client's */
-    struct target target;
+    struct proxy_target target;
     char name[HOST_NAME_SIZE]; /* as rules match it; empty if the target is an address */
     bool judged;               /* the name has been reported, and let through */
     struct endpoint reached;
@@ -23,9 +23,9 @@ struct route {
 };
 
 /* Returns a connected socket, -EACCES for a denial, or another -errno. */
-int route_open(struct route *route, const struct target *target);
+int route_open(struct route *route, const struct proxy_target *target);
 
-bool route_leads_to(const struct route *route, const struct target *target);
+bool route_leads_to(const struct route *route, const struct proxy_target *target);
 
 /* Judges one more request to the target that was last opened. */
 bool route_judge_again(const struct route *route);

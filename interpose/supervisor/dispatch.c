@@ -50,7 +50,7 @@ static void take_arguments(struct call *call, const struct row *row,
         call->note = data->args[5] & ~NOTE_TAG_MASK;
 }
 
-long table_dispatch(struct call *call, const struct seccomp_data *data)
+long dispatch_call(struct call *call, const struct seccomp_data *data)
 {
     call->nr = data->nr;
     if (data->arch != NATIVE_ARCH || (data->nr >= 0 && data->nr & X32_BIT)) {

@@ -9,7 +9,7 @@
 #define BY_DESCRIPTOR (INT64_C(1) << 40)
 
 /* Runs the handler for a notification, or gives it the fate that the table says. */
-long table_dispatch(struct call *call, const struct seccomp_data *data);
+long dispatch_call(struct call *call, const struct seccomp_data *data);
 
 long open_at(struct call *call);
 long open_how(struct call *call);

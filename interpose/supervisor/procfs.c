@@ -107,18 +107,18 @@ int procfs_check_object(const struct call *call, const char *link, int object)
     proc_read(owner, name, info, sizeof info);
     bool held = !(strtoul(proc_field(info, "flags"), NULL, 8) & O_PATH) &&
                 strtoull(proc_field(info, "ino"), NULL, 10) == status.st_ino &&
-                strtoull(proc_field(info, "mnt_id"), NULL, 10) + 1 == place_mount(object);
+                strtoull(proc_field(info, "mnt_id"), NULL, 10) + 1 == fd_mount_id(object);
     return held ? 0 : -EACCES;
 }
 
-int procfs_check_descriptor(const struct call *call, int fd, const struct place *place)
+int procfs_check_descriptor(const struct call *call, int fd, const struct resolved_path *resolved)
 {
-    if (place->path[0] == '/' || supervisor_has(call, SWITCH_LANDLOCKED))
+    if (resolved->path[0] == '/' || supervisor_has(call, SWITCH_LANDLOCKED))
         return 0;
     char link[48];
     snprintf(link, sizeof link, "/proc/%d/fd/%d", call->tid, fd);
     bool suspended = credentials_suspend();
-    int error = procfs_check_object(call, link, place->object);
+    int error = procfs_check_object(call, link, resolved->object);
     credentials_resume(call, suspended);
     return error;
 }

@@ -13,7 +13,7 @@ int procfs_check(const struct call *call, const char *path);
 int procfs_check_object(const struct call *call, const char *link, int object);
 
 /* The same for a place that was adopted from the caller's descriptor. */
-int procfs_check_descriptor(const struct call *call, int fd, const struct place *place);
+int procfs_check_descriptor(const struct call *call, int fd, const struct resolved_path *resolved);
 
 /* The process whose directory holds the path, or 0. `*entry` is what follows /proc/PID, or
  * /proc/PID/task/TID, without a leading slash. */

@@ -29,7 +29,7 @@ static int open_policy(const struct policy *policy)
         sealed = seal_policy(policy);
     int fd = sealed;
     pthread_mutex_unlock(&lock);
-    return fd < 0 ? fd : (int)or_errno(open(place_fd_path(fd).text, O_RDONLY | O_CLOEXEC));
+    return fd < 0 ? fd : (int)or_errno(open(fd_proc_path(fd).text, O_RDONLY | O_CLOEXEC));
 }
 
 long message_query(struct call *call)

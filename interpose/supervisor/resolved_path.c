@@ -28,14 +28,14 @@ struct walk {
     bool direct; /* the last quick opening met no symlink */
 };
 
-struct fd_path place_fd_path(int fd)
+struct fd_path fd_proc_path(int fd)
 {
     struct fd_path path;
     snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
     return path;
 }
 
-uint64_t place_mount(int fd)
+uint64_t fd_mount_id(int fd)
 {
     struct statx status = {0};
     return statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) == 0 ? status.stx_mnt_id + 1 : 0;
@@ -60,10 +60,10 @@ static struct fd_path fd_number(int fd)
 {
     struct fd_path name;
     snprintf(name.text, sizeof name.text, "%d", fd);
-    return own_fds() < 0 ? place_fd_path(fd) : name;
+    return own_fds() < 0 ? fd_proc_path(fd) : name;
 }
 
-int place_reopen(int fd, int flags, mode_t mode)
+int fd_reopen(int fd, int flags, mode_t mode)
 {
     return (int)or_errno(openat(own_fds(), fd_number(fd).text, flags, mode));
 }
@@ -245,87 +245,88 @@ static bool is_dots(const char *name)
 }
 
 /* Cuts the last component off `path` into the place's name, leaving its directory. */
-static int split(char *path, struct place *place)
+static int split(char *path, struct resolved_path *resolved)
 {
     if (!path[strspn(path, "/")]) {
-        strcpy(place->name, "/");
+        strcpy(resolved->name, "/");
         return 0;
     }
     size_t start = last_component(path), length = strcspn(path + start, "/");
     if (length > LONGEST_NAME)
         return -ENAMETOOLONG;
     length += path[start + length] == '/';
-    *(char *)mempcpy(place->name, path + start, length) = '\0';
+    *(char *)mempcpy(resolved->name, path + start, length) = '\0';
     strcpy(path + start, start ? "" : ".");
     return 0;
 }
 
-static int hold(struct place *place, int object)
+static int hold(struct resolved_path *resolved, int object)
 {
-    scoped_close(&place->object);
-    place->object = object < 0 ? -1 : object;
-    return object < 0 ? object : (int)or_errno(fstat(object, &place->status));
+    scoped_close(&resolved->object);
+    resolved->object = object < 0 ? -1 : object;
+    return object < 0 ? object : (int)or_errno(fstat(object, &resolved->status));
 }
 
-static int hold_entry(const struct call *call, struct place *place, char *name)
+static int hold_entry(const struct call *call, struct resolved_path *resolved, char *name)
 {
-    size_t length = place->name[0] == '/' ? 1 : strcspn(place->name, "/");
-    *(char *)mempcpy(name, place->name, length) = '\0';
-    return hold(place, open_entry(call, place->parent, name));
+    size_t length = resolved->name[0] == '/' ? 1 : strcspn(resolved->name, "/");
+    *(char *)mempcpy(name, resolved->name, length) = '\0';
+    return hold(resolved, open_entry(call, resolved->parent, name));
 }
 
 /* `path` is a buffer of PATH_MAX + 1 bytes, used up on the way. */
 static int walk_to_entry(struct walk *walk, int base, char *path, unsigned flags,
-                         struct place *place)
+                         struct resolved_path *resolved)
 {
     for (;;) {
-        int error = split(path, place);
+        int error = split(path, resolved);
         int parent = error ? error : open_directory(walk, base, path);
         if (parent < 0)
             return parent;
-        scoped_close(&place->parent);
-        base = place->parent = parent;
+        scoped_close(&resolved->parent);
+        base = resolved->parent = parent;
 
         char name[LONGEST_NAME + 1];
-        error = hold_entry(walk->call, place, name);
-        bool slash = strchr(place->name, '/');
+        error = hold_entry(walk->call, resolved, name);
+        bool slash = strchr(resolved->name, '/');
         bool follows =
-            flags & PLACE_ENTRY ? flags & PLACE_FOLLOW && !slash : flags & PLACE_FOLLOW || slash;
-        if (error || !S_ISLNK(place->status.st_mode) || !follows)
-            return error == -ENOENT && flags & PLACE_ENTRY ? 0 : error;
+            flags & LOOKUP_ENTRY ? flags & LOOKUP_FOLLOW && !slash : flags & LOOKUP_FOLLOW || slash;
+        if (error || !S_ISLNK(resolved->status.st_mode) || !follows)
+            return error == -ENOENT && flags & LOOKUP_ENTRY ? 0 : error;
 
-        if (!place->link[0] && (error = path_of_entry(parent, name, place->link)))
+        if (!resolved->link[0] && (error = path_of_entry(parent, name, resolved->link)))
             return error;
-        int followed = follow(walk, parent, name, place->object, &place->status, path);
+        int followed = follow(walk, parent, name, resolved->object, &resolved->status, path);
         if (followed != -EAGAIN) {
-            close(scoped_take(&place->parent));
-            place->through_fd = true;
-            return hold(place, followed);
+            close(scoped_take(&resolved->parent));
+            resolved->through_fd = true;
+            return hold(resolved, followed);
         }
         if (slash)
             strcat(path, "/");
     }
 }
 
-static int check(const struct call *call, const struct place *place)
+static int check(const struct call *call, const struct resolved_path *resolved)
 {
-    if (place->object < 0) /* nothing can be made in /proc, so trying is no denial */
-        return path_beneath(place->path, "/proc") ? -ENOENT : 0;
-    return procfs_holds(place->object, &place->status) ? procfs_check(call, place->path) : 0;
+    if (resolved->object < 0) /* nothing can be made in /proc, so trying is no denial */
+        return path_beneath(resolved->path, "/proc") ? -ENOENT : 0;
+    return procfs_holds(resolved->object, &resolved->status) ? procfs_check(call, resolved->path)
+                                                             : 0;
 }
 
-static int name_and_check(const struct call *call, struct place *place)
+static int name_and_check(const struct call *call, struct resolved_path *resolved)
 {
-    int error = place->parent >= 0 && !is_dots(place->name)
-                    ? path_of_entry(place->parent, place->name, place->path)
-                    : path_of(place->object, place->path);
-    return error ? error : check(call, place);
+    int error = resolved->parent >= 0 && !is_dots(resolved->name)
+                    ? path_of_entry(resolved->parent, resolved->name, resolved->path)
+                    : path_of(resolved->object, resolved->path);
+    return error ? error : check(call, resolved);
 }
 
-int place_adopt(const struct call *call, int fd, struct place *place)
+int resolve_descriptor(const struct call *call, int fd, struct resolved_path *resolved)
 {
-    int error = hold(place, fd);
-    return error ? error : name_and_check(call, place);
+    int error = hold(resolved, fd);
+    return error ? error : name_and_check(call, resolved);
 }
 
 static bool is_canonical(const char *path)
@@ -341,59 +342,59 @@ static int open_base(const struct call *call, int dirfd)
     return dirfd < 0 && dirfd != AT_FDCWD ? -EBADF : caller_open_fd(call, dirfd);
 }
 
-static int resolve_empty(const struct call *call, int fd, struct place *place)
+static int resolve_empty(const struct call *call, int fd, struct resolved_path *resolved)
 {
-    int error = place_adopt(call, open_base(call, fd), place);
-    return error ? error : procfs_check_descriptor(call, fd, place);
+    int error = resolve_descriptor(call, open_base(call, fd), resolved);
+    return error ? error : procfs_check_descriptor(call, fd, resolved);
 }
 
-int place_resolve(const struct call *call, int dirfd, const char *path, unsigned flags,
-                  struct place *place)
+int resolve_path(const struct call *call, int dirfd, const char *path, unsigned flags,
+                 struct resolved_path *resolved)
 {
     if (!*path)
-        return flags & PLACE_EMPTY ? resolve_empty(call, dirfd, place) : -ENOENT;
+        return flags & LOOKUP_EMPTY ? resolve_empty(call, dirfd, resolved) : -ENOENT;
     scoped_fd int base = *path == '/' ? -1 : open_base(call, dirfd);
     if (*path != '/' && base < 0)
         return base;
 
-    struct walk walk = {.call = call, .no_magic = flags & PLACE_NO_MAGIC};
+    struct walk walk = {.call = call, .no_magic = flags & LOOKUP_NO_MAGIC};
     int error =
-        flags & PLACE_ENTRY ? -ELOOP : hold(place, open_quickly(&walk, base, path, O_NOFOLLOW));
-    if (!error && (!S_ISLNK(place->status.st_mode) || !(flags & PLACE_FOLLOW))) {
+        flags & LOOKUP_ENTRY ? -ELOOP : hold(resolved, open_quickly(&walk, base, path, O_NOFOLLOW));
+    if (!error && (!S_ISLNK(resolved->status.st_mode) || !(flags & LOOKUP_FOLLOW))) {
         if (!walk.direct || !is_canonical(path))
-            return name_and_check(call, place);
-        snprintf(place->path, sizeof place->path, "%s", path);
-        return check(call, place);
+            return name_and_check(call, resolved);
+        snprintf(resolved->path, sizeof resolved->path, "%s", path);
+        return check(call, resolved);
     }
     if (error && error != -ELOOP)
         return error;
 
     char rest[PATH_MAX + 1];
     snprintf(rest, PATH_MAX, "%s", path);
-    error = walk_to_entry(&walk, base, rest, flags, place);
-    if (!error && !(flags & PLACE_ENTRY) && strchr(place->name, '/') &&
-        !S_ISDIR(place->status.st_mode))
+    error = walk_to_entry(&walk, base, rest, flags, resolved);
+    if (!error && !(flags & LOOKUP_ENTRY) && strchr(resolved->name, '/') &&
+        !S_ISDIR(resolved->status.st_mode))
         return -ENOTDIR;
-    return error ? error : name_and_check(call, place);
+    return error ? error : name_and_check(call, resolved);
 }
 
 /* For a file to be made: its directory, and if the name is a dangling link, where that leads. */
 static int find_entry_within(const struct call *call, int base, const char *given, unsigned flags,
-                             uint64_t resolve, struct place *place)
+                             uint64_t resolve, struct resolved_path *resolved)
 {
     char path[PATH_MAX + 1], name[LONGEST_NAME + 1], target[PATH_MAX];
     snprintf(path, PATH_MAX, "%s", given);
     for (int links = 0; links < MOST_LINKS; links++) {
-        int error = split(path, place);
+        int error = split(path, resolved);
         int parent = error ? error : open_path(base, path, O_DIRECTORY, resolve);
         if (parent < 0)
             return parent;
-        scoped_close(&place->parent);
-        place->parent = parent;
-        error = hold_entry(call, place, name);
-        if (error || !S_ISLNK(place->status.st_mode) || !(flags & PLACE_FOLLOW))
+        scoped_close(&resolved->parent);
+        resolved->parent = parent;
+        error = hold_entry(call, resolved, name);
+        if (error || !S_ISLNK(resolved->status.st_mode) || !(flags & LOOKUP_FOLLOW))
             return error == -ENOENT ? 0 : error;
-        ssize_t length = readlinkat(place->object, "", target, sizeof target);
+        ssize_t length = readlinkat(resolved->object, "", target, sizeof target);
         size_t start = length > 0 && target[0] != '/' && strcmp(path, ".") != 0 ? strlen(path) : 0;
         if (length <= 0 || start + (size_t)length >= PATH_MAX)
             return -ENAMETOOLONG;
@@ -402,31 +403,32 @@ static int find_entry_within(const struct call *call, int base, const char *give
     return -ELOOP;
 }
 
-int place_resolve_within(const struct call *call, int dirfd, const char *path, unsigned flags,
-                         uint64_t resolve, struct place *place)
+int resolve_path_within(const struct call *call, int dirfd, const char *path, unsigned flags,
+                        uint64_t resolve, struct resolved_path *resolved)
 {
     if (!(resolve & ~(uint64_t)RESOLVE_NO_MAGICLINKS) || !*path)
-        return place_resolve(call, dirfd, path, flags | (resolve ? PLACE_NO_MAGIC : 0), place);
+        return resolve_path(call, dirfd, path, flags | (resolve ? LOOKUP_NO_MAGIC : 0), resolved);
     bool needs_base = *path != '/' || resolve & RESOLVE_IN_ROOT;
     scoped_fd int base = needs_base ? open_base(call, dirfd) : -1;
     if (needs_base && base < 0)
         return base;
     resolve |= RESOLVE_NO_MAGICLINKS; /* they would be the supervisor's */
-    int error = hold(place, open_path(base, path, flags & PLACE_FOLLOW ? 0 : O_NOFOLLOW, resolve));
-    if (!error && procfs_holds(place->object, &place->status) && !(resolve & RESOLVE_IN_ROOT))
-        return place_resolve(call, dirfd, path, flags, place);
+    int error =
+        hold(resolved, open_path(base, path, flags & LOOKUP_FOLLOW ? 0 : O_NOFOLLOW, resolve));
+    if (!error && procfs_holds(resolved->object, &resolved->status) && !(resolve & RESOLVE_IN_ROOT))
+        return resolve_path(call, dirfd, path, flags, resolved);
     const char *last = path + last_component(path);
     bool slash = strchr(last, '/') && !is_dots(last); /* then the entry is never followed */
-    if (flags & PLACE_ENTRY && (error == -ENOENT || slash))
-        error = find_entry_within(call, base, path, slash ? 0 : flags, resolve, place);
-    return error ? error : name_and_check(call, place);
+    if (flags & LOOKUP_ENTRY && (error == -ENOENT || slash))
+        error = find_entry_within(call, base, path, slash ? 0 : flags, resolve, resolved);
+    return error ? error : name_and_check(call, resolved);
 }
 
-void place_close(struct place *place)
+void resolved_path_close(struct resolved_path *resolved)
 {
-    scoped_close(&place->parent);
-    scoped_close(&place->object);
-    place->parent = place->object = -1;
-    place->link[0] = '\0';
-    place->through_fd = false;
+    scoped_close(&resolved->parent);
+    scoped_close(&resolved->object);
+    resolved->parent = resolved->object = -1;
+    resolved->link[0] = '\0';
+    resolved->through_fd = false;
 }

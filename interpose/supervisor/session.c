@@ -102,12 +102,12 @@ static int visit_runs(const char *session_dir, bool stop)
 int sandbox_stop_session(const char *session_dir)
 {
     int count = visit_runs(session_dir, true);
-    int others = alone_stop_session(session_dir);
+    int others = best_effort_stop_session(session_dir);
     return count < 0 ? count : others < 0 ? others : count + others;
 }
 
 int sandbox_count_session(const char *session_dir)
 {
     int count = visit_runs(session_dir, false);
-    return count < 0 ? count : count + alone_count_session(session_dir);
+    return count < 0 ? count : count + best_effort_count_session(session_dir);
 }

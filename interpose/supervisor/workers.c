@@ -45,8 +45,8 @@ static struct {
     pthread_cond_t unpark;
     struct worker *blocked;
     int parked, called_up, wake_fd;
-    void (*errand)(void);
-    atomic_int errand_done, listening;
+    void (*startup_task)(void);
+    atomic_int startup_task_done, listening;
     atomic_int active,
         wanted;      /* workers neither blocked nor parked, and how many there should be */
     atomic_int busy; /* active workers that are in a handler */
@@ -169,7 +169,7 @@ static void answer(struct worker *worker, const struct seccomp_notif *notificati
         .tid = (pid_t)notification->pid,
     };
     worker->interruption = 0;
-    long result = table_dispatch(&call, &notification->data);
+    long result = dispatch_call(&call, &notification->data);
     caller_release(&call);
     if (result == CALL_ANSWERED)
         return;
@@ -223,9 +223,9 @@ static void *work(void *unused)
     struct worker worker = {.thread = pthread_self()};
     mask_interruption(SIG_BLOCK);
     credentials_start_worker();
-    if (!pool.errand_done) {
-        pool.errand();
-        raise_flag(&pool.errand_done);
+    if (!pool.startup_task_done) {
+        pool.startup_task();
+        raise_flag(&pool.startup_task_done);
     }
     await_flag(&pool.listening);
     int listener = pool.supervisor->listener;
@@ -252,9 +252,9 @@ static void interrupted(int number)
     (void)number;
 }
 
-int workers_start(struct supervisor *supervisor, void (*errand)(void))
+int workers_start(struct supervisor *supervisor, void (*startup_task)(void))
 {
-    pool.errand = errand;
+    pool.startup_task = startup_task;
     pool.supervisor = supervisor;
     pool.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (pool.wake_fd < 0)
@@ -266,9 +266,9 @@ int workers_start(struct supervisor *supervisor, void (*errand)(void))
     return error ? error : pool.wake_fd;
 }
 
-void workers_await_errand(void)
+void workers_await_startup_task(void)
 {
-    await_flag(&pool.errand_done);
+    await_flag(&pool.startup_task_done);
 }
 
 void workers_listen(void)

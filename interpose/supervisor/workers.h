@@ -7,10 +7,10 @@
 
 /* Starts the first worker, which runs the errand and waits for workers_listen. Returns a descriptor
  * that becomes readable when ticks are needed again, or -errno. */
-int workers_start(struct supervisor *supervisor, void (*errand)(void));
+int workers_start(struct supervisor *supervisor, void (*startup_task)(void));
 
 /* Safe after vfork. */
-void workers_await_errand(void);
+void workers_await_startup_task(void);
 
 /* The listener has been set. Safe after vfork. */
 void workers_listen(void);

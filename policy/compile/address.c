@@ -15,7 +15,7 @@ static long parse_number(const char *text, long limit)
 }
 
 /* Cuts the port off. The colons of an IPv6 address come before its `]` or its `/`. */
-static const char *take_port(char *text, struct host *host)
+static const char *take_port(char *text, struct host_pattern *host)
 {
     char *colon = strrchr(text, ':'), *end = strpbrk(text, "]/");
     if (!colon || (end ? colon < end : colon != strchr(text, ':')))
@@ -28,7 +28,7 @@ static const char *take_port(char *text, struct host *host)
     return NULL;
 }
 
-static const char *parse_range(char *text, struct host *host)
+static const char *parse_range(char *text, struct host_pattern *host)
 {
     char *slash = strchr(text, '/');
     if (slash)
@@ -45,7 +45,7 @@ static const char *parse_range(char *text, struct host *host)
     return NULL;
 }
 
-static const char *parse_name(char *text, struct host *host)
+static const char *parse_name(char *text, struct host_pattern *host)
 {
     host->kind = strncmp(text, "*.", 2) == 0 ? HOST_SUFFIX : HOST_NAME;
     text += host->kind == HOST_SUFFIX ? 2 : 0;
@@ -68,10 +68,10 @@ static const char *parse_name(char *text, struct host *host)
     return NULL;
 }
 
-const char *host_parse(const char *text, struct host *host)
+const char *host_parse(const char *text, struct host_pattern *host)
 {
     char buffer[HOST_NAME_LIMIT + 32] = "";
-    *host = (struct host){.udp = strncasecmp(text, "udp:", 4) == 0};
+    *host = (struct host_pattern){.udp = strncasecmp(text, "udp:", 4) == 0};
     text += host->udp ? 4 : 0;
     size_t length = strlen(text);
     if (strstr(text, "://"))

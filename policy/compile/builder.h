@@ -124,7 +124,7 @@ void target_spell_path(struct text *target, const char *path, const char *worksp
                        const char *home, bool one_word);
 
 /* address.c: NULL if `text` names a host, or else what is wrong with it. */
-const char *host_parse(const char *text, struct host *host);
+const char *host_parse(const char *text, struct host_pattern *host);
 
 /* repository.c: appends what a rule implies for the git directories that have been added. */
 void repository_derive(const struct builder *builder, struct pile *rules, struct stored_rule rule);

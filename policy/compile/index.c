@@ -237,8 +237,8 @@ static void place_command(const struct placing *placing, struct span words)
     attach(placing, node);
 }
 
-static void place_ports(const struct placing *placing, const struct host *host, enum edge edge,
-                        struct span key)
+static void place_ports(const struct placing *placing, const struct host_pattern *host,
+                        enum edge edge, struct span key)
 {
     uint32_t node = child_of(placing->index, root_of(placing, TREE_HOSTS), edge, key);
     /* A denial that names no protocol is one of both. */
@@ -250,7 +250,7 @@ static void place_ports(const struct placing *placing, const struct host *host, 
     }
 }
 
-static void place_range(const struct placing *placing, const struct host *host,
+static void place_range(const struct placing *placing, const struct host_pattern *host,
                         const uint8_t address[16], unsigned bits)
 {
     struct range_key key = range_key(address, bits);
@@ -262,7 +262,7 @@ static void place_host(const struct placing *placing, const char *pattern)
 {
     static const enum edge edges[] = {
         [HOST_ANY] = EDGE_GLOB, [HOST_NAME] = EDGE_LITERAL, [HOST_SUFFIX] = EDGE_SUFFIX};
-    struct host host;
+    struct host_pattern host;
     host_parse(pattern, &host);
     if (host.kind == HOST_RANGE) {
         if (host.bits == ADDRESS_BITS)

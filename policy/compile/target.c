@@ -283,7 +283,7 @@ static int compile_endpoint(const struct job *job, struct span glob)
         text_add(job->pattern, socket.data);
         return check_glob(job, socket);
     }
-    struct host host;
+    struct host_pattern host;
     const char *fault = host_parse(glob.data, &host);
     if (fault)
         return reject(job, fault);

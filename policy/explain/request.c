@@ -110,7 +110,7 @@ static const char *parse_endpoint(const char *target, enum op op, struct endpoin
         endpoint->unix_path = memcpy(storage, target + 5, strlen(target + 5) + 1);
         return target[5] ? NULL : "names no socket; write unix:PATH or unix:@NAME";
     }
-    struct host host;
+    struct host_pattern host;
     const char *fault = host_parse(target, &host);
     if (fault)
         return fault;

@@ -73,7 +73,7 @@ static void add_endpoint(struct text *rule, const struct policy *policy, struct 
             target_spell(rule, socket, false);
         return;
     }
-    struct host host = {.kind = HOST_ANY};
+    struct host_pattern host = {.kind = HOST_ANY};
     if (decision->rule != RULE_NONE)
         host_parse(policy_rule(policy, decision->rule).pattern, &host);
     if (request.endpoint.has_address &&

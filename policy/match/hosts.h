@@ -12,7 +12,7 @@
 
 enum host_kind { HOST_ANY, HOST_NAME, HOST_SUFFIX, HOST_RANGE, HOST_LOOPBACK };
 
-struct host {
+struct host_pattern {
     enum host_kind kind;
     char name[HOST_NAME_LIMIT + 1]; /* HOST_NAME, HOST_SUFFIX: in lower case */
     uint8_t address[16];

@@ -35,7 +35,7 @@ static void check_folded(const struct folded *folded, void *context)
         abort();
 }
 
-static void use(const struct record *record, struct page *page, struct needs *needs)
+static void use(const struct record *record, struct formatter *page, struct needs *needs)
 {
     struct parsed_request parsed;
     message_decision(page, record, NULL);
@@ -50,10 +50,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_reader struct reader reader = {0};
     scoped_tally struct tally tally = {.places = &places};
-    struct page page;
+    struct formatter page;
     int fd = store_nameless_file();
     if (fd < 0 || file_write_fd(fd, data, size) < 0 || reader_open_fd(&reader, fd, "input") < 0 ||
-        !page_in_memory(&page, &places, false))
+        !format_in_memory(&page, &places, false))
         abort();
     reader_rewind(&reader);
     struct needs *needs = needs_new(&places, OP_WRITE);
@@ -70,7 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     message_tree(&page, &tally, 10, true);
     message_causes(&page, &tally, 10);
     json_decref(message_causes_as_json(&tally));
-    scoped_free char *text = page_take(&page);
+    scoped_free char *text = format_take(&page);
     for (const char *next = text; *next; next++)
         if ((unsigned char)*next < ' ' && *next != '\n')
             abort();

@@ -67,7 +67,7 @@ int __wrap_events_query(const char *question)
 {
     return observer.query(observer.context, question);
 }
-void __wrap_sight_expect(void)
+void __wrap_hook_coverage_expect(void)
 {
 } /* it would open any path */
 
@@ -242,9 +242,9 @@ int LLVMFuzzerInitialize(void)
     require(options_parse(&command_run, COUNT(words) - 1, (char **)words, &options, &problem) == 0);
     require(project_load(&options, &project, &problem) == 0);
     sandbox.policy = project.policy;
-    places_start(".");
-    static const struct site site = {.policy = "/dev/null"};
-    collector_start(&collector, &sandbox, &site);
+    endpoints_start(".");
+    static const struct runtime_dir runtime_dir = {.policy = "/dev/null"};
+    collector_start(&collector, &sandbox, &runtime_dir);
     listener = socket(AF_UNIX, SOCK_STREAM, 0);
     unlink(address.sun_path);
     require(bind(listener, (struct sockaddr *)&address, sizeof address) == 0);

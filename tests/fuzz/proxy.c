@@ -24,11 +24,11 @@ static void fill_stream(const void *data, size_t size)
 }
 
 /* What is sent on must be one whole head, for the host that was judged. */
-static void check_forwarded(const struct target *target)
+static void check_forwarded(const struct proxy_target *target)
 {
     static struct stream sent = {.fd = -1};
     struct route route = {.target = *target, .chained = true};
-    struct target reread;
+    struct proxy_target reread;
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, pair) < 0 || !http_send_head(&request, &route, pair[0]))
         abort();
@@ -60,7 +60,7 @@ static bool skip_body(struct http_message *message)
 
 static void read_requests(void)
 {
-    struct target target;
+    struct proxy_target target;
     char name[HOST_NAME_SIZE];
     do {
         http_start(&request, HTTP_REQUEST);

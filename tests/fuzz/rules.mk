@@ -3,7 +3,7 @@
 FUZZ_SECONDS ?= 300
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 
-$(BUILD)/tests/fuzz/messages: WRAPPED := ioctl getnameinfo host_resolve thread_start sight_expect \
+$(BUILD)/tests/fuzz/messages: WRAPPED := ioctl getnameinfo host_resolve thread_start hook_coverage_expect \
 	call_begin_blocking call_end_blocking events_decided events_query system_is_stranger
 
 $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/%.o $(ARCHIVE)

@@ -115,9 +115,9 @@ static struct policy *random_policy(const char *root, char *text, size_t size)
     return finish(builder);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *resolved)
 {
-    (void)status, (void)kind, (void)place;
+    (void)status, (void)kind, (void)resolved;
     return remove(path);
 }
 
@@ -130,7 +130,7 @@ static int play_round(int abi, unsigned round)
     scoped_free struct policy *policy = random_policy(root, text, sizeof text);
     scoped_fd int ruleset = landlock_new(abi, false);
     struct floor floor = {.abi = abi, .ruleset = ruleset};
-    assert_int_equal(floor_lay(&floor, policy, FLOOR_EXACT), 0);
+    assert_int_equal(floor_build(&floor, policy, FLOOR_EXACT), 0);
     each_path(root, 0, grow, root); /* names that appear later */
 
     int status;

@@ -128,7 +128,7 @@ static void doubtful_requests_are_refused(void **state)
         "POST http://a.test/ HTTP/1.1\r\nContent-Length: 2\r\n\rXhi\n",
         "GET http://a.test/ HTTP/1.1\r\nCut: short",
     };
-    struct target target;
+    struct proxy_target target;
     (void)state;
     for (size_t i = 0; i < COUNT(texts); i++)
         if (read_head(texts[i]) == 0 && http_target(&request, &target))

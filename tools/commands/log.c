@@ -13,7 +13,7 @@ enum column {
 };
 #define COMMAND_WIDTH 50
 
-static void add_local_time(struct page *page, const char *stamp, bool with_date)
+static void add_local_time(struct formatter *output, const char *stamp, bool with_date)
 {
     struct tm fields = {0};
     char text[64];
@@ -21,26 +21,26 @@ static void add_local_time(struct page *page, const char *stamp, bool with_date)
         return;
     time_t when = timegm(&fields);
     if (localtime_r(&when, &fields) && strftime(text, sizeof text, "%F %T", &fields) > 0)
-        page_add(page, STYLE_FAINT, "%s", with_date ? text : strchr(text, ' ') + 1);
+        format_add(output, STYLE_FAINT, "%s", with_date ? text : strchr(text, ' ') + 1);
 }
 
-static void add_row(struct page *page, const struct record *start, const struct record *end)
+static void add_row(struct formatter *output, const struct record *start, const struct record *end)
 {
-    page_add(page, STYLE_BOLD, "%s", start->run ? start->run : "");
-    page_tab(page, COLUMN_TIME);
-    add_local_time(page, start->time, true);
-    page_tab(page, COLUMN_MODE);
-    page_add(page, STYLE_PLAIN, "%s", record_is_audit(start) ? "audit" : "run");
-    page_tab(page, COLUMN_END);
-    message_ending(page, end);
-    page_tab(page, COLUMN_DENIALS);
+    format_add(output, STYLE_BOLD, "%s", start->run ? start->run : "");
+    format_tab(output, COLUMN_TIME);
+    add_local_time(output, start->time, true);
+    format_tab(output, COLUMN_MODE);
+    format_add(output, STYLE_PLAIN, "%s", record_is_audit(start) ? "audit" : "run");
+    format_tab(output, COLUMN_END);
+    message_ending(output, end);
+    format_tab(output, COLUMN_DENIALS);
     long long denials = end ? end->denied + end->would_deny : 0;
     if (end)
-        page_number(page, denials ? STYLE_RED : STYLE_PLAIN, denials);
-    page_add(page, STYLE_PLAIN, "%s", !end ? "?" : end->partial ? "+?" : "");
-    page_tab(page, COLUMN_COMMAND);
-    page_command(page, STYLE_PLAIN, start->argv, COMMAND_WIDTH);
-    page_end_line(page);
+        format_number(output, denials ? STYLE_RED : STYLE_PLAIN, denials);
+    format_add(output, STYLE_PLAIN, "%s", !end ? "?" : end->partial ? "+?" : "");
+    format_tab(output, COLUMN_COMMAND);
+    format_command(output, STYLE_PLAIN, start->argv, COMMAND_WIDTH);
+    format_end_line(output);
 }
 
 /* One object for a run: its start record, with the counts of its end. */
@@ -54,18 +54,18 @@ static void print_run_as_json(const struct record *start, const struct record *e
     record_print_json(object);
 }
 
-static void list_run(struct page *page, const struct record *start, const struct record *end,
+static void list_run(struct formatter *output, const struct record *start, const struct record *end,
                      bool json)
 {
     if (start && json)
         print_run_as_json(start, end);
     else if (start)
-        add_row(page, start, end);
+        add_row(output, start, end);
 }
 
 static int list_runs(const struct project *project, bool json, struct problem *problem)
 {
-    struct page page = page_on_stdout(&project->places);
+    struct formatter output = format_on_stdout(&project->places);
     scoped_reader struct reader reader = {0};
     scoped_free struct record *start = NULL;
     int error = reader_open_list(&reader, project, problem);
@@ -75,78 +75,78 @@ static int list_runs(const struct project *project, bool json, struct problem *p
         if (record.type != RECORD_START && record.type != RECORD_END)
             continue;
         if (reader.records == 1 && !json)
-            page_line(&page,
-                      "RUN       STARTED              MODE     ENDING      DENIALS  COMMAND");
-        list_run(&page, start, record.type == RECORD_END ? &record : NULL, json);
+            format_line(&output,
+                        "RUN       STARTED              MODE     ENDING      DENIALS  COMMAND");
+        list_run(&output, start, record.type == RECORD_END ? &record : NULL, json);
         free(start);
         start = record.type == RECORD_START ? record_copy(&record) : NULL;
     }
-    list_run(&page, start, NULL, json);
+    list_run(&output, start, NULL, json);
     if (reader.records == 0 && !json)
-        page_line(&page, "no run is recorded for %s", project->places.workspace);
+        format_line(&output, "no run is recorded for %s", project->places.workspace);
     return 0;
 }
 
-static void add_start(struct page *page, const struct record *start)
+static void add_start(struct formatter *output, const struct record *start)
 {
-    page_add(page, STYLE_BOLD, "%s %s: ", record_is_audit(start) ? "audit" : "run",
-             start->run ? start->run : "");
-    page_command(page, STYLE_BOLD, start->argv, 4 * COMMAND_WIDTH);
+    format_add(output, STYLE_BOLD, "%s %s: ", record_is_audit(start) ? "audit" : "run",
+               start->run ? start->run : "");
+    format_command(output, STYLE_BOLD, start->argv, 4 * COMMAND_WIDTH);
     if (start->cwd)
-        page_add(page, STYLE_PLAIN, "  in %s", start->cwd);
-    page_end_line(page);
-    message_removed(page, start->removed_env, record_is_audit(start));
+        format_add(output, STYLE_PLAIN, "  in %s", start->cwd);
+    format_end_line(output);
+    message_removed(output, start->removed_env, record_is_audit(start));
 }
 
-static void add_decision(struct page *page, const struct record *record)
+static void add_decision(struct formatter *output, const struct record *record)
 {
     const char *caller = record_caller_name(record);
-    message_verdict(page, record);
-    page_add(page, STYLE_PLAIN, " ");
-    message_target(page, STYLE_PLAIN, record);
+    message_verdict(output, record);
+    format_add(output, STYLE_PLAIN, " ");
+    message_target(output, STYLE_PLAIN, record);
     if (caller)
-        page_add(page, STYLE_FAINT, "  by %.40s (pid %lld)", caller, record->pid);
+        format_add(output, STYLE_FAINT, "  by %.40s (pid %lld)", caller, record->pid);
     if (record->type == RECORD_REPEAT) {
-        page_add(page, STYLE_FAINT, "  ");
-        page_count(page, STYLE_FAINT, record->count, "more time");
+        format_add(output, STYLE_FAINT, "  ");
+        format_count(output, STYLE_FAINT, record->count, "more time");
     }
-    page_end_line(page);
+    format_end_line(output);
 }
 
-static void add_end(struct page *page, const struct record *end)
+static void add_end(struct formatter *output, const struct record *end)
 {
-    message_ending(page, end);
-    page_add(page, STYLE_PLAIN, ", ");
-    page_count(page, STYLE_PLAIN, end->denied, "denial");
+    message_ending(output, end);
+    format_add(output, STYLE_PLAIN, ", ");
+    format_count(output, STYLE_PLAIN, end->denied, "denial");
     if (end->would_deny) {
-        page_add(page, STYLE_PLAIN, ", ");
-        page_count(page, STYLE_PLAIN, end->would_deny, "would-be denial");
+        format_add(output, STYLE_PLAIN, ", ");
+        format_count(output, STYLE_PLAIN, end->would_deny, "would-be denial");
     }
     if (end->allowed) {
-        page_add(page, STYLE_PLAIN, ", ");
-        page_count(page, STYLE_PLAIN, end->allowed, "allowed call");
+        format_add(output, STYLE_PLAIN, ", ");
+        format_count(output, STYLE_PLAIN, end->allowed, "allowed call");
     }
-    page_end_line(page);
+    format_end_line(output);
 }
 
-static void add_record(struct page *page, const struct record *record)
+static void add_record(struct formatter *output, const struct record *record)
 {
-    add_local_time(page, record->time, record->type == RECORD_START);
-    page_tab(page, 0);
+    add_local_time(output, record->time, record->type == RECORD_START);
+    format_tab(output, 0);
     if (record->type == RECORD_START)
-        add_start(page, record);
+        add_start(output, record);
     else if (record->type == RECORD_END)
-        add_end(page, record);
+        add_end(output, record);
     else if (record_decides(record))
-        add_decision(page, record);
+        add_decision(output, record);
     else
-        page_line(page, "%s", record->text ? record->text : "");
+        format_line(output, "%s", record->text ? record->text : "");
 }
 
 static int show_run(const struct project *project, const char *run, bool json,
                     struct problem *problem)
 {
-    struct page page = page_on_stdout(&project->places);
+    struct formatter output = format_on_stdout(&project->places);
     scoped_reader struct reader reader = {0};
     int error = reader_open(&reader, project, run, problem);
     if (error < 0)
@@ -155,10 +155,10 @@ static int show_run(const struct project *project, const char *run, bool json,
         if (json)
             record_print_json(record_to_json(&record));
         else
-            add_record(&page, &record);
+            add_record(&output, &record);
     }
     if (!json && reader.facts.starts > reader.facts.ends)
-        page_line(&page, "unfinished: the run is still going, or was cut short");
+        format_line(&output, "unfinished: the run is still going, or was cut short");
     return reader_check(&reader, problem);
 }
 

@@ -18,7 +18,7 @@
 
 enum stage { STAGE_STARTING, STAGE_GREETED, STAGE_RUNNING, STAGE_FINISHED, STAGE_FAILED };
 
-struct host {
+struct container_host {
     const struct sandbox *sandbox;
     const struct observer *observer;
     struct problem *problem;
@@ -32,7 +32,8 @@ struct host {
     off_t offset;
 };
 
-static void answer(struct host *host, uint64_t id, int result, const void *bytes, size_t size)
+static void answer(struct container_host *host, uint64_t id, int result, const void *bytes,
+                   size_t size)
 {
     struct frame frame;
     frame_start(&frame, FRAME_ANSWER);
@@ -42,7 +43,7 @@ static void answer(struct host *host, uint64_t id, int result, const void *bytes
     frame_append(&frame, host->engine.to_guest);
 }
 
-static int check_start(struct host *host)
+static int check_start(struct container_host *host)
 {
     int error = engine_seal_channel(&host->engine);
     if (error)
@@ -52,10 +53,10 @@ static int check_start(struct host *host)
                            strerror(-error));
     if (host->interrupted)
         return problem_set(host->problem, EINTR, "interrupted while the container was starting");
-    return host->supervised ? 0 : unheld_check(&host->plan, host->sandbox, host->problem);
+    return host->supervised ? 0 : unenforced_check(&host->plan, host->sandbox, host->problem);
 }
 
-static void on_hello(struct host *host, struct wire_reader *reader)
+static void on_hello(struct container_host *host, struct wire_reader *reader)
 {
     uint64_t id = wire_number(reader);
     host->supervised = wire_number(reader);
@@ -63,19 +64,19 @@ static void on_hello(struct host *host, struct wire_reader *reader)
     answer(host, id, host->stage == STAGE_GREETED, NULL, 0);
 }
 
-static void on_failed(struct host *host, struct wire_reader *reader)
+static void on_failed(struct container_host *host, struct wire_reader *reader)
 {
     problem_set(host->problem, EIO, "in the container: %s", wire_string(reader));
     host->stage = STAGE_FAILED;
 }
 
-static void on_started(struct host *host, struct wire_reader *reader)
+static void on_started(struct container_host *host, struct wire_reader *reader)
 {
     (void)reader;
     host->stage = STAGE_RUNNING;
     host->observer->started(host->observer->context, host->engine.client, getpid());
     if (!host->supervised)
-        unheld_tell(&host->plan, host->observer);
+        unenforced_tell(&host->plan, host->observer);
 }
 
 /*
@@ -83,7 +84,7 @@ static void on_started(struct host *host, struct wire_reader *reader)
  * does not. So a frame is then worth no more than a hook's word: it names a request, and the
  * verdict is derived here.
  */
-static bool read_event(struct host *host, struct wire_reader *reader,
+static bool read_event(struct container_host *host, struct wire_reader *reader,
                        struct received_event *received)
 {
     const struct sandbox *sandbox = host->sandbox;
@@ -105,7 +106,7 @@ static bool read_event(struct host *host, struct wire_reader *reader,
            (verdict == VERDICT_ALLOW) == (event->outcome == OUTCOME_ALLOW);
 }
 
-static void on_decided(struct host *host, struct wire_reader *reader)
+static void on_decided(struct container_host *host, struct wire_reader *reader)
 {
     struct received_event received;
     if (read_event(host, reader, &received))
@@ -115,7 +116,7 @@ static void on_decided(struct host *host, struct wire_reader *reader)
     free(received.storage);
 }
 
-static void on_ask(struct host *host, struct wire_reader *reader)
+static void on_ask(struct container_host *host, struct wire_reader *reader)
 {
     uint64_t id = wire_number(reader);
     struct received_event received;
@@ -127,7 +128,7 @@ static void on_ask(struct host *host, struct wire_reader *reader)
     free(received.storage);
 }
 
-static void on_query(struct host *host, struct wire_reader *reader)
+static void on_query(struct container_host *host, struct wire_reader *reader)
 {
     uint64_t id = wire_number(reader);
     scoped_fd int fd = host->observer->query(host->observer->context, wire_string(reader));
@@ -137,17 +138,17 @@ static void on_query(struct host *host, struct wire_reader *reader)
     answer(host, id, error, data, error ? 0 : size);
 }
 
-static void on_git_file(struct host *host, struct wire_reader *reader)
+static void on_git_file(struct container_host *host, struct wire_reader *reader)
 {
     host->observer->made_git_file(host->observer->context, wire_string(reader));
 }
 
-static void on_notice(struct host *host, struct wire_reader *reader)
+static void on_notice(struct container_host *host, struct wire_reader *reader)
 {
     host->observer->notice(host->observer->context, wire_string(reader));
 }
 
-static void on_unseen(struct host *host, struct wire_reader *reader)
+static void on_unseen(struct container_host *host, struct wire_reader *reader)
 {
     host->observer->unseen(host->observer->context, wire_string(reader));
 }
@@ -160,7 +161,7 @@ static bool is_ending(uint64_t number)
     return number <= UINT16_MAX && (WIFEXITED(status) || (cause && !stops));
 }
 
-static void on_finished(struct host *host, struct wire_reader *reader)
+static void on_finished(struct container_host *host, struct wire_reader *reader)
 {
     uint64_t status = wire_number(reader);
     host->damaged |= !is_ending(status);
@@ -172,7 +173,7 @@ static void on_finished(struct host *host, struct wire_reader *reader)
 
 static const struct {
     unsigned stages; /* in which the frame is heeded */
-    void (*handle)(struct host *host, struct wire_reader *reader);
+    void (*handle)(struct container_host *host, struct wire_reader *reader);
 } handlers[FRAME_KINDS] = {
     [FRAME_HELLO] = {IN(STAGE_STARTING), on_hello},
     [FRAME_FAILED] = {IN(STAGE_STARTING) | IN(STAGE_GREETED), on_failed},
@@ -186,7 +187,7 @@ static const struct {
     [FRAME_FINISHED] = {IN(STAGE_RUNNING), on_finished},
 };
 
-static void take_frames(struct host *host)
+static void take_frames(struct container_host *host)
 {
     scoped_frame struct received_frame frame = RECEIVED_FRAME_INIT;
     while (frame_read(host->engine.to_host, &host->offset, &frame) == 0) {
@@ -197,7 +198,7 @@ static void take_frames(struct host *host)
     }
 }
 
-static void pass_signals(struct host *host)
+static void pass_signals(struct container_host *host)
 {
     for (int number; (number = forward_take());) {
         if (host->stage == STAGE_STARTING) {
@@ -210,7 +211,7 @@ static void pass_signals(struct host *host)
 }
 
 /* Returns the wait status of the engine's client. */
-static int relay(struct host *host)
+static int relay(struct container_host *host)
 {
     int status = 0;
     for (pid_t ended = 0; ended == 0;) {
@@ -223,7 +224,7 @@ static int relay(struct host *host)
     return status;
 }
 
-static int send_setup(struct host *host, const char *cwd)
+static int send_setup(struct container_host *host, const char *cwd)
 {
     const struct sandbox *sandbox = host->sandbox;
     struct frame frame;
@@ -244,7 +245,7 @@ static int send_setup(struct host *host, const char *cwd)
     return 0;
 }
 
-static int make_plan(struct host *host, const struct container *container)
+static int make_plan(struct container_host *host, const struct container *container)
 {
     const char *tmpdir = getenv("TMPDIR");
     scoped_free char *resolved = tmpdir ? realpath(tmpdir, NULL) : NULL;
@@ -262,7 +263,7 @@ static int make_plan(struct host *host, const struct container *container)
     return error ? problem_set(host->problem, -error, "%s", strerror(-error)) : 0;
 }
 
-static int conclude(struct host *host, int client_status)
+static int conclude(struct container_host *host, int client_status)
 {
     const struct observer *observer = host->observer;
     if (host->stage == STAGE_FAILED)
@@ -285,7 +286,7 @@ static int conclude(struct host *host, int client_status)
     return status;
 }
 
-static int run(struct host *host, const struct container *container)
+static int run(struct container_host *host, const struct container *container)
 {
     const struct sandbox *sandbox = host->sandbox;
     int error = engine_prepare(&host->engine, container, sandbox->policy, host->problem);
@@ -304,7 +305,8 @@ static int run(struct host *host, const struct container *container)
 int container_run(const struct sandbox *sandbox, const struct container *container,
                   struct problem *problem)
 {
-    struct host host = {.sandbox = sandbox, .observer = sandbox->observer, .problem = problem};
+    struct container_host host = {
+        .sandbox = sandbox, .observer = sandbox->observer, .problem = problem};
     int status = run(&host, container);
     plan_release(&host.plan);
     return status;

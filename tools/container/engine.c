@@ -36,7 +36,7 @@ static int find_engine(struct engine *engine, const struct policy *policy, struc
 {
     /* The engine runs outside any sandbox, and so do the helpers that it looks for in turn. The
      * command's own environment has been copied already. */
-    scoped_free char *path = planted_free_path(policy);
+    scoped_free char *path = untrusted_path_filter(policy);
     if (setenv("PATH", path, 1) < 0)
         return problem_set(problem, ENOMEM, "out of memory");
     const char *chosen = getenv("CORDON_ENGINE");

@@ -29,13 +29,13 @@ static void tell(enum frame_kind kind, const char *text)
     frame_append(&frame, to_host);
 }
 
-struct question {
+struct host_request {
     struct frame frame;
     uint64_t id;
     off_t offset; /* each asker reads the answers for itself, so none waits for another */
 };
 
-static void question_start(struct question *question, enum frame_kind kind)
+static void question_start(struct host_request *question, enum frame_kind kind)
 {
     static atomic_uint last;
     question->id = (uint64_t)getpid() << 32 | ++last;
@@ -45,7 +45,7 @@ static void question_start(struct question *question, enum frame_kind kind)
 }
 
 /* Returns the host's result, and writes any bytes that came with it to `out`. */
-static int question_wait(struct question *question, int cancel_fd, int out)
+static int question_wait(struct host_request *question, int cancel_fd, int out)
 {
     scoped_frame struct received_frame answer = RECEIVED_FRAME_INIT;
     int error = frame_append(&question->frame, to_host);
@@ -102,7 +102,7 @@ static void on_decided(void *context, const struct event *event)
 static enum answer on_ask(void *context, const struct event *event, int cancel_fd)
 {
     (void)context;
-    struct question question;
+    struct host_request question;
     question_start(&question, FRAME_ASK);
     put_event(&question.frame.writer, *event);
     int result = question_wait(&question, cancel_fd, -1);
@@ -115,7 +115,7 @@ static int on_query(void *context, const char *text)
     scoped_fd int fd = or_errno(memfd_create("answer", MFD_CLOEXEC));
     if (fd < 0)
         return fd;
-    struct question question;
+    struct host_request question;
     question_start(&question, FRAME_QUERY);
     wire_put_string(&question.frame.writer, text);
     int error = question_wait(&question, -1, fd);
@@ -217,7 +217,7 @@ static bool can_supervise(void)
 
 static bool may_start(bool supervised)
 {
-    struct question question;
+    struct host_request question;
     question_start(&question, FRAME_HELLO);
     wire_put_number(&question.frame.writer, supervised);
     return question_wait(&question, -1, -1) == 1;
@@ -247,8 +247,9 @@ int container_guest_main(void)
         bool supervised = can_supervise();
         if (!may_start(supervised))
             return EXIT_NOT_STARTED;
-        status = supervised ? sandbox_run(&sandbox, &problem)
-                            : alone_run(&sandbox, &(struct alone_backstop){0}, &problem);
+        status = supervised
+                     ? sandbox_run(&sandbox, &problem)
+                     : best_effort_run(&sandbox, &(struct best_effort_backstop){0}, &problem);
     }
     if (status < 0) {
         tell(FRAME_FAILED, problem.text);

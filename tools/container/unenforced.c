@@ -28,7 +28,8 @@ static int refuse_rule(const struct plan *plan, const struct rule *rule, struct 
                        rule->file, rule->line, op_name(rule->op), rule->text, remedy);
 }
 
-int unheld_check(const struct plan *plan, const struct sandbox *sandbox, struct problem *problem)
+int unenforced_check(const struct plan *plan, const struct sandbox *sandbox,
+                     struct problem *problem)
 {
     bool lenient = sandbox->best_effort || sandbox->audit;
     /* The last rule first: the user's own say more than the built-in ones. */
@@ -77,7 +78,7 @@ static void tell_section(const struct plan *plan, enum op op, const struct obser
     observer->notice(observer->context, line);
 }
 
-void unheld_tell(const struct plan *plan, const struct observer *observer)
+void unenforced_tell(const struct plan *plan, const struct observer *observer)
 {
     for (enum op op = 0; op < OP_COUNT && !plan->audit; op++)
         tell_section(plan, op, observer);

@@ -6,7 +6,8 @@
 #include "tools/container/plan.h"
 
 /* Returns 0 if the run may go on, or -ENOTSUP with the problem worded. */
-int unheld_check(const struct plan *plan, const struct sandbox *sandbox, struct problem *problem);
+int unenforced_check(const struct plan *plan, const struct sandbox *sandbox,
+                     struct problem *problem);
 
 /* Lists it all, one notice for each section. */
-void unheld_tell(const struct plan *plan, const struct observer *observer);
+void unenforced_tell(const struct plan *plan, const struct observer *observer);

@@ -20,7 +20,7 @@ static bool is_usually_writable(const struct policy *policy, const char *path)
     return false;
 }
 
-bool planted_may_be(const struct policy *policy, const char *path)
+bool untrusted_path_is_writable(const struct policy *policy, const char *path)
 {
     struct path_walk walk;
     for (path_walk_start(&walk, "/", path); path_walk_next(&walk);) {
@@ -30,14 +30,14 @@ bool planted_may_be(const struct policy *policy, const char *path)
     return walk.error || is_usually_writable(policy, walk.path.data);
 }
 
-char *planted_free_path(const struct policy *policy)
+char *untrusted_path_filter(const struct policy *policy)
 {
     const char *given = getenv("PATH");
     scoped_free char *entries = command_format("%s", given ? given : "/usr/bin:/bin");
     scoped_free char *kept = NULL;
     for (char *rest = entries, *entry; (entry = strsep(&rest, ":"));) {
         scoped_free char *resolved = entry[0] == '/' ? realpath(entry, NULL) : NULL;
-        if (!resolved || strchr(resolved, ':') || planted_may_be(policy, entry) ||
+        if (!resolved || strchr(resolved, ':') || untrusted_path_is_writable(policy, entry) ||
             policy_cover(policy, OP_WRITE, resolved) != COVER_NONE)
             continue;
         scoped_free char *before = kept;

@@ -5,7 +5,7 @@
 
 /* Whether a path is, or leads to, a place that commands write by default, whatever this policy
  * says: an earlier run may have had another. */
-bool planted_may_be(const struct policy *policy, const char *path);
+bool untrusted_path_is_writable(const struct policy *policy, const char *path);
 
 /* PATH with only the directories that no command can add to, resolved. The caller frees it. */
-char *planted_free_path(const struct policy *policy);
+char *untrusted_path_filter(const struct policy *policy);

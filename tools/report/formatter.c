@@ -9,29 +9,29 @@
 
 #define LABEL_WIDTH 7
 
-bool page_wants_colour(int fd)
+bool format_wants_colour(int fd)
 {
     const char *refused = getenv("NO_COLOR"), *terminal = getenv("TERM");
     return !(refused && refused[0]) && !(terminal && strcmp(terminal, "dumb") == 0) && isatty(fd);
 }
 
-struct page page_on_stdout(const struct places *places)
+struct formatter format_on_stdout(const struct places *places)
 {
-    return (struct page){
-        .out = stdout, .places = places, .colour = page_wants_colour(STDOUT_FILENO)};
+    return (struct formatter){
+        .out = stdout, .places = places, .colour = format_wants_colour(STDOUT_FILENO)};
 }
 
-bool page_in_memory(struct page *page, const struct places *places, bool colour)
+bool format_in_memory(struct formatter *output, const struct places *places, bool colour)
 {
-    *page = (struct page){.places = places, .colour = colour};
-    page->out = open_memstream(&page->data, &page->size);
-    return page->out != NULL;
+    *output = (struct formatter){.places = places, .colour = colour};
+    output->out = open_memstream(&output->data, &output->size);
+    return output->out != NULL;
 }
 
-char *page_take(struct page *page)
+char *format_take(struct formatter *output)
 {
-    fclose(page->out);
-    return page->data;
+    fclose(output->out);
+    return output->data;
 }
 
 static size_t width_of(const char *text)
@@ -42,7 +42,7 @@ static size_t width_of(const char *text)
     return width;
 }
 
-static void add_escaped(struct page *page, enum style style, const char *string,
+static void add_escaped(struct formatter *output, enum style style, const char *string,
                         void (*escape)(struct text *, const char *))
 {
     static const char *const codes[] = {
@@ -55,57 +55,57 @@ static void add_escaped(struct page *page, enum style style, const char *string,
         return;
     struct text text = text_start(buffer, size);
     escape(&text, string);
-    if (page->colour && style != STYLE_PLAIN)
-        fprintf(page->out, "\033[%sm%s\033[m", codes[style], buffer);
+    if (output->colour && style != STYLE_PLAIN)
+        fprintf(output->out, "\033[%sm%s\033[m", codes[style], buffer);
     else
-        fputs(buffer, page->out);
-    page->column += width_of(buffer);
+        fputs(buffer, output->out);
+    output->column += width_of(buffer);
 }
 
 __attribute__((format(printf, 3, 0))) static void
-add_formatted(struct page *page, enum style style, const char *format, va_list arguments)
+add_formatted(struct formatter *output, enum style style, const char *format, va_list arguments)
 {
     char *string;
     if (vasprintf(&string, format, arguments) < 0)
         return;
-    add_escaped(page, style, string, text_add_printable);
+    add_escaped(output, style, string, text_add_printable);
     free(string);
 }
 
-void page_add(struct page *page, enum style style, const char *format, ...)
+void format_add(struct formatter *output, enum style style, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    add_formatted(page, style, format, arguments);
+    add_formatted(output, style, format, arguments);
     va_end(arguments);
 }
 
-void page_line(struct page *page, const char *format, ...)
+void format_line(struct formatter *output, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    add_formatted(page, STYLE_PLAIN, format, arguments);
+    add_formatted(output, STYLE_PLAIN, format, arguments);
     va_end(arguments);
-    page_end_line(page);
+    format_end_line(output);
 }
 
-void page_end_line(struct page *page)
+void format_end_line(struct formatter *output)
 {
-    fputc('\n', page->out);
-    page->column = 0;
+    fputc('\n', output->out);
+    output->column = 0;
 }
 
-void page_tab(struct page *page, size_t column)
+void format_tab(struct formatter *output, size_t column)
 {
-    int spaces = page->column + 2 < column ? column - page->column : 2;
-    page_add(page, STYLE_PLAIN, "%*s", spaces, "");
+    int spaces = output->column + 2 < column ? column - output->column : 2;
+    format_add(output, STYLE_PLAIN, "%*s", spaces, "");
 }
 
-void page_label(struct page *page, size_t indent, const char *label)
+void format_label(struct formatter *output, size_t indent, const char *label)
 {
     int padding = LABEL_WIDTH - 1 - (int)strlen(label);
-    page_add(page, STYLE_PLAIN, "%*s%s%c%*s", (int)indent, "", label, label[0] ? ':' : ' ',
-             padding > 0 ? padding : 1, "");
+    format_add(output, STYLE_PLAIN, "%*s%s%c%*s", (int)indent, "", label, label[0] ? ':' : ' ',
+               padding > 0 ? padding : 1, "");
 }
 
 /* Returns what stands for the start of the path, and moves past that. */
@@ -122,37 +122,38 @@ static const char *abbreviate(const struct places *places, const char **path)
     return in_home ? "~" : "";
 }
 
-void page_path(struct page *page, enum style style, const char *path)
+void format_path(struct formatter *output, enum style style, const char *path)
 {
-    const char *start = abbreviate(page->places, &path);
-    page_add(page, style, "%s%s", start, path);
+    const char *start = abbreviate(output->places, &path);
+    format_add(output, style, "%s%s", start, path);
 }
 
-size_t page_path_width(const struct page *page, const char *path)
+size_t format_path_width(const struct formatter *output, const char *path)
 {
-    const char *start = abbreviate(page->places, &path);
+    const char *start = abbreviate(output->places, &path);
     return strlen(start) + width_of(path);
 }
 
-void page_word(struct page *page, enum style style, const char *word)
+void format_word(struct formatter *output, enum style style, const char *word)
 {
-    add_escaped(page, style, word, text_add_shell_word);
+    add_escaped(output, style, word, text_add_shell_word);
 }
 
-void page_command(struct page *page, enum style style, const char *const *argv, size_t limit)
+void format_command(struct formatter *output, enum style style, const char *const *argv,
+                    size_t limit)
 {
-    size_t end = page->column + limit;
+    size_t end = output->column + limit;
     for (size_t i = 0; argv && argv[i]; i++) {
-        size_t room = page->column < end ? end - page->column : 0;
+        size_t room = output->column < end ? end - output->column : 0;
         bool cut = strnlen(argv[i], room + 1) > room;
         while (cut && room > 0 && (argv[i][room] & 0xc0) == 0x80)
             room--;
         scoped_free char *word = strndup(argv[i], room);
-        page_add(page, style, "%s", i > 0 ? " " : "");
+        format_add(output, style, "%s", i > 0 ? " " : "");
         if (word && (word[0] || !cut))
-            page_word(page, style, word);
+            format_word(output, style, word);
         if (cut) {
-            page_add(page, style, "...");
+            format_add(output, style, "...");
             return;
         }
     }
@@ -170,16 +171,16 @@ static void group_digits(struct text *text, long long number)
     text_add(text, group);
 }
 
-void page_number(struct page *page, enum style style, long long number)
+void format_number(struct formatter *output, enum style style, long long number)
 {
     char digits[32];
     struct text text = text_start(digits, sizeof digits);
     group_digits(&text, number);
-    page_add(page, style, "%s", digits);
+    format_add(output, style, "%s", digits);
 }
 
-void page_count(struct page *page, enum style style, long long count, const char *noun)
+void format_count(struct formatter *output, enum style style, long long count, const char *noun)
 {
-    page_number(page, style, count);
-    page_add(page, style, " %s%s", noun, count == 1 ? "" : "s");
+    format_number(output, style, count);
+    format_add(output, style, " %s%s", noun, count == 1 ? "" : "s");
 }

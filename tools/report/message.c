@@ -14,7 +14,7 @@
 #define NAMES_SHOWN 12
 #define LEAST_TELLING_PID 100 /* a smaller number is in a name by chance */
 
-void message_verdict(struct page *page, const struct record *record)
+void message_verdict(struct formatter *output, const struct record *record)
 {
     static const struct {
         const char *verdict, *words;
@@ -27,22 +27,22 @@ void message_verdict(struct page *page, const struct record *record)
     };
     for (size_t i = 0; i < COUNT(verdicts); i++) {
         if (strcmp(record->verdict, verdicts[i].verdict) == 0) {
-            page_add(page, verdicts[i].style, "%s %s", verdicts[i].words, record->op);
+            format_add(output, verdicts[i].style, "%s %s", verdicts[i].words, record->op);
             return;
         }
     }
-    page_add(page, STYLE_BOLD, "%s %s", record->verdict, record->op);
+    format_add(output, STYLE_BOLD, "%s %s", record->verdict, record->op);
 }
 
-void message_target(struct page *page, enum style style, const struct record *record)
+void message_target(struct formatter *output, enum style style, const struct record *record)
 {
     /* Someone who is asked must see all that they are to allow. */
     bool long_command = strcmp(record->op, "exec") == 0 && strcmp(record->verdict, "ask") != 0 &&
                         strlen(record->target) > EXEC_WIDTH;
     if (long_command)
-        page_add(page, style, "%.*s...", EXEC_WIDTH, record->target);
+        format_add(output, style, "%.*s...", EXEC_WIDTH, record->target);
     else
-        page_path(page, style, record->target);
+        format_path(output, style, record->target);
 }
 
 /* Whether the run's command can stand, arguments and all, for the last name in a chain. */
@@ -57,24 +57,24 @@ static bool is_short_form_of(const char *const *command, const char *name)
     return length <= SHORT_COMMAND && strcmp(slash ? slash + 1 : command[0], name) == 0;
 }
 
-void message_caller(struct page *page, size_t indent, const struct record *record,
+void message_caller(struct formatter *output, size_t indent, const struct record *record,
                     const char *const *command)
 {
     bool named = record->argv && record->argv[0];
     if (!named && !record->pid)
         return;
-    page_label(page, indent, "by");
-    page_command(page, STYLE_PLAIN, record->argv, COMMAND_WIDTH);
+    format_label(output, indent, "by");
+    format_command(output, STYLE_PLAIN, record->argv, COMMAND_WIDTH);
     if (record->pid)
-        page_add(page, STYLE_FAINT, named ? " (pid %lld)" : "pid %lld", record->pid);
+        format_add(output, STYLE_FAINT, named ? " (pid %lld)" : "pid %lld", record->pid);
     for (const char *const *name = record->chain; name && *name; name++) {
-        page_add(page, STYLE_PLAIN, " < ");
+        format_add(output, STYLE_PLAIN, " < ");
         if (!name[1] && is_short_form_of(command, *name))
-            page_command(page, STYLE_PLAIN, command, COMMAND_WIDTH);
+            format_command(output, STYLE_PLAIN, command, COMMAND_WIDTH);
         else
-            page_word(page, STYLE_PLAIN, *name);
+            format_word(output, STYLE_PLAIN, *name);
     }
-    page_end_line(page);
+    format_end_line(output);
 }
 
 static bool is_network(const struct record *record)
@@ -82,77 +82,77 @@ static bool is_network(const struct record *record)
     return op_parse(record->op) == OP_CONNECT || op_parse(record->op) == OP_LISTEN;
 }
 
-void message_call(struct page *page, size_t indent, const struct record *record)
+void message_call(struct formatter *output, size_t indent, const struct record *record)
 {
     if (record->call) {
         bool direct = record->via && strcmp(record->via, "backstop") == 0;
         bool proxied = record->via && strcmp(record->via, "proxy") == 0;
-        page_label(page, indent, "call");
-        page_add(page, STYLE_PLAIN, "%s%s", record->call,
-                 direct    ? ", a system call"
-                 : proxied ? ", through the proxy"
-                           : "");
+        format_label(output, indent, "call");
+        format_add(output, STYLE_PLAIN, "%s%s", record->call,
+                   direct    ? ", a system call"
+                   : proxied ? ", through the proxy"
+                             : "");
         if (record->library) {
-            page_add(page, STYLE_PLAIN, "%s from ", direct ? "," : "");
-            page_path(page, STYLE_PLAIN, record->library);
+            format_add(output, STYLE_PLAIN, "%s from ", direct ? "," : "");
+            format_path(output, STYLE_PLAIN, record->library);
         }
-        page_end_line(page);
+        format_end_line(output);
     }
     const char *resolved = record->program ? record->program : record->target;
     if (record->given && strcmp(record->given, record->target) != 0 &&
         strcmp(record->given, resolved) != 0) {
-        page_label(page, indent, "given");
-        page_add(page, STYLE_PLAIN, "%s", record->given);
+        format_label(output, indent, "given");
+        format_add(output, STYLE_PLAIN, "%s", record->given);
         if (!is_network(record))
-            page_add(page, STYLE_PLAIN, ", which is %s", resolved);
-        page_end_line(page);
+            format_add(output, STYLE_PLAIN, ", which is %s", resolved);
+        format_end_line(output);
     }
 }
 
-void message_rule_text(struct page *page, const struct recorded_rule *rule)
+void message_rule_text(struct formatter *output, const struct recorded_rule *rule)
 {
-    page_path(page, STYLE_PLAIN, rule->file ? rule->file : "");
+    format_path(output, STYLE_PLAIN, rule->file ? rule->file : "");
     if (rule->line)
-        page_add(page, STYLE_PLAIN, ":%lld", rule->line);
-    page_add(page, STYLE_PLAIN, "  %s", rule->text);
+        format_add(output, STYLE_PLAIN, ":%lld", rule->line);
+    format_add(output, STYLE_PLAIN, "  %s", rule->text);
     if (rule->reason && rule->reason[0])
-        page_add(page, STYLE_PLAIN, "  (%s)", rule->reason);
+        format_add(output, STYLE_PLAIN, "  (%s)", rule->reason);
 }
 
-void message_rule(struct page *page, size_t indent, const struct record *record)
+void message_rule(struct formatter *output, size_t indent, const struct record *record)
 {
     if (record->rule.text) {
-        page_label(page, indent, "rule");
-        message_rule_text(page, &record->rule);
-        page_end_line(page);
+        format_label(output, indent, "rule");
+        message_rule_text(output, &record->rule);
+        format_end_line(output);
     }
     if (record->reason) {
         bool by_default = !record->rule.text && op_parse(record->op) >= 0;
-        page_label(page, indent, by_default ? "rule" : "why");
-        page_line(page, "%s", record->reason);
+        format_label(output, indent, by_default ? "rule" : "why");
+        format_line(output, "%s", record->reason);
     }
     if (record->section && !record_is_allowed(record)) {
-        page_label(page, indent, "");
-        page_line(page, "[%s] decides, since %s needs %s too", record->section, record->op,
-                  record->section);
+        format_label(output, indent, "");
+        format_line(output, "[%s] decides, since %s needs %s too", record->section, record->op,
+                    record->section);
     }
 }
 
 /* A model cannot lift a denial, and should not look for a way round it. */
-static void advise_model(struct page *page, size_t indent, const struct record *record)
+static void advise_model(struct formatter *output, size_t indent, const struct record *record)
 {
-    page_label(page, indent, "next");
+    format_label(output, indent, "next");
     if (!record->fix_rules || !record->fix_rules[0]) {
-        page_line(page, "do not work around this; tell your user if the task needs it");
+        format_line(output, "do not work around this; tell your user if the task needs it");
         return;
     }
-    page_add(page, STYLE_PLAIN,
-             "do not work around this; if the task needs it, ask your user to run:");
+    format_add(output, STYLE_PLAIN,
+               "do not work around this; if the task needs it, ask your user to run:");
     for (const char *const *rule = record->fix_rules; *rule; rule++) {
-        page_add(page, STYLE_GREEN, "%s cordon allow ", rule == record->fix_rules ? "" : " &&");
-        page_word(page, STYLE_GREEN, *rule);
+        format_add(output, STYLE_GREEN, "%s cordon allow ", rule == record->fix_rules ? "" : " &&");
+        format_word(output, STYLE_GREEN, *rule);
     }
-    page_end_line(page);
+    format_end_line(output);
 }
 
 static bool is_passing_name(const struct record *record)
@@ -167,77 +167,81 @@ static bool is_passing_name(const struct record *record)
            (record->pid >= LEAST_TELLING_PID && area_holds_pid(name, record->pid));
 }
 
-void message_fix(struct page *page, size_t indent, const struct record *record)
+void message_fix(struct formatter *output, size_t indent, const struct record *record)
 {
     if (record->fix) {
-        page_label(page, indent, "allow");
-        page_add(page, STYLE_GREEN, "%s", record->fix);
-        page_end_line(page);
+        format_label(output, indent, "allow");
+        format_add(output, STYLE_GREEN, "%s", record->fix);
+        format_end_line(output);
     }
     if (record->preset) {
-        page_label(page, indent, record->fix ? "or" : "allow");
-        page_add(page, STYLE_GREEN, "--preset %s", record->preset);
-        page_line(page, "  (for good: include = %s under [policy])", record->preset);
+        format_label(output, indent, record->fix ? "or" : "allow");
+        format_add(output, STYLE_GREEN, "--preset %s", record->preset);
+        format_line(output, "  (for good: include = %s under [policy])", record->preset);
     }
     if (record->fix && is_passing_name(record)) {
-        page_label(page, indent, "note");
-        page_line(page, "the name changes with each run; `cordon learn` finds a pattern for it");
+        format_label(output, indent, "note");
+        format_line(output,
+                    "the name changes with each run; `cordon learn` finds a pattern for it");
     }
     if (record->fix && !record->preset && record->directory &&
-        area_is_shared(page->places, record->target, strlen(record->target))) {
-        page_label(page, indent, "note");
-        page_line(page, "other programs keep files there too; `cordon audit` and `cordon learn` "
-                        "find a narrower rule");
+        area_is_shared(output->places, record->target, strlen(record->target))) {
+        format_label(output, indent, "note");
+        format_line(output,
+                    "other programs keep files there too; `cordon audit` and `cordon learn` "
+                    "find a narrower rule");
     }
     if (record->advice) {
-        page_label(page, indent, "note");
-        page_line(page, "%s", record->advice);
+        format_label(output, indent, "note");
+        format_line(output, "%s", record->advice);
     }
     const char *agent = getenv("CORDON_AGENT");
     if (agent && agent[0] && strcmp(record->verdict, "deny") == 0)
-        advise_model(page, indent, record);
+        advise_model(output, indent, record);
 }
 
-void message_decision(struct page *page, const struct record *record, const char *const *command)
+void message_decision(struct formatter *output, const struct record *record,
+                      const char *const *command)
 {
-    page_add(page, STYLE_PLAIN, "cordon: ");
-    message_verdict(page, record);
-    page_add(page, STYLE_PLAIN, " ");
-    message_target(page, STYLE_BOLD, record);
-    page_end_line(page);
-    message_caller(page, 2, record, command);
+    format_add(output, STYLE_PLAIN, "cordon: ");
+    message_verdict(output, record);
+    format_add(output, STYLE_PLAIN, " ");
+    message_target(output, STYLE_BOLD, record);
+    format_end_line(output);
+    message_caller(output, 2, record, command);
     if (record->given && strncmp(record->target, "udp:", 4) == 0) {
-        page_label(page, 2, "for");
-        page_line(page, "looking up %s", record->given);
+        format_label(output, 2, "for");
+        format_line(output, "looking up %s", record->given);
     }
-    message_rule(page, 2, record);
+    message_rule(output, 2, record);
 }
 
-void message_removed(struct page *page, const char *const *names, bool audit)
+void message_removed(struct formatter *output, const char *const *names, bool audit)
 {
     if (!names || !names[0])
         return;
-    page_add(page, STYLE_PLAIN, "%s from the environment:", audit ? "Would be removed" : "Removed");
+    format_add(output, STYLE_PLAIN,
+               "%s from the environment:", audit ? "Would be removed" : "Removed");
     size_t count = 0;
     for (; names[count]; count++)
         if (count < NAMES_SHOWN)
-            page_add(page, STYLE_PLAIN, " %s", names[count]);
+            format_add(output, STYLE_PLAIN, " %s", names[count]);
     if (count > NAMES_SHOWN)
-        page_add(page, STYLE_PLAIN, " and %zu more", count - NAMES_SHOWN);
-    page_line(page, "  (to keep one: --allow env=NAME)");
+        format_add(output, STYLE_PLAIN, " and %zu more", count - NAMES_SHOWN);
+    format_line(output, "  (to keep one: --allow env=NAME)");
 }
 
-void message_ending(struct page *page, const struct record *end)
+void message_ending(struct formatter *output, const struct record *end)
 {
     if (!end)
-        page_add(page, STYLE_PLAIN, "unfinished");
+        format_add(output, STYLE_PLAIN, "unfinished");
     else if (end->signal)
-        page_add(page, STYLE_PLAIN, "signal %lld", end->signal);
+        format_add(output, STYLE_PLAIN, "signal %lld", end->signal);
     else
-        page_add(page, STYLE_PLAIN, "exit %lld", end->status);
+        format_add(output, STYLE_PLAIN, "exit %lld", end->status);
 }
 
-static void add_age(struct page *page, const char *stamp)
+static void add_age(struct formatter *output, const char *stamp)
 {
     static const struct {
         const char *name;
@@ -247,34 +251,34 @@ static void add_age(struct page *page, const char *stamp)
     if (!stamp || !strptime(stamp, "%Y-%m-%dT%H:%M:%S", &fields))
         return;
     long long age = time(NULL) - timegm(&fields);
-    page_add(page, STYLE_PLAIN, ", ");
+    format_add(output, STYLE_PLAIN, ", ");
     for (size_t i = 0; i < COUNT(units); i++) {
         if (age >= 2 * units[i].seconds) {
-            page_count(page, STYLE_PLAIN, age / units[i].seconds, units[i].name);
-            page_add(page, STYLE_PLAIN, " ago");
+            format_count(output, STYLE_PLAIN, age / units[i].seconds, units[i].name);
+            format_add(output, STYLE_PLAIN, " ago");
             return;
         }
     }
-    page_add(page, STYLE_PLAIN, "just now");
+    format_add(output, STYLE_PLAIN, "just now");
 }
 
-void message_run(struct page *page, const struct run_facts *facts)
+void message_run(struct formatter *output, const struct run_facts *facts)
 {
     const struct record *start = facts->start;
     if (facts->starts > 1) {
-        page_count(page, STYLE_PLAIN, facts->starts, "run");
+        format_count(output, STYLE_PLAIN, facts->starts, "run");
         return;
     }
     if (!start) {
-        page_add(page, STYLE_PLAIN, "a run whose start is not in the log");
+        format_add(output, STYLE_PLAIN, "a run whose start is not in the log");
         return;
     }
-    page_add(page, STYLE_PLAIN, "%s %s", record_is_audit(start) ? "audit" : "run",
-             start->run ? start->run : "");
-    add_age(page, start->time);
-    page_add(page, STYLE_PLAIN, ": ");
-    page_command(page, STYLE_BOLD, start->argv, RUN_WIDTH);
-    page_add(page, STYLE_PLAIN, " (");
-    message_ending(page, facts->end);
-    page_add(page, STYLE_PLAIN, ")");
+    format_add(output, STYLE_PLAIN, "%s %s", record_is_audit(start) ? "audit" : "run",
+               start->run ? start->run : "");
+    add_age(output, start->time);
+    format_add(output, STYLE_PLAIN, ": ");
+    format_command(output, STYLE_BOLD, start->argv, RUN_WIDTH);
+    format_add(output, STYLE_PLAIN, " (");
+    message_ending(output, facts->end);
+    format_add(output, STYLE_PLAIN, ")");
 }

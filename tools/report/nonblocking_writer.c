@@ -12,21 +12,22 @@
 #define PATIENCE_MS 250
 #define LAST_PATIENCE_MS 2000
 
-void outlet_hold(struct outlet *outlet, const char *text)
+void nonblocking_writer_queue(struct nonblocking_writer *writer, const char *text)
 {
     size_t length = strlen(text);
-    char *grown = realloc(outlet->held, outlet->held_length + length + 1);
+    char *grown = realloc(writer->held, writer->held_length + length + 1);
     if (!grown)
         return;
-    memcpy(grown + outlet->held_length, text, length + 1);
-    outlet->held = grown;
-    outlet->held_length += length;
+    memcpy(grown + writer->held_length, text, length + 1);
+    writer->held = grown;
+    writer->held_length += length;
 }
 
 /* Returns how much was written or can never be. A pipe with any room takes PIPE_BUF at once. */
-static size_t write_patiently(struct outlet *outlet, const char *text, size_t length, int patience)
+static size_t write_patiently(struct nonblocking_writer *writer, const char *text, size_t length,
+                              int patience)
 {
-    int fd = outlet->fd;
+    int fd = writer->fd;
     size_t done = 0;
     while (done < length) {
         struct pollfd waiter = {.fd = fd, .events = POLLOUT};
@@ -38,7 +39,7 @@ static size_t write_patiently(struct outlet *outlet, const char *text, size_t le
         if (result < 0 && errno == EAGAIN)
             return done;
         if (result < 0 && errno != EINTR) {
-            outlet->error = errno;
+            writer->error = errno;
             return length;
         }
         done += result > 0 ? result : 0;
@@ -46,56 +47,56 @@ static size_t write_patiently(struct outlet *outlet, const char *text, size_t le
     return done;
 }
 
-static void add_carriage_returns(struct outlet *outlet)
+static void add_carriage_returns(struct nonblocking_writer *writer)
 {
-    char *text = malloc(2 * outlet->held_length + 1);
+    char *text = malloc(2 * writer->held_length + 1);
     if (!text)
         return;
     size_t length = 0;
-    for (const char *next = outlet->held; *next; next++) {
+    for (const char *next = writer->held; *next; next++) {
         if (*next == '\n' && (length == 0 || text[length - 1] != '\r'))
             text[length++] = '\r';
         text[length++] = *next;
     }
     text[length] = '\0';
-    free(outlet->held);
-    outlet->held = text;
-    outlet->held_length = length;
+    free(writer->held);
+    writer->held = text;
+    writer->held_length = length;
 }
 
-static void deliver(struct outlet *outlet, int patience)
+static void deliver(struct nonblocking_writer *writer, int patience)
 {
     struct termios modes;
-    if (outlet->held_length == 0)
+    if (writer->held_length == 0)
         return;
-    if (tcgetattr(outlet->fd, &modes) == 0) {
+    if (tcgetattr(writer->fd, &modes) == 0) {
         /* A program that takes each key and echoes none is drawing the screen itself. */
-        if (!outlet->insists && !(modes.c_lflag & (ICANON | ECHO)))
+        if (!writer->insists && !(modes.c_lflag & (ICANON | ECHO)))
             return;
         if (!(modes.c_oflag & OPOST) || !(modes.c_oflag & ONLCR))
-            add_carriage_returns(outlet);
+            add_carriage_returns(writer);
     }
-    size_t done = write_patiently(outlet, outlet->held, outlet->held_length, patience);
-    outlet->held_length -= done;
-    memmove(outlet->held, outlet->held + done, outlet->held_length + 1);
-    outlet->stalled = outlet->held_length > 0;
+    size_t done = write_patiently(writer, writer->held, writer->held_length, patience);
+    writer->held_length -= done;
+    memmove(writer->held, writer->held + done, writer->held_length + 1);
+    writer->stalled = writer->held_length > 0;
 }
 
-void outlet_send(struct outlet *outlet, const char *text)
+void nonblocking_writer_send(struct nonblocking_writer *writer, const char *text)
 {
-    if (outlet->fd < 0)
+    if (writer->fd < 0)
         return;
-    if (outlet->held_length < HELD_LIMIT)
-        outlet_hold(outlet, text);
-    deliver(outlet, outlet->stalled ? 0 : PATIENCE_MS);
+    if (writer->held_length < HELD_LIMIT)
+        nonblocking_writer_queue(writer, text);
+    deliver(writer, writer->stalled ? 0 : PATIENCE_MS);
 }
 
-void outlet_flush(struct outlet *outlet)
+void nonblocking_writer_flush(struct nonblocking_writer *writer)
 {
-    outlet->insists = true;
-    if (outlet->fd >= 0)
-        deliver(outlet, LAST_PATIENCE_MS);
-    free(outlet->held);
-    outlet->held = NULL;
-    outlet->held_length = 0;
+    writer->insists = true;
+    if (writer->fd >= 0)
+        deliver(writer, LAST_PATIENCE_MS);
+    free(writer->held);
+    writer->held = NULL;
+    writer->held_length = 0;
 }

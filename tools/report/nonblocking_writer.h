@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 /* Start it zeroed but for `fd` and `insists`. The caller keeps threads apart. */
-struct outlet {
+struct nonblocking_writer {
     int fd;       /* -1 discards */
     bool insists; /* write even while a full-screen program has the terminal */
     bool stalled; /* the reader has stopped, so do not wait for it again */
@@ -15,10 +15,10 @@ struct outlet {
 };
 
 /* Writes the text in one piece, or holds it until that can be done. */
-void outlet_send(struct outlet *outlet, const char *text);
+void nonblocking_writer_send(struct nonblocking_writer *writer, const char *text);
 
 /* Adds to what is held, however much that is. */
-void outlet_hold(struct outlet *outlet, const char *text);
+void nonblocking_writer_queue(struct nonblocking_writer *writer, const char *text);
 
 /* Makes a last try at writing what is held. */
-void outlet_flush(struct outlet *outlet);
+void nonblocking_writer_flush(struct nonblocking_writer *writer);

@@ -8,29 +8,29 @@
 enum telling { TELL_EACH, TELL_SUMMARY, TELL_NOTHING };
 
 /* The caller keeps threads apart. */
-struct narrator {
+struct printer {
     const struct report_settings *settings;
     enum telling telling;
-    struct outlet errors; /* standard error */
-    struct outlet file;   /* --messages FILE */
+    struct nonblocking_writer errors; /* standard error */
+    struct nonblocking_writer file;   /* --messages FILE */
     long long shown;
     bool fell_silent;
     char *presets[8]; /* those already named */
 };
 
-int narrator_open(struct narrator *narrator, const struct report_settings *settings,
-                  struct problem *problem);
-void narrator_close(struct narrator *narrator);
+int printer_open(struct printer *printer, const struct report_settings *settings,
+                 struct problem *problem);
+void printer_close(struct printer *printer);
 
 /* Whether a new target would be shown in full. `cause` is NULL if that is new too. */
-bool narrator_has_room(const struct narrator *narrator, const struct cause *cause);
+bool printer_has_room(const struct printer *printer, const struct cause *cause);
 
 /* Tells of a new target that was just counted under `cause`, unless there were too many. */
-void narrator_tell(struct narrator *narrator, const struct record *record, struct cause *cause,
-                   bool had_room);
+void printer_tell(struct printer *printer, const struct record *record, struct cause *cause,
+                  bool had_room);
 
 /* A line that is no decision. No option silences it. */
-void narrator_notice(struct narrator *narrator, const char *text);
+void printer_notice(struct printer *printer, const char *text);
 
 struct ending {
     struct tally *tally; /* of the denials that are not quiet */
@@ -41,4 +41,4 @@ struct ending {
 };
 
 /* Says the last of it, and lets go of standard error. */
-void narrator_end(struct narrator *narrator, const struct ending *ending);
+void printer_end(struct printer *printer, const struct ending *ending);

@@ -135,47 +135,48 @@ static void print_json(struct replay *replay, const struct run_facts *facts, boo
     record_print_json(object);
 }
 
-static void add_unused(struct page *page, const struct replay *replay, bool traced)
+static void add_unused(struct formatter *output, const struct replay *replay, bool traced)
 {
     if (replay->unused == 0)
         return;
-    page_end_line(page);
-    page_add(page, STYLE_BOLD, "Rules that went unused%s", traced ? "" : " by the recorded calls");
-    page_end_line(page);
+    format_end_line(output);
+    format_add(output, STYLE_BOLD, "Rules that went unused%s",
+               traced ? "" : " by the recorded calls");
+    format_end_line(output);
     for (int i = 0; i < policy_rule_count(replay->policy); i++) {
         if (!is_unused(replay, i))
             continue;
         struct recorded_rule rule = record_rule(replay->policy, i);
-        page_add(page, STYLE_PLAIN, "  [%s] ", op_name(policy_rule(replay->policy, i).op));
-        message_rule_text(page, &rule);
-        page_end_line(page);
+        format_add(output, STYLE_PLAIN, "  [%s] ", op_name(policy_rule(replay->policy, i).op));
+        message_rule_text(output, &rule);
+        format_end_line(output);
     }
 }
 
 static void print_text(struct replay *replay, const struct run_facts *facts, bool traced)
 {
-    struct page page = page_on_stdout(replay->tallies[0].places);
-    page_add(&page, STYLE_PLAIN, "Replayed ");
-    page_count(&page, STYLE_PLAIN, replay->calls, "call");
-    page_add(&page, STYLE_PLAIN, " of ");
-    message_run(&page, facts);
-    page_end_line(&page);
+    struct formatter output = format_on_stdout(replay->tallies[0].places);
+    format_add(&output, STYLE_PLAIN, "Replayed ");
+    format_count(&output, STYLE_PLAIN, replay->calls, "call");
+    format_add(&output, STYLE_PLAIN, " of ");
+    message_run(&output, facts);
+    format_end_line(&output);
     if (!traced)
-        page_line(&page, "It was recorded without --trace, so it cannot show what a tighter "
-                         "policy would break.");
+        format_line(&output, "It was recorded without --trace, so it cannot show what a tighter "
+                             "policy would break.");
     if (replay->tallies[NEWLY_DENIED].calls == 0 && replay->tallies[NEWLY_ALLOWED].calls == 0)
-        page_line(&page, "No verdict changes.");
+        format_line(&output, "No verdict changes.");
     for (int change = 0; change < CHANGE_COUNT; change++) {
         struct tally *tally = &replay->tallies[change];
         if (tally->calls == 0)
             continue;
-        page_end_line(&page);
-        page_add(&page, changes[change].style, "%s: ", changes[change].heading);
-        page_count(&page, changes[change].style, tally->calls, "call");
-        page_end_line(&page);
-        message_tree(&page, tally, ROWS, false);
+        format_end_line(&output);
+        format_add(&output, changes[change].style, "%s: ", changes[change].heading);
+        format_count(&output, changes[change].style, tally->calls, "call");
+        format_end_line(&output);
+        message_tree(&output, tally, ROWS, false);
     }
-    add_unused(&page, replay, traced);
+    add_unused(&output, replay, traced);
 }
 
 static void replay_release(struct replay *replay)

@@ -25,8 +25,8 @@ struct report {
     struct asker *asker;
     pthread_mutex_t lock; /* of all that follows */
     bool begun, closed;
-    struct journal journal;
-    struct narrator narrator;
+    struct log_writer log;
+    struct printer printer;
     struct tally tallies[BOOK_COUNT];
     struct record end;
     int suggestions, notices;
@@ -38,15 +38,15 @@ struct report {
 
 static void pass_on_trouble(struct report *report)
 {
-    char *trouble = report->journal.trouble.text;
+    char *trouble = report->log.trouble.text;
     if (trouble[0])
-        narrator_notice(&report->narrator, trouble);
+        printer_notice(&report->printer, trouble);
     trouble[0] = '\0';
 }
 
 static void log_record(struct report *report, const struct record *record, enum worth worth)
 {
-    journal_write(&report->journal, record, worth, true);
+    log_writer_write(&report->log, record, worth, true);
     pass_on_trouble(report);
 }
 
@@ -71,7 +71,7 @@ static void begin(struct report *report)
     report->begun = true;
     cut_list(settings->argv, argv, words);
     cut_list(settings->removed_variables, removed, names);
-    journal_begin(&report->journal);
+    log_writer_begin(&report->log);
     struct record start = {.type = RECORD_START,
                            .argv = argv,
                            .workspace = settings->project->places.workspace,
@@ -139,7 +139,7 @@ static void count_outcome(struct report *report, enum outcome outcome)
     report->end.would_deny += outcome == OUTCOME_WOULD_DENY;
     report->end.denied += outcome == OUTCOME_DENY;
     if (outcome != OUTCOME_ALLOW)
-        store_mark_denied(&report->journal.run);
+        store_mark_denied(&report->log.run);
 }
 
 /* The stored log only counts a repeat, but --log has a line for each. */
@@ -147,7 +147,7 @@ static void take_repeat(struct report *report, const struct event *event, struct
                         struct finding *finding)
 {
     finding->unstored++;
-    if (report->journal.copy < 0)
+    if (report->log.copy < 0)
         return;
     callers_identify(&report->callers, event, record);
     if (finding->example) {
@@ -165,12 +165,12 @@ static void take_new(struct report *report, const struct event *event, struct re
     struct tally *tally = &report->tallies[book];
     const struct cause *known = tally_find_cause(tally, record);
     long long before = known ? known->targets : 0;
-    bool shown = book == BOOK_DENIED && narrator_has_room(&report->narrator, known);
+    bool shown = book == BOOK_DENIED && printer_has_room(&report->printer, known);
     enum worth worth = book == BOOK_ALLOWED     ? WORTH_LITTLE
                        : before < CROWDED_CAUSE ? WORTH_MOST
                                                 : WORTH_MORE;
-    bool stored = journal_has_room(&report->journal, worth);
-    if (stored || report->journal.copy >= 0 || before < CAUSE_EXAMPLES)
+    bool stored = log_writer_has_room(&report->log, worth);
+    if (stored || report->log.copy >= 0 || before < CAUSE_EXAMPLES)
         callers_identify(&report->callers, event, record);
     if (book != BOOK_ALLOWED && event->request && before < CAUSE_EXAMPLES &&
         (shown || report->suggestions < SUGGESTION_LIMIT)) {
@@ -181,7 +181,7 @@ static void take_new(struct report *report, const struct event *event, struct re
     report->end.dropped += !stored;
     log_record(report, record, worth);
     if (book == BOOK_DENIED)
-        narrator_tell(&report->narrator, record, cause, shown);
+        printer_tell(&report->printer, record, cause, shown);
 }
 
 static bool is_against_rules(const struct report *report, const struct request *request)
@@ -224,7 +224,7 @@ static struct record *complete_question(void *context, const struct event *event
 {
     scoped_report struct report *report = enter(context);
     struct timestamp now = record_now();
-    record.run = report->journal.run.id;
+    record.run = report->log.run.id;
     record.time = now.text;
     callers_identify(&report->callers, event, &record);
     record_suggest(&record, description, report->settings.project->policy, event->request);
@@ -234,13 +234,13 @@ static struct record *complete_question(void *context, const struct event *event
 static enum answer put_question(struct report *report, pid_t thread, const struct record *record,
                                 int cancel_fd)
 {
-    struct page page;
-    if (!record ||
-        !page_in_memory(&page, &report->settings.project->places, page_wants_colour(STDERR_FILENO)))
+    struct formatter output;
+    if (!record || !format_in_memory(&output, &report->settings.project->places,
+                                     format_wants_colour(STDERR_FILENO)))
         return ANSWER_FAILED;
-    message_decision(&page, record, (const char *const *)report->settings.argv);
-    message_call(&page, 2, record);
-    scoped_free char *facts = page_take(&page);
+    message_decision(&output, record, (const char *const *)report->settings.argv);
+    message_call(&output, 2, record);
+    scoped_free char *facts = format_take(&output);
     return facts ? asker_ask(report->asker, thread, record, facts, cancel_fd) : ANSWER_FAILED;
 }
 
@@ -273,7 +273,7 @@ static void store_repeats(struct report *report)
                                     .op = each->op,
                                     .target = each->target,
                                     .count = each->unstored};
-            journal_write(&report->journal, &repeat, worth, false);
+            log_writer_write(&report->log, &repeat, worth, false);
             each->unstored = 0;
         }
     }
@@ -302,7 +302,7 @@ static void add_notice(struct report *report, const char *text)
     if (report->notices >= NOTICE_LIMIT)
         return;
     report->notices++;
-    narrator_notice(&report->narrator, text);
+    printer_notice(&report->printer, text);
     log_record(report, &(struct record){.type = RECORD_NOTICE, .text = text}, WORTH_MOST);
 }
 
@@ -331,17 +331,18 @@ static void end_log(struct report *report)
 
 static char *word_warnings(struct report *report)
 {
-    struct page page;
+    struct formatter output;
     if ((report->repositories.count == 0 && !report->end.partial &&
          !staged_has_changed(&report->staged)) ||
-        !page_in_memory(&page, &report->settings.project->places, page_wants_colour(STDERR_FILENO)))
+        !format_in_memory(&output, &report->settings.project->places,
+                          format_wants_colour(STDERR_FILENO)))
         return NULL;
     repositories_warn(&report->repositories, &report->staged, report->settings.project->policy,
-                      &page);
+                      &output);
     if (report->end.partial)
-        page_line(&page, "cordon: this run was only partly seen: %s ran without the hooks",
-                  report->unseen);
-    return page_take(&page);
+        format_line(&output, "cordon: this run was only partly seen: %s ran without the hooks",
+                    report->unseen);
+    return format_take(&output);
 }
 
 static int on_finished(void *context, int status, bool lingers)
@@ -356,16 +357,16 @@ static int on_finished(void *context, int status, bool lingers)
     /* The log must be whole by the time that the shell hears of the end. */
     if (lingers) {
         store_repeats(report);
-        journal_release_pipe(&report->journal);
+        log_writer_release_pipe(&report->log);
     } else {
         end_log(report);
     }
     scoped_free char *warnings = word_warnings(report);
-    narrator_end(&report->narrator, &(struct ending){.tally = &report->tallies[BOOK_DENIED],
-                                                     .status = status,
-                                                     .fails_on_denial = fails,
-                                                     .partial = end->partial,
-                                                     .warnings = warnings});
+    printer_end(&report->printer, &(struct ending){.tally = &report->tallies[BOOK_DENIED],
+                                                   .status = status,
+                                                   .fails_on_denial = fails,
+                                                   .partial = end->partial,
+                                                   .warnings = warnings});
     return fails ? W_EXITCODE(EXIT_HAD_DENIAL, 0) : status;
 }
 
@@ -373,7 +374,7 @@ static void on_closed(void *context)
 {
     scoped_report struct report *report = enter(context);
     end_log(report);
-    journal_close(&report->journal);
+    log_writer_close(&report->log);
 }
 
 struct observer report_observer(struct report *report)
@@ -398,15 +399,15 @@ int report_new(const struct report_settings *settings, struct report **result,
         return problem_set(problem, ENOMEM, "out of memory");
     report->settings = *settings;
     report->end.type = RECORD_END;
-    report->narrator.file.fd = -1;
+    report->printer.file.fd = -1;
     staged_start(&report->staged, settings->project->places.workspace);
     pthread_mutex_init(&report->lock, NULL);
     for (int book = 0; book < BOOK_COUNT; book++)
         report->tallies[book].places = &settings->project->places;
 
-    int error = journal_open(&report->journal, settings->project, settings->options->log, problem);
+    int error = log_writer_open(&report->log, settings->project, settings->options->log, problem);
     if (error == 0)
-        error = narrator_open(&report->narrator, &report->settings, problem);
+        error = printer_open(&report->printer, &report->settings, problem);
     report->asker = asker_new(settings->project, settings->options->ask_command);
     if (error == 0 && !report->asker)
         error = problem_set(problem, ENOMEM, "out of memory");
@@ -422,8 +423,8 @@ void report_free(struct report *report)
 {
     if (!report)
         return;
-    journal_close(&report->journal);
-    narrator_close(&report->narrator);
+    log_writer_close(&report->log);
+    printer_close(&report->printer);
     for (int book = 0; book < BOOK_COUNT; book++)
         tally_release(&report->tallies[book]);
     asker_free(report->asker);

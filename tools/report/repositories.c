@@ -205,34 +205,34 @@ static bool was_noted(const struct repositories *repositories, const char *works
 }
 
 struct warnings {
-    struct page *page;
+    struct formatter *output;
     size_t count;
 };
 
 static void warn(const char *finding, const char *path, void *context)
 {
     struct warnings *warnings = context;
-    struct page *page = warnings->page;
+    struct formatter *output = warnings->output;
     if (warnings->count++ >= WARNINGS)
         return;
-    page_add(page, STYLE_PLAIN, "cordon: ");
-    page_add(page, STYLE_YELLOW, "warning: ");
-    page_add(page, STYLE_PLAIN, "the command left %s: ", finding);
-    page_path(page, STYLE_BOLD, path);
-    page_end_line(page);
-    page_line(
-        page,
+    format_add(output, STYLE_PLAIN, "cordon: ");
+    format_add(output, STYLE_YELLOW, "warning: ");
+    format_add(output, STYLE_PLAIN, "the command left %s: ", finding);
+    format_path(output, STYLE_BOLD, path);
+    format_end_line(output);
+    format_line(
+        output,
         strstr(finding, "protected file")
             ? "  a checkout outside the sandbox would apply it; review it first"
             : "  git can run code from it, outside the sandbox; look before you use git there");
 }
 
 void repositories_warn(struct repositories *repositories, const struct staged *staged,
-                       const struct policy *policy, struct page *page)
+                       const struct policy *policy, struct formatter *output)
 {
-    const char *workspace = page->places->workspace;
+    const char *workspace = output->places->workspace;
     bool workspace_is_new = was_noted(repositories, workspace);
-    struct warnings warnings = {.page = page};
+    struct warnings warnings = {.output = output};
     for (size_t i = 0; i < repositories->count; i++) {
         scoped_free char *path = repositories->paths[i];
         const char *finding = fnmatch("*/.git", path, FNM_CASEFOLD) == 0
@@ -244,8 +244,8 @@ void repositories_warn(struct repositories *repositories, const struct staged *s
     if (staged_has_changed(staged))
         staged_inspect(staged, policy, warn, &warnings);
     if (repositories->overflowed || warnings.count > WARNINGS)
-        page_line(
-            page,
+        format_line(
+            output,
             "cordon: warning: the command left too many repositories or staged changes to list or "
             "inspect; git may run code from them outside the sandbox");
     *repositories = (struct repositories){0};

@@ -19,4 +19,4 @@ void repositories_note(struct repositories *repositories, const char *path);
 /* Adds a warning for each that still exists and can run code, and forgets them all. Then adds
  * those about the index. */
 void repositories_warn(struct repositories *repositories, const struct staged *staged,
-                       const struct policy *policy, struct page *page);
+                       const struct policy *policy, struct formatter *output);

@@ -9,17 +9,17 @@
 #include "interpose/sandbox.h"
 
 /* What a backstop must leave open, and how it can tell this run from others. */
-struct alone_site {
+struct runtime_info {
     const char *directory; /* holds the collector's socket */
     const char *tag;
     uint16_t proxy_port;
 };
 
 /* What the platform adds to the hooks. Any function may be NULL. */
-struct alone_backstop {
+struct best_effort_backstop {
     void *context;
     /* In the collector, before the program is started. */
-    int (*prepare)(void *context, const struct alone_site *site, struct problem *problem);
+    int (*prepare)(void *context, const struct runtime_info *runtime_dir, struct problem *problem);
     /* Runs in the child before exec. Returns 0, or -errno to give the run up. */
     int (*confine)(void *context);
     /* Runs in the child in place of execvp, and returns -errno. */
@@ -29,12 +29,12 @@ struct alone_backstop {
 };
 
 /* As sandbox_run, with the collector in the supervisor's place. */
-int alone_run(const struct sandbox *sandbox, const struct alone_backstop *backstop,
-              struct problem *problem);
+int best_effort_run(const struct sandbox *sandbox, const struct best_effort_backstop *backstop,
+                    struct problem *problem);
 
-/* As their namesakes in sandbox.h, for what alone_run started. */
-bool alone_is_inside(void);
-bool alone_is_auditing(void);
-int alone_query(const char *question);
-int alone_stop_session(const char *session_dir);
-int alone_count_session(const char *session_dir);
+/* As their namesakes in sandbox.h, for what best_effort_run started. */
+bool best_effort_is_inside(void);
+bool best_effort_is_auditing(void);
+int best_effort_query(const char *question);
+int best_effort_stop_session(const char *session_dir);
+int best_effort_count_session(const char *session_dir);

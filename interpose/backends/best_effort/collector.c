@@ -50,12 +50,12 @@ static int judge_endpoint(struct collector *collector, struct event event, struc
         return 0;
     char name[HOST_NAME_SIZE];
     event.request = &request;
-    event.decision = places_decide(collector->sandbox->policy, &request, name);
-    if (request.op == OP_CONNECT && places_has_server(&request.endpoint))
+    event.decision = endpoints_decide(collector->sandbox->policy, &request, name);
+    if (request.op == OP_CONNECT && endpoints_has_server(&request.endpoint))
         return 0;
     int refusal = collector_apply(collector, &event);
     if (!refusal && request.op == OP_LISTEN)
-        places_add_server(&request.endpoint, event.pid);
+        endpoints_add_server(&request.endpoint, event.pid);
     return refusal;
 }
 
@@ -80,7 +80,7 @@ static int on_judge(struct visit *visit)
                           : policy_decide(sandbox->policy, &request);
     int refusal = collector_apply(visit->collector, &event);
     if (!refusal && request.op == OP_EXEC && request.path)
-        sight_expect(sandbox->observer, request.path);
+        hook_coverage_expect(sandbox->observer, request.path);
     return refusal;
 }
 
@@ -88,13 +88,13 @@ static int give_policy(struct visit *visit)
 {
     const struct sandbox *sandbox = visit->collector->sandbox;
     int flags = (sandbox->audit ? TALK_AUDITS : 0) | (sandbox->trace ? TALK_TRACES : 0);
-    visit->fd = site_open_policy(visit->collector->site);
+    visit->fd = runtime_dir_open_policy(visit->collector->runtime_dir);
     return visit->fd < 0 ? visit->fd : flags;
 }
 
 static int on_hello(struct visit *visit)
 {
-    sight_arrive();
+    hook_coverage_arrive();
     return give_policy(visit);
 }
 
@@ -116,7 +116,7 @@ static int on_resolved(struct visit *visit)
     const uint8_t *address = wire_bytes(&visit->reader, &size);
     if (!named || size != 16)
         return -EINVAL;
-    places_add_name(name, address);
+    endpoints_add_name(name, address);
     return 0;
 }
 
@@ -136,7 +136,7 @@ static int on_signal(struct visit *visit)
     event.call = wire_string(&visit->reader);
     event.caller = wire_number(&visit->reader);
     if (whom != -1 && (sandbox->session_dir || whom == INT32_MIN ||
-                       !system_is_stranger(visit->collector->site->public.tag, abs(whom))))
+                       !system_is_stranger(visit->collector->runtime_dir->public.tag, abs(whom))))
         return 0;
     sandbox->observer->decided(sandbox->observer->context, &event);
     return -EPERM;
@@ -224,9 +224,9 @@ static enum passage decide_passage(void *context, struct endpoint *endpoint)
     const struct sandbox *sandbox = ((struct collector *)context)->sandbox;
     char name[HOST_NAME_SIZE];
     struct request request = {.op = OP_CONNECT, .endpoint = *endpoint};
-    struct decision decision = places_decide(sandbox->policy, &request, name);
+    struct decision decision = endpoints_decide(sandbox->policy, &request, name);
     endpoint->own_address = request.endpoint.own_address;
-    if (places_has_server(endpoint))
+    if (endpoints_has_server(endpoint))
         return PASSAGE_OWN;
     if (decision.verdict == VERDICT_ALLOW)
         return PASSAGE_ALLOWED;
@@ -247,10 +247,10 @@ static void pass_notice(void *context, const char *text)
 }
 
 void collector_start(struct collector *collector, const struct sandbox *sandbox,
-                     const struct site *site)
+                     const struct runtime_dir *runtime_dir)
 {
     collector->sandbox = sandbox;
-    collector->site = site;
+    collector->runtime_dir = runtime_dir;
     collector->proxy = (struct proxy){.context = collector,
                                       .admit = admit,
                                       .decide = decide_passage,

@@ -9,13 +9,13 @@
 
 struct collector {
     const struct sandbox *sandbox;
-    const struct site *site;
+    const struct runtime_dir *runtime_dir;
     struct proxy proxy;
     atomic_int asking; /* questions under way, each of which may be waiting for a child */
 };
 
 void collector_start(struct collector *collector, const struct sandbox *sandbox,
-                     const struct site *site);
+                     const struct runtime_dir *runtime_dir);
 
 /* Starts a thread for a connection that is waiting. */
 void collector_accept(struct collector *collector, int listener);

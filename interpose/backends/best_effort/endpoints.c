@@ -19,12 +19,12 @@ static size_t name_count;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const char *servers;
 
-void places_start(const char *directory)
+void endpoints_start(const char *directory)
 {
     servers = directory;
 }
 
-void places_add_name(const char *name, const uint8_t address[16])
+void endpoints_add_name(const char *name, const uint8_t address[16])
 {
     pthread_mutex_lock(&lock);
     size_t slot = name_count++ % COUNT(names);
@@ -42,7 +42,7 @@ static void name_record(const struct endpoint *endpoint, char path[PATH_MAX])
 }
 
 /* A record is a symlink that holds the id, which is made and read in one step each. */
-void places_add_server(const struct endpoint *endpoint, pid_t pid)
+void endpoints_add_server(const struct endpoint *endpoint, pid_t pid)
 {
     char path[PATH_MAX], id[16];
     name_record(endpoint, path);
@@ -52,7 +52,7 @@ void places_add_server(const struct endpoint *endpoint, pid_t pid)
         return; /* it will count as another's */
 }
 
-bool places_has_server(const struct endpoint *endpoint)
+bool endpoints_has_server(const struct endpoint *endpoint)
 {
     bool local = endpoint->has_address &&
                  (address_is_loopback(endpoint->address) || address_is_wildcard(endpoint->address));
@@ -78,8 +78,8 @@ static bool is_own_address(const uint8_t address[16])
     return own;
 }
 
-struct decision places_decide(const struct policy *policy, struct request *request,
-                              char name[HOST_NAME_SIZE])
+struct decision endpoints_decide(const struct policy *policy, struct request *request,
+                                 char name[HOST_NAME_SIZE])
 {
     struct endpoint *endpoint = &request->endpoint;
     endpoint->own_address = endpoint->has_address && is_own_address(endpoint->address);

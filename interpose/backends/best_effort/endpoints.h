@@ -7,15 +7,15 @@
 #include <sys/types.h>
 
 /* Servers are recorded in the directory, which the runs of a session share. */
-void places_start(const char *directory);
+void endpoints_start(const char *directory);
 
-void places_add_name(const char *name, const uint8_t address[16]);
-void places_add_server(const struct endpoint *endpoint, pid_t pid);
+void endpoints_add_name(const char *name, const uint8_t address[16]);
+void endpoints_add_server(const struct endpoint *endpoint, pid_t pid);
 
 /* Whether a process of the sandbox that listened there is still alive. */
-bool places_has_server(const struct endpoint *endpoint);
+bool endpoints_has_server(const struct endpoint *endpoint);
 
 /* Decides a connect or a listen. Sets the endpoint's own_address and, if it has no name, the best
  * of those that led to its address, which is kept in `name`. */
-struct decision places_decide(const struct policy *policy, struct request *request,
-                              char name[HOST_NAME_SIZE]);
+struct decision endpoints_decide(const struct policy *policy, struct request *request,
+                                 char name[HOST_NAME_SIZE]);

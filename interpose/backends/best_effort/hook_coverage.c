@@ -32,17 +32,17 @@ static enum visibility look_at(const struct observer *observer, const char *path
     return visibility;
 }
 
-void sight_expect(const struct observer *observer, const char *path)
+void hook_coverage_expect(const struct observer *observer, const char *path)
 {
     awaited += look_at(observer, path, 0) == VISIBLE;
 }
 
-void sight_arrive(void)
+void hook_coverage_arrive(void)
 {
     awaited--;
 }
 
-void sight_conclude(const struct observer *observer)
+void hook_coverage_conclude(const struct observer *observer)
 {
     if (awaited > 0)
         observer->unseen(observer->context, "a program");

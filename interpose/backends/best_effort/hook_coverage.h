@@ -5,8 +5,8 @@
 #include "interpose/observer.h"
 
 /* A program is about to be run, or has loaded the hooks. Any thread may call these. */
-void sight_expect(const struct observer *observer, const char *path);
-void sight_arrive(void);
+void hook_coverage_expect(const struct observer *observer, const char *path);
+void hook_coverage_arrive(void);
 
 /* Tells the observer if a program that should have loaded the hooks never did. */
-void sight_conclude(const struct observer *observer);
+void hook_coverage_conclude(const struct observer *observer);

@@ -3,9 +3,9 @@
 #include "interpose/backends/best_effort/talk.h"
 #include "policy/base/scoped.h"
 
-bool alone_is_inside(void)
+bool best_effort_is_inside(void)
 {
-    const char *path = getenv(ALONE_VARIABLE);
+    const char *path = getenv(COLLECTOR_VARIABLE);
     return path && access(path, F_OK) == 0;
 }
 
@@ -16,7 +16,7 @@ static int connect_plainly(int fd, const struct sockaddr *address, socklen_t len
 
 static int query(const char *question, int *fd)
 {
-    const char *path = getenv(ALONE_VARIABLE);
+    const char *path = getenv(COLLECTOR_VARIABLE);
     if (!path)
         return -EBADF;
     struct talk talk;
@@ -25,14 +25,14 @@ static int query(const char *question, int *fd)
     return talk_finish(&talk, fd);
 }
 
-bool alone_is_auditing(void)
+bool best_effort_is_auditing(void)
 {
     scoped_fd int policy = -1;
     int reply = query("policy", &policy);
-    return reply < 0 ? alone_is_inside() : reply & TALK_AUDITS;
+    return reply < 0 ? best_effort_is_inside() : reply & TALK_AUDITS;
 }
 
-int alone_query(const char *question)
+int best_effort_query(const char *question)
 {
     int fd = -1, reply = query(question, &fd);
     if (reply < 0)

@@ -47,12 +47,13 @@ static bool find(const struct sandbox *sandbox, char found[PATH_MAX])
     }
 }
 
-static _Noreturn void become_program(const struct sandbox *sandbox, const struct site *site,
-                                     const struct alone_backstop *backstop, int lead)
+static _Noreturn void become_program(const struct sandbox *sandbox,
+                                     const struct runtime_dir *runtime_dir,
+                                     const struct best_effort_backstop *backstop, int lead)
 {
     char path[PATH_MAX];
     bool found = find(sandbox, path); /* now, as envp may be the environment that is changed next */
-    int error = site_enter(site, sandbox->envp);
+    int error = runtime_dir_enter(runtime_dir, sandbox->envp);
     if (!error && backstop->confine)
         error = backstop->confine(backstop->context);
     if (!send_number(lead, error) || error)
@@ -69,7 +70,8 @@ static _Noreturn void become_program(const struct sandbox *sandbox, const struct
 }
 
 static int fork_confined(struct program *program, const struct sandbox *sandbox,
-                         const struct site *site, const struct alone_backstop *backstop)
+                         const struct runtime_dir *runtime_dir,
+                         const struct best_effort_backstop *backstop)
 {
     int ends[2];
     if (forward_make_pair(ends) != 0)
@@ -77,16 +79,17 @@ static int fork_confined(struct program *program, const struct sandbox *sandbox,
     *program = (struct program){.pid = forward_fork(getppid()), .lead = ends[0]};
     if (program->pid == 0) {
         close(ends[0]);
-        become_program(sandbox, site, backstop, ends[1]);
+        become_program(sandbox, runtime_dir, backstop, ends[1]);
     }
     close(ends[1]);
     return program->pid < 0 ? program->pid : receive_number(program->lead, -EINTR);
 }
 
-int program_fork(struct program *program, const struct sandbox *sandbox, const struct site *site,
-                 const struct alone_backstop *backstop, struct problem *problem)
+int program_fork(struct program *program, const struct sandbox *sandbox,
+                 const struct runtime_dir *runtime_dir, const struct best_effort_backstop *backstop,
+                 struct problem *problem)
 {
-    int error = fork_confined(program, sandbox, site, backstop);
+    int error = fork_confined(program, sandbox, runtime_dir, backstop);
     return error ? problem_set(problem, -error, "cannot confine the command: %s", strerror(-error))
                  : 0;
 }
@@ -115,7 +118,7 @@ static int judge(struct collector *collector, pid_t pid)
     event.decision = policy_decide(sandbox->policy, &request);
     int refusal = collector_apply(collector, &event);
     if (!refusal && sandbox->preload)
-        sight_expect(sandbox->observer, path);
+        hook_coverage_expect(sandbox->observer, path);
     else if (!refusal)
         sandbox->observer->unseen(sandbox->observer->context, path);
     return refusal;
@@ -128,6 +131,6 @@ void program_release(struct program *program, struct collector *collector)
     int error = receive_number(lead, 0);
     if (error) {
         say_why_not(collector->sandbox, error);
-        sight_arrive();
+        hook_coverage_arrive();
     }
 }

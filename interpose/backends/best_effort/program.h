@@ -12,8 +12,9 @@ struct program {
 };
 
 /* Forks and confines the child. Returns 0, or -errno with the problem worded. */
-int program_fork(struct program *program, const struct sandbox *sandbox, const struct site *site,
-                 const struct alone_backstop *backstop, struct problem *problem);
+int program_fork(struct program *program, const struct sandbox *sandbox,
+                 const struct runtime_dir *runtime_dir, const struct best_effort_backstop *backstop,
+                 struct problem *problem);
 
 /* Lets the child run the command if the policy does. Otherwise it exits with 126 or 127. */
 void program_release(struct program *program, struct collector *collector);

@@ -26,8 +26,8 @@ struct ending {
 
 struct run {
     const struct sandbox *sandbox;
-    const struct alone_backstop *backstop;
-    struct site site;
+    const struct best_effort_backstop *backstop;
+    struct runtime_dir runtime_dir;
     struct collector collector;
     struct program program;
     int launcher; /* a socket, which becomes readable when the launcher has gone */
@@ -73,24 +73,24 @@ static void reap(struct run *run)
 static bool serve_a_while(struct run *run)
 {
     struct pollfd ready[] = {{.fd = run->launcher, .events = POLLIN},
-                             {.fd = run->site.listener, .events = POLLIN},
-                             {.fd = run->site.proxy, .events = POLLIN},
+                             {.fd = run->runtime_dir.listener, .events = POLLIN},
+                             {.fd = run->runtime_dir.proxy, .events = POLLIN},
                              {.fd = wake[0], .events = POLLIN}};
     poll(ready, COUNT(ready), TICK_MILLISECONDS);
     if (ready[1].revents)
-        collector_accept(&run->collector, run->site.listener);
+        collector_accept(&run->collector, run->runtime_dir.listener);
     if (ready[2].revents)
-        proxy_accept(&run->collector.proxy, run->site.proxy);
+        proxy_accept(&run->collector.proxy, run->runtime_dir.proxy);
     reap(run);
     return !ready[0].revents;
 }
 
 static void end_leftovers(struct run *run)
 {
-    int count = system_signal_members(run->site.public.tag, SIGKILL);
+    int count = system_signal_members(run->runtime_dir.public.tag, SIGKILL);
     for (int round = 0, left = count; left > 0 && round < KILLING_ROUNDS; round++) {
         poll(NULL, 0, 5);
-        left = system_signal_members(run->site.public.tag, SIGKILL);
+        left = system_signal_members(run->runtime_dir.public.tag, SIGKILL);
     }
     if (count == 0 || !run->ended || run->sandbox->session_dir)
         return;
@@ -117,7 +117,7 @@ static void linger(struct run *run)
         if (fcntl(fd, F_GETFD) == 0)
             close(fd);
     setsid();
-    while (!lingering_is_stopped() && system_signal_members(run->site.public.tag, 0) > 0)
+    while (!session_lock_is_stopped() && system_signal_members(run->runtime_dir.public.tag, 0) > 0)
         serve_a_while(run);
     end_leftovers(run);
 }
@@ -125,11 +125,11 @@ static void linger(struct run *run)
 static void conclude(struct run *run)
 {
     const struct observer *observer = run->sandbox->observer;
-    bool lingers = run->ended && run->sandbox->session_dir && !lingering_is_stopped() &&
-                   system_signal_members(run->site.public.tag, 0) > 0;
+    bool lingers = run->ended && run->sandbox->session_dir && !session_lock_is_stopped() &&
+                   system_signal_members(run->runtime_dir.public.tag, 0) > 0;
     if (!lingers) {
         end_leftovers(run);
-        sight_conclude(observer);
+        hook_coverage_conclude(observer);
     }
     if (run->backstop->finish)
         run->backstop->finish(run->backstop->context);
@@ -139,8 +139,8 @@ static void conclude(struct run *run)
         linger(run);
     }
     observer->closed(observer->context);
-    site_remove(&run->site);
-    lingering_leave();
+    runtime_dir_remove(&run->runtime_dir);
+    session_lock_leave();
     tell_launcher(run, &ending);
 }
 
@@ -152,17 +152,17 @@ static int start(struct run *run, struct problem *problem)
         return problem_set(problem, errno, "cannot make a socket: %s", strerror(errno));
     int error = 0;
     if (run->backstop->prepare)
-        error = run->backstop->prepare(run->backstop->context, &run->site.public, problem);
+        error = run->backstop->prepare(run->backstop->context, &run->runtime_dir.public, problem);
     if (!error)
-        error = program_fork(&run->program, sandbox, &run->site, run->backstop, problem);
+        error = program_fork(&run->program, sandbox, &run->runtime_dir, run->backstop, problem);
     if (error)
         return error;
     watch_children();
     if (sandbox->session_dir)
-        lingering_join(sandbox->session_dir);
-    places_start(sandbox->session_dir ? sandbox->session_dir : run->site.directory);
-    places_add_server(&(struct endpoint){.port = run->site.public.proxy_port}, getpid());
-    collector_start(&run->collector, sandbox, &run->site);
+        session_lock_join(sandbox->session_dir);
+    endpoints_start(sandbox->session_dir ? sandbox->session_dir : run->runtime_dir.directory);
+    endpoints_add_server(&(struct endpoint){.port = run->runtime_dir.public.proxy_port}, getpid());
+    collector_start(&run->collector, sandbox, &run->runtime_dir);
     sandbox->observer->started(sandbox->observer->context, run->program.pid, getpid());
     program_release(&run->program, &run->collector);
     return 0;
@@ -176,7 +176,7 @@ static _Noreturn void collect(struct run *run)
         tell_launcher(run, &failure);
         _exit(1);
     }
-    while (!run->ended && !lingering_is_stopped() && serve_a_while(run))
+    while (!run->ended && !session_lock_is_stopped() && serve_a_while(run))
         continue;
     conclude(run);
     _exit(0);
@@ -195,8 +195,8 @@ static int launch(struct run *run, struct problem *problem)
         collect(run);
     }
     close(run->launcher);
-    close(run->site.listener);
-    close(run->site.proxy);
+    close(run->runtime_dir.listener);
+    close(run->runtime_dir.proxy);
     if (collector < 0)
         return problem_set(problem, -collector, "cannot fork: %s", strerror(-collector));
 
@@ -209,20 +209,20 @@ static int launch(struct run *run, struct problem *problem)
     }
     /* The collector was killed, and nothing may run on unwatched. */
     end_leftovers(run);
-    site_remove(&run->site);
+    runtime_dir_remove(&run->runtime_dir);
     return run->status;
 }
 
-int alone_run(const struct sandbox *sandbox, const struct alone_backstop *backstop,
-              struct problem *problem)
+int best_effort_run(const struct sandbox *sandbox, const struct best_effort_backstop *backstop,
+                    struct problem *problem)
 {
     struct run run = {.sandbox = sandbox, .backstop = backstop, .status = W_EXITCODE(0, SIGKILL)};
     system_shield_self();
     system_adopt_orphans();
-    int status = site_make(&run.site, sandbox, problem);
+    int status = runtime_dir_make(&run.runtime_dir, sandbox, problem);
     if (status == 0)
         status = launch(&run, problem);
     if (status < 0)
-        site_remove(&run.site);
+        runtime_dir_remove(&run.runtime_dir);
     return status;
 }

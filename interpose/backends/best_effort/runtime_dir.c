@@ -21,23 +21,25 @@
 
 extern char **environ;
 
-static int listen_for_hooks(struct site *site)
+static int listen_for_hooks(struct runtime_dir *runtime_dir)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(site->socket, sizeof site->socket, "%s/collector", site->directory);
-    memcpy(address.sun_path, site->socket, sizeof site->socket);
-    site->listener = socket(AF_UNIX, SOCK_STREAM, 0);
-    if (site->listener < 0 || fcntl(site->listener, F_SETFD, FD_CLOEXEC) != 0 ||
-        fcntl(site->listener, F_SETFL, O_NONBLOCK) != 0 ||
-        bind(site->listener, (struct sockaddr *)&address, sizeof address) != 0)
+    snprintf(runtime_dir->socket, sizeof runtime_dir->socket, "%s/collector",
+             runtime_dir->directory);
+    memcpy(address.sun_path, runtime_dir->socket, sizeof runtime_dir->socket);
+    runtime_dir->listener = socket(AF_UNIX, SOCK_STREAM, 0);
+    if (runtime_dir->listener < 0 || fcntl(runtime_dir->listener, F_SETFD, FD_CLOEXEC) != 0 ||
+        fcntl(runtime_dir->listener, F_SETFL, O_NONBLOCK) != 0 ||
+        bind(runtime_dir->listener, (struct sockaddr *)&address, sizeof address) != 0)
         return -errno;
-    return or_errno(listen(site->listener, SOMAXCONN));
+    return or_errno(listen(runtime_dir->listener, SOMAXCONN));
 }
 
-static int write_policy(struct site *site, const struct policy *policy)
+static int write_policy(struct runtime_dir *runtime_dir, const struct policy *policy)
 {
-    snprintf(site->policy, sizeof site->policy, "%s/policy", site->directory);
-    int fd = site->policy_fd = open(site->policy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
+    snprintf(runtime_dir->policy, sizeof runtime_dir->policy, "%s/policy", runtime_dir->directory);
+    int fd = runtime_dir->policy_fd =
+        open(runtime_dir->policy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
     ssize_t written = fd < 0 ? -1 : write(fd, policy, policy_size(policy));
     if (written < 0)
         return -errno;
@@ -46,48 +48,51 @@ static int write_policy(struct site *site, const struct policy *policy)
 
 /* Other sandboxes can write in /tmp, and a link left under this name would have the collector hand
  * out any file. */
-int site_open_policy(const struct site *site)
+int runtime_dir_open_policy(const struct runtime_dir *runtime_dir)
 {
     struct stat written, found;
-    scoped_fd int fd = open(site->policy, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, &found) < 0 || fstat(site->policy_fd, &written) < 0)
+    scoped_fd int fd = open(runtime_dir->policy, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &found) < 0 || fstat(runtime_dir->policy_fd, &written) < 0)
         return -errno;
     return found.st_dev == written.st_dev && found.st_ino == written.st_ino ? scoped_take(&fd)
                                                                             : -ESTALE;
 }
 
 /* The loader splits its list at spaces and colons, and has no way to quote them. */
-static int name_preload(struct site *site, const char *library)
+static int name_preload(struct runtime_dir *runtime_dir, const char *library)
 {
     if (!library || !strpbrk(library, " :$")) {
-        snprintf(site->preload, sizeof site->preload, "%s", library ? library : "");
+        snprintf(runtime_dir->preload, sizeof runtime_dir->preload, "%s", library ? library : "");
         return 0;
     }
-    snprintf(site->preload, sizeof site->preload, "%s%s", site->directory, strrchr(library, '/'));
-    return or_errno(symlink(library, site->preload));
+    snprintf(runtime_dir->preload, sizeof runtime_dir->preload, "%s%s", runtime_dir->directory,
+             strrchr(library, '/'));
+    return or_errno(symlink(library, runtime_dir->preload));
 }
 
-static int furnish(struct site *site, const struct sandbox *sandbox)
+static int furnish(struct runtime_dir *runtime_dir, const struct sandbox *sandbox)
 {
-    int error = listen_for_hooks(site);
+    int error = listen_for_hooks(runtime_dir);
     if (!error)
-        error = write_policy(site, sandbox->policy);
+        error = write_policy(runtime_dir, sandbox->policy);
     if (!error)
-        error = name_preload(site, sandbox->preload);
+        error = name_preload(runtime_dir, sandbox->preload);
     if (error)
         return error;
-    site->proxy = proxy_listen(&site->public.proxy_port, &site->variables);
-    return site->proxy < 0 ? site->proxy : 0;
+    runtime_dir->proxy = proxy_listen(&runtime_dir->public.proxy_port, &runtime_dir->variables);
+    return runtime_dir->proxy < 0 ? runtime_dir->proxy : 0;
 }
 
-int site_make(struct site *site, const struct sandbox *sandbox, struct problem *problem)
+int runtime_dir_make(struct runtime_dir *runtime_dir, const struct sandbox *sandbox,
+                     struct problem *problem)
 {
-    *site = (struct site){.directory = TEMPLATE, .policy_fd = -1, .listener = -1, .proxy = -1};
-    int error = mkdtemp(site->directory) ? 0 : -errno;
+    *runtime_dir =
+        (struct runtime_dir){.directory = TEMPLATE, .policy_fd = -1, .listener = -1, .proxy = -1};
+    int error = mkdtemp(runtime_dir->directory) ? 0 : -errno;
     if (!error) {
-        site->public.directory = site->directory;
-        site->public.tag = strrchr(site->directory, '/') + 1;
-        error = furnish(site, sandbox);
+        runtime_dir->public.directory = runtime_dir->directory;
+        runtime_dir->public.tag = strrchr(runtime_dir->directory, '/') + 1;
+        error = furnish(runtime_dir, sandbox);
     }
     if (error)
         return problem_set(problem, -error,
@@ -97,15 +102,15 @@ int site_make(struct site *site, const struct sandbox *sandbox, struct problem *
     return 0;
 }
 
-void site_remove(const struct site *site)
+void runtime_dir_remove(const struct runtime_dir *runtime_dir)
 {
-    if (!site->public.directory)
+    if (!runtime_dir->public.directory)
         return;
-    int fd = open(site->directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    int fd = open(runtime_dir->directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     scoped_dir DIR *directory = fd < 0 ? NULL : fdopendir(fd);
     for (const struct dirent *entry; directory && (entry = readdir(directory));)
         unlinkat(fd, entry->d_name, 0);
-    rmdir(site->directory);
+    rmdir(runtime_dir->directory);
 }
 
 static int add_preload(const char *library)
@@ -117,13 +122,13 @@ static int add_preload(const char *library)
     return setenv(PRELOAD_VARIABLE, list ? list : library, 1);
 }
 
-int site_enter(const struct site *site, char *const *envp)
+int runtime_dir_enter(const struct runtime_dir *runtime_dir, char *const *envp)
 {
     environ = (char **)envp;
-    int failed = setenv(ALONE_VARIABLE, site->socket, 1);
-    for (const char *const *entry = site->variables.list; *entry && !failed; entry++)
+    int failed = setenv(COLLECTOR_VARIABLE, runtime_dir->socket, 1);
+    for (const char *const *entry = runtime_dir->variables.list; *entry && !failed; entry++)
         failed = strchr(*entry, '=') ? putenv((char *)*entry) : unsetenv(*entry);
-    if (!failed && site->preload[0])
-        failed = add_preload(site->preload);
+    if (!failed && runtime_dir->preload[0])
+        failed = add_preload(runtime_dir->preload);
     return failed ? -errno : 0;
 }

@@ -6,8 +6,8 @@
 
 #include <limits.h>
 
-struct site {
-    struct alone_site public;
+struct runtime_dir {
+    struct runtime_info public;
     char directory[64];
     char socket[80];
     char policy[80];
@@ -18,12 +18,13 @@ struct site {
     struct proxy_variables variables;
 };
 
-/* Call site_remove even if it fails. */
-int site_make(struct site *site, const struct sandbox *sandbox, struct problem *problem);
-void site_remove(const struct site *site);
+/* Call runtime_dir_remove even if it fails. */
+int runtime_dir_make(struct runtime_dir *runtime_dir, const struct sandbox *sandbox,
+                     struct problem *problem);
+void runtime_dir_remove(const struct runtime_dir *runtime_dir);
 
 /* A new descriptor for the compiled policy, or -errno. */
-int site_open_policy(const struct site *site);
+int runtime_dir_open_policy(const struct runtime_dir *runtime_dir);
 
 /* In the child: makes this process's environment the program's. Returns 0 or -errno. */
-int site_enter(const struct site *site, char *const *envp);
+int runtime_dir_enter(const struct runtime_dir *runtime_dir, char *const *envp);

@@ -18,20 +18,20 @@
 static char own_path[PATH_MAX];
 static int own_file = -1;
 
-void lingering_join(const char *session_dir)
+void session_lock_join(const char *session_dir)
 {
     snprintf(own_path, sizeof own_path, "%s/" PREFIX "%d", session_dir, (int)getpid());
     own_file = open(own_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     lock_wait(own_file, LOCK_EX, WAIT_SECONDS);
 }
 
-void lingering_leave(void)
+void session_lock_leave(void)
 {
     if (own_file >= 0)
         unlink(own_path);
 }
 
-bool lingering_is_stopped(void)
+bool session_lock_is_stopped(void)
 {
     struct stat status;
     return own_file >= 0 && fstat(own_file, &status) == 0 && status.st_nlink == 0;
@@ -54,12 +54,12 @@ static int visit_collectors(const char *session_dir, bool stopping)
     return stuck ? -ETIMEDOUT : count;
 }
 
-int alone_stop_session(const char *session_dir)
+int best_effort_stop_session(const char *session_dir)
 {
     return visit_collectors(session_dir, true);
 }
 
-int alone_count_session(const char *session_dir)
+int best_effort_count_session(const char *session_dir)
 {
     return visit_collectors(session_dir, false);
 }

@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
-void lingering_join(const char *session_dir);
-void lingering_leave(void);
+void session_lock_join(const char *session_dir);
+void session_lock_leave(void);
 
 /* Whether this collector has been told to end its run. */
-bool lingering_is_stopped(void);
+bool session_lock_is_stopped(void);

@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 
 /* Holds the path of the collector's socket. */
-#define ALONE_VARIABLE "CORDON_ALONE"
+#define COLLECTOR_VARIABLE "CORDON_ALONE"
 
 /* A message is its kind, the sender's id, and what is listed here. */
 enum talk_kind {

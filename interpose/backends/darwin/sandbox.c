@@ -37,16 +37,17 @@ static bool accepts(const char *option, const char *profile)
     return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
 }
 
-static int write_profile(void *context, const struct alone_site *site, struct problem *problem)
+static int write_profile(void *context, const struct runtime_info *runtime_dir,
+                         struct problem *problem)
 {
     (void)context;
-    struct seatbelt seatbelt = {.run_dir = site->directory,
-                                .tag = run.tag = site->tag,
-                                .proxy_port = site->proxy_port,
+    struct seatbelt seatbelt = {.run_dir = runtime_dir->directory,
+                                .tag = run.tag = runtime_dir->tag,
+                                .proxy_port = runtime_dir->proxy_port,
                                 .audit = run.watched.audit};
     for (int fd = 0; fd <= STDERR_FILENO && !seatbelt.terminal; fd++)
         seatbelt.terminal = ttyname(fd);
-    snprintf(run.profile, sizeof run.profile, "%s/profile.sb", site->directory);
+    snprintf(run.profile, sizeof run.profile, "%s/profile.sb", runtime_dir->directory);
     scoped_file FILE *file = fopen(run.profile, "wx");
     int error = file ? seatbelt_write(run.watched.policy, &seatbelt, file) : -errno;
     if (error)
@@ -123,42 +124,42 @@ int sandbox_run(const struct sandbox *sandbox, struct problem *problem)
     run.unseen = run.observer.unseen;
     run.observer.unseen = on_unseen;
     run.watched.observer = &run.observer;
-    const struct alone_backstop backstop = {
+    const struct best_effort_backstop backstop = {
         .prepare = write_profile, .execute = execute, .finish = finish};
-    return alone_run(&run.watched, &backstop, problem);
+    return best_effort_run(&run.watched, &backstop, problem);
 }
 
 int sandbox_stop_session(const char *session_dir)
 {
-    return alone_stop_session(session_dir);
+    return best_effort_stop_session(session_dir);
 }
 
 int sandbox_count_session(const char *session_dir)
 {
-    return alone_count_session(session_dir);
+    return best_effort_count_session(session_dir);
 }
 
 bool sandbox_is_inside(void)
 {
-    return alone_is_inside();
+    return best_effort_is_inside();
 }
 
 bool sandbox_is_auditing(void)
 {
-    return alone_is_auditing();
+    return best_effort_is_auditing();
 }
 
 int sandbox_query(const char *question)
 {
-    return alone_query(question);
+    return best_effort_query(question);
 }
 
-enum holder sandbox_holder(const struct policy *policy, const struct request *request)
+enum enforcer sandbox_enforcer(const struct policy *policy, const struct request *request)
 {
     (void)policy;
     if (request->op == OP_ENV)
-        return HELD_BY_LAUNCHER;
-    return request->op == OP_EXEC ? HELD_BY_GUARD_RAIL : HELD_BY_KERNEL;
+        return ENFORCED_BY_LAUNCHER;
+    return request->op == OP_EXEC ? ENFORCED_BY_GUARD_RAIL : ENFORCED_BY_KERNEL;
 }
 
 bool sandbox_closes_gate(const struct policy *policy, char *directory, size_t size)

@@ -167,7 +167,7 @@ static void bring_near(uint32_t *label)
 }
 
 /* Returns where the label is kept, for a jump made with `loaded` in the accumulator. */
-static uint32_t *place(const struct diagram *diagram, struct operand loaded)
+static uint32_t *resolved(const struct diagram *diagram, struct operand loaded)
 {
     struct labels *own = &labels[diagram - diagrams];
     struct operand operand = diagram->operand;
@@ -178,7 +178,7 @@ static uint32_t *place(const struct diagram *diagram, struct operand loaded)
         *label = prepend((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, diagram->value));
         return label;
     }
-    uint32_t *yes = place(diagram->yes, operand), *no = place(diagram->no, operand);
+    uint32_t *yes = resolved(diagram->yes, operand), *no = resolved(diagram->no, operand);
     bring_near(yes);
     bring_near(no);
     own->test = prepend((struct sock_filter)BPF_JUMP(BPF_JMP | diagram->test | BPF_K,
@@ -193,7 +193,7 @@ static uint32_t *place(const struct diagram *diagram, struct operand loaded)
 
 void diagram_print(const struct diagram *diagram)
 {
-    place(diagram, (struct operand){0});
+    resolved(diagram, (struct operand){0});
     for (const struct sock_filter *step = reversed + length; step-- > reversed;)
         printf("{0x%02x, %u, %u, 0x%08x},\n", step->code, step->jt, step->jf, step->k);
 }

@@ -12,26 +12,26 @@
 #define EXIT_CANNOT_RUN 126
 
 /* A copy, as the program may write over its environment. */
-static char variable[sizeof ALONE_VARIABLE + sizeof(struct sockaddr_un)];
+static char variable[sizeof COLLECTOR_VARIABLE + sizeof(struct sockaddr_un)];
 static const struct policy *_Atomic policy;
 static _Atomic int flags;
 
-const struct policy *alone_policy(void)
+const struct policy *best_effort_policy(void)
 {
     return policy;
 }
 
-bool alone_audits(void)
+bool best_effort_audits(void)
 {
     return flags & TALK_AUDITS;
 }
 
-const char *alone_socket(void)
+const char *best_effort_socket(void)
 {
-    return variable + sizeof ALONE_VARIABLE;
+    return variable + sizeof COLLECTOR_VARIABLE;
 }
 
-char *const *alone_variables(void)
+char *const *best_effort_variables(void)
 {
     static char *const list[] = {variable, NULL};
     return list;
@@ -42,9 +42,9 @@ static int connect_unhooked(int fd, const struct sockaddr *address, socklen_t le
     return NEXT(connect)(fd, address, length);
 }
 
-void alone_talk(struct talk *talk, enum talk_kind kind)
+void best_effort_talk(struct talk *talk, enum talk_kind kind)
 {
-    talk_start(talk, alone_socket(), kind, connect_unhooked);
+    talk_start(talk, best_effort_socket(), kind, connect_unhooked);
 }
 
 static void say(const char *first, const char *second, const char *target)
@@ -64,7 +64,7 @@ static const struct policy *fetch_policy(void)
 {
     struct talk talk;
     int fd;
-    alone_talk(&talk, TALK_HELLO);
+    best_effort_talk(&talk, TALK_HELLO);
     flags = talk_finish(&talk, &fd);
     if (fd < 0)
         return NULL;
@@ -74,12 +74,12 @@ static const struct policy *fetch_policy(void)
     return block == MAP_FAILED ? NULL : policy_from_block(block, size);
 }
 
-bool alone_start(void)
+bool best_effort_start(void)
 {
-    const char *path = preload_variable(preload_own_environment(), ALONE_VARIABLE);
-    if (!path || strlen(path) >= sizeof variable - sizeof ALONE_VARIABLE)
+    const char *path = preload_variable(preload_own_environment(), COLLECTOR_VARIABLE);
+    if (!path || strlen(path) >= sizeof variable - sizeof COLLECTOR_VARIABLE)
         return false;
-    stpcpy(stpcpy(variable, ALONE_VARIABLE "="), path);
+    stpcpy(stpcpy(variable, COLLECTOR_VARIABLE "="), path);
     policy = fetch_policy();
     if (policy)
         return true;
@@ -87,17 +87,17 @@ bool alone_start(void)
     _exit(EXIT_CANNOT_RUN);
 }
 
-static struct decision decide(const struct question *question)
+static struct decision decide(const struct collector_request *question)
 {
     const struct request *request = &question->request;
     return question->link ? policy_decide_link(policy, request->op, request->path)
                           : policy_decide(policy, request);
 }
 
-static int ask_collector(const struct question *question)
+static int ask_collector(const struct collector_request *question)
 {
     struct talk talk;
-    alone_talk(&talk, TALK_JUDGE);
+    best_effort_talk(&talk, TALK_JUDGE);
     wire_put_request(&talk.writer, &question->request);
     wire_put_number(&talk.writer, question->link);
     wire_put_string(&talk.writer, question->given);
@@ -106,7 +106,7 @@ static int ask_collector(const struct question *question)
     return talk_finish(&talk, NULL);
 }
 
-int alone_settle(const struct question *question)
+int best_effort_settle(const struct collector_request *question)
 {
     const struct request *request = &question->request;
     struct decision decision = decide(question);
@@ -117,7 +117,7 @@ int alone_settle(const struct question *question)
     if (reply == 0 || reply == -EACCES || allowed)
         return reply == -EACCES ? reply : 0;
     /* The collector is out of reach, for want of a descriptor perhaps. */
-    bool refused = !alone_audits() || decision.binding;
+    bool refused = !best_effort_audits() || decision.binding;
     if (!decision.quiet)
         say(refused ? "cordon: denied " : "cordon: would deny ", op_name(request->op),
             request->path ?: request->endpoint.name ?: "an address");

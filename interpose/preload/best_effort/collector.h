@@ -4,18 +4,18 @@
 #include "interpose/backends/best_effort/talk.h"
 #include "interpose/preload/act.h"
 
-const struct policy *alone_policy(void);
-bool alone_audits(void);
-const char *alone_socket(void);
+const struct policy *best_effort_policy(void);
+bool best_effort_audits(void);
+const char *best_effort_socket(void);
 
-void alone_talk(struct talk *talk, enum talk_kind kind);
+void best_effort_talk(struct talk *talk, enum talk_kind kind);
 
-struct question {
-    struct origin origin;
+struct collector_request {
+    struct call_site origin;
     const char *given; /* the path as the program gave it, or NULL */
     struct request request;
     bool link; /* the path is a symlink about to be followed */
 };
 
 /* Returns 0 or -EACCES. An allowed use of a file is settled here, and all else by the collector. */
-int alone_settle(const struct question *question);
+int best_effort_settle(const struct collector_request *question);

@@ -12,28 +12,28 @@
 #define NOTHING_TO_JUDGE 1
 
 /* Returns 0, -EACCES or NOTHING_TO_JUDGE. */
-static int find(struct spot *spot, const struct act *act, struct name name, enum op op,
+static int find(struct resolved_path *resolved, const struct act *act, struct name name, enum op op,
                 bool follows)
 {
-    spot->origin = act->origin;
-    spot->op = op;
-    spot->follows = follows;
+    resolved->origin = act->origin;
+    resolved->op = op;
+    resolved->follows = follows;
     if (act->form == FORM_DESCRIPTOR)
         name.path = NULL;
     else if (!name.path || (faccessat(name.dirfd, name.path, F_OK, 0) != 0 && errno == EFAULT))
         return NOTHING_TO_JUDGE;
-    int error = spot_find(spot, name);
+    int error = resolved_path_find(resolved, name);
     return error && error != -EACCES ? NOTHING_TO_JUDGE : error;
 }
 
 static int settle(const struct act *act, const char *given, struct request request)
 {
-    return alone_settle(&(struct question){act->origin, given, request, false});
+    return best_effort_settle(&(struct collector_request){act->origin, given, request, false});
 }
 
-static int settle_at(const struct spot *spot, const struct act *act, enum op op)
+static int settle_at(const struct resolved_path *resolved, const struct act *act, enum op op)
 {
-    return settle(act, act->name.path, (struct request){.op = op, .path = spot->path});
+    return settle(act, act->name.path, (struct request){.op = op, .path = resolved->path});
 }
 
 /* Which terminals the sandbox made is more than a hook can know. */
@@ -43,9 +43,9 @@ static bool is_terminal(const char *path)
 }
 
 /* Opening again what the process has open already gives it nothing new. */
-static bool is_held(const struct spot *spot, int flags)
+static bool is_held(const struct resolved_path *resolved, int flags)
 {
-    int held = spot->descriptor < 0 ? -1 : fcntl(spot->descriptor, F_GETFL);
+    int held = resolved->descriptor < 0 ? -1 : fcntl(resolved->descriptor, F_GETFL);
     return held >= 0 && ((held & O_ACCMODE) == O_RDWR || (held & O_ACCMODE) == (flags & O_ACCMODE));
 }
 
@@ -58,52 +58,53 @@ static int judge_open(const struct act *act)
 #endif
     bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
     bool changes = (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
-    struct spot spot;
-    int found = find(&spot, act, act->name, changes ? OP_WRITE : OP_READ,
+    struct resolved_path resolved;
+    int found = find(&resolved, act, act->name, changes ? OP_WRITE : OP_READ,
                      !exclusive && !(flags & O_NOFOLLOW));
-    if (found || (spot.exists ? exclusive : !(flags & O_CREAT)))
+    if (found || (resolved.exists ? exclusive : !(flags & O_CREAT)))
         return found;
-    if (is_held(&spot, flags) || is_terminal(spot.path))
+    if (is_held(&resolved, flags) || is_terminal(resolved.path))
         return 0;
-    return settle_at(&spot, act, changes || !spot.exists ? OP_WRITE : OP_READ);
+    return settle_at(&resolved, act, changes || !resolved.exists ? OP_WRITE : OP_READ);
 }
 
 static int judge_unlink(const struct act *act)
 {
-    struct spot spot;
-    int found = find(&spot, act, act->name, OP_DELETE, false);
-    return found || !spot.exists ? found : settle_at(&spot, act, OP_DELETE);
+    struct resolved_path resolved;
+    int found = find(&resolved, act, act->name, OP_DELETE, false);
+    return found || !resolved.exists ? found : settle_at(&resolved, act, OP_DELETE);
 }
 
 static int judge_change(const struct act *act)
 {
-    struct spot spot;
-    int found = find(&spot, act, act->name, OP_WRITE, !(act->flags & AT_SYMLINK_NOFOLLOW));
-    return found || !spot.exists || is_terminal(spot.path) ? found
-                                                           : settle_at(&spot, act, OP_WRITE);
+    struct resolved_path resolved;
+    int found = find(&resolved, act, act->name, OP_WRITE, !(act->flags & AT_SYMLINK_NOFOLLOW));
+    return found || !resolved.exists || is_terminal(resolved.path)
+               ? found
+               : settle_at(&resolved, act, OP_WRITE);
 }
 
 static int judge_creation(const struct act *act)
 {
-    struct spot spot;
-    int found = find(&spot, act, act->name, OP_WRITE, false);
-    if (found || spot.exists)
+    struct resolved_path resolved;
+    int found = find(&resolved, act, act->name, OP_WRITE, false);
+    if (found || resolved.exists)
         return found;
     return settle(act, act->name.path,
                   (struct request){.op = OP_WRITE,
-                                   .path = spot.path,
+                                   .path = resolved.path,
                                    .makes_directory = act->action == ACTION_MKDIR,
                                    .makes_symlink = act->action == ACTION_SYMLINK});
 }
 
-static bool is_directory(struct spot *spot)
+static bool is_directory(struct resolved_path *resolved)
 {
-    size_t length = strlen(spot->path);
-    if (length + 2 > sizeof spot->path)
+    size_t length = strlen(resolved->path);
+    if (length + 2 > sizeof resolved->path)
         return true;
-    memcpy(spot->path + length, "/", 2);
-    bool directory = access(spot->path, F_OK) == 0;
-    spot->path[length] = '\0';
+    memcpy(resolved->path + length, "/", 2);
+    bool directory = access(resolved->path, F_OK) == 0;
+    resolved->path[length] = '\0';
     return directory;
 }
 
@@ -112,7 +113,7 @@ static int judge_move(const struct act *act)
 {
     bool link = act->action == ACTION_LINK;
     enum op leaving = link ? OP_WRITE : OP_DELETE;
-    struct spot from, to;
+    struct resolved_path from, to;
     int found = find(&from, act, act->name, leaving, link && (act->flags & AT_SYMLINK_FOLLOW));
     if (found || !from.exists)
         return found;
@@ -125,17 +126,17 @@ static int judge_move(const struct act *act)
         settle_at(&from, act, leaving)
             ?: settle(act, act->to.path,
                       (struct request){.op = OP_WRITE, .path = to.path, .makes_symlink = symlink});
-    if (refusal || alone_audits() || symlink || !is_directory(&from))
+    if (refusal || best_effort_audits() || symlink || !is_directory(&from))
         return refusal;
     /* As between file systems: mv then copies, and each file is judged. */
-    return policy_same_beneath(alone_policy(), from.path, to.path) ? 0 : -EXDEV;
+    return policy_same_beneath(best_effort_policy(), from.path, to.path) ? 0 : -EXDEV;
 }
 
 static int judge_program(const struct act *act, const char *path)
 {
     static const char *const nothing[] = {NULL};
     struct name name = {act->name.dirfd, path};
-    struct spot invoked, real;
+    struct resolved_path invoked, real;
     int found = find(&real, act, name, OP_READ, true) ?: find(&invoked, act, name, OP_READ, false);
     if (found || !real.exists || access(real.path, X_OK) != 0 || is_directory(&real))
         return found ?: NOTHING_TO_JUDGE;
@@ -173,7 +174,7 @@ static int judge_kill(const struct act *act)
     if (act->kill.signal == 0 || whom == 0 || whom == getpid() || whom == -getpgrp())
         return 0;
     struct talk talk;
-    alone_talk(&talk, TALK_SIGNAL);
+    best_effort_talk(&talk, TALK_SIGNAL);
     wire_put_number(&talk.writer, whom);
     wire_put_string(&talk.writer, act->origin.call);
     wire_put_number(&talk.writer, (uintptr_t)act->origin.caller);
@@ -191,7 +192,7 @@ static int (*const judges[])(const struct act *act) = {
     [ACTION_REMOVE_XATTR] = judge_change,
 };
 
-int alone_judge(const struct act *act)
+int best_effort_judge(const struct act *act)
 {
     bool judged = act->action < sizeof judges / sizeof *judges && judges[act->action];
     int result = judged ? judges[act->action](act) : 0;

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/un.h>
 
-#define ALONE (act_setting() == SETTING_ALONE)
+#define ALONE (act_setting() == SETTING_BEST_EFFORT)
 
 union any_address {
     union inet_address inet;
@@ -33,9 +33,10 @@ static bool is_inet(const struct sockaddr *address)
     return address->sa_family == AF_INET || address->sa_family == AF_INET6;
 }
 
-static int settle(struct origin origin, enum op op, struct endpoint endpoint)
+static int settle(struct call_site origin, enum op op, struct endpoint endpoint)
 {
-    return alone_settle(&(struct question){origin, NULL, {.op = op, .endpoint = endpoint}, false});
+    return best_effort_settle(
+        &(struct collector_request){origin, NULL, {.op = op, .endpoint = endpoint}, false});
 }
 
 static struct endpoint inet_endpoint(int fd, const union inet_address *address)
@@ -48,23 +49,24 @@ static struct endpoint inet_endpoint(int fd, const union inet_address *address)
 }
 
 /* `making` says whether the call needs the socket's file to be absent or present. */
-static int settle_local(struct origin origin, enum op op, struct sockaddr_un *address, bool making)
+static int settle_local(struct call_site origin, enum op op, struct sockaddr_un *address,
+                        bool making)
 {
     char *name = address->sun_path;
     if (!name[0]) {
         name[0] = '@';
         return name[1] ? settle(origin, op, (struct endpoint){.unix_path = name}) : 0;
     }
-    if (strcmp(name, alone_socket()) == 0)
+    if (strcmp(name, best_effort_socket()) == 0)
         return 0;
-    struct spot spot = {.origin = origin, .op = OP_READ, .follows = !making};
-    int error = spot_find(&spot, (struct name){AT_FDCWD, name});
-    if (error || spot.exists == making)
+    struct resolved_path resolved = {.origin = origin, .op = OP_READ, .follows = !making};
+    int error = resolved_path_find(&resolved, (struct name){AT_FDCWD, name});
+    if (error || resolved.exists == making)
         return error == -EACCES ? error : 0;
-    return settle(origin, op, (struct endpoint){.unix_path = spot.path});
+    return settle(origin, op, (struct endpoint){.unix_path = resolved.path});
 }
 
-static int settle_address(struct origin origin, enum op op, int fd, union any_address *address,
+static int settle_address(struct call_site origin, enum op op, int fd, union any_address *address,
                           bool making)
 {
     int saved = errno, refusal = 0;
@@ -76,7 +78,8 @@ static int settle_address(struct origin origin, enum op op, int fd, union any_ad
     return refusal;
 }
 
-int alone_connect(struct origin origin, int fd, const struct sockaddr *address, socklen_t length)
+int best_effort_connect(struct call_site origin, int fd, const struct sockaddr *address,
+                        socklen_t length)
 {
     union any_address copy;
     return ALONE && copy_address(&copy, address, length)
@@ -84,7 +87,7 @@ int alone_connect(struct origin origin, int fd, const struct sockaddr *address, 
                : 0;
 }
 
-int alone_listen(struct origin origin, int fd)
+int best_effort_listen(struct call_site origin, int fd)
 {
     union any_address own = {.storage = {0}};
     if (!ALONE || getsockname(fd, &own.inet.any, &(socklen_t){sizeof own - 1}) != 0)
@@ -92,8 +95,8 @@ int alone_listen(struct origin origin, int fd)
     return settle_address(origin, OP_LISTEN, fd, &own, false);
 }
 
-int alone_bind(struct origin origin, int fd, const struct sockaddr **address, socklen_t length,
-               struct sockaddr_storage *room)
+int best_effort_bind(struct call_site origin, int fd, const struct sockaddr **address,
+                     socklen_t length, struct sockaddr_storage *room)
 {
     union any_address copy;
     if (!ALONE || !copy_address(&copy, *address, length))
@@ -103,8 +106,8 @@ int alone_bind(struct origin origin, int fd, const struct sockaddr **address, so
     /* A client may bind too, so all else is judged by listen. */
     struct request request = {.op = OP_LISTEN, .endpoint = inet_endpoint(fd, &copy.inet)};
     bool serves = request.endpoint.port || !request.endpoint.udp;
-    if (serves && address_is_wildcard(request.endpoint.address) && !alone_audits() &&
-        policy_decide(alone_policy(), &request).verdict == VERDICT_DENY) {
+    if (serves && address_is_wildcard(request.endpoint.address) && !best_effort_audits() &&
+        policy_decide(best_effort_policy(), &request).verdict == VERDICT_DENY) {
         address_set_loopback(&copy.inet);
         *address = memcpy(room, &copy, sizeof *room);
     }
@@ -116,7 +119,7 @@ static bool needs_judging(const char *name)
     return ALONE && name && !strchr(name, ':') && name[strspn(name, "0123456789.*")];
 }
 
-bool alone_may_look_up(struct origin origin, const char *name)
+bool best_effort_may_look_up(struct call_site origin, const char *name)
 {
     int saved = errno;
     bool may = !needs_judging(name) ||
@@ -134,20 +137,20 @@ static void note(const char *name, const union inet_address *address)
     int saved = errno;
     struct endpoint endpoint = address_endpoint(address);
     struct talk talk;
-    alone_talk(&talk, TALK_RESOLVED);
+    best_effort_talk(&talk, TALK_RESOLVED);
     wire_put_string(&talk.writer, name);
     wire_put_bytes(&talk.writer, endpoint.address, sizeof endpoint.address);
     talk_finish(&talk, NULL);
     errno = saved;
 }
 
-void alone_note_list(const char *name, const struct addrinfo *list)
+void best_effort_note_list(const char *name, const struct addrinfo *list)
 {
     for (; list; list = list->ai_next)
         note(name, (const union inet_address *)list->ai_addr);
 }
 
-struct hostent *alone_note_entry(const char *name, struct hostent *entry)
+struct hostent *best_effort_note_entry(const char *name, struct hostent *entry)
 {
     for (char **each = entry ? entry->h_addr_list : NULL; each && *each; each++) {
         union inet_address address = {.any.sa_family = entry->h_addrtype};

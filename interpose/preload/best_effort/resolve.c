@@ -13,7 +13,7 @@
 
 /* What is left to resolve stands at the end of the buffer, so that a link can be read before it. */
 struct walk {
-    struct spot *spot;
+    struct resolved_path *resolved;
     const char *given;
     size_t length; /* of the spot's path, in which the root is "" */
     char buffer[PATH_MAX + 256];
@@ -21,37 +21,37 @@ struct walk {
     int links;
 };
 
-static int start_at(struct spot *spot, int dirfd)
+static int start_at(struct resolved_path *resolved, int dirfd)
 {
     if (dirfd != AT_FDCWD)
-        return spot_name_descriptor(dirfd, spot->path);
-    return getcwd(spot->path, sizeof spot->path) ? 0 : -ENOENT;
+        return resolved_path_name_descriptor(dirfd, resolved->path);
+    return getcwd(resolved->path, sizeof resolved->path) ? 0 : -ENOENT;
 }
 
 static void cut(struct walk *walk, size_t length)
 {
-    walk->spot->path[walk->length = length] = '\0';
+    walk->resolved->path[walk->length = length] = '\0';
 }
 
 static void go_up(struct walk *walk)
 {
-    const char *slash = strrchr(walk->spot->path, '/');
-    cut(walk, slash ? slash - walk->spot->path : 0);
+    const char *slash = strrchr(walk->resolved->path, '/');
+    cut(walk, slash ? slash - walk->resolved->path : 0);
 }
 
 static int follow(struct walk *walk, size_t length)
 {
-    struct spot *spot = walk->spot;
+    struct resolved_path *resolved = walk->resolved;
     if (++walk->links > MOST_LINKS)
         return -ELOOP;
     /* Too long to hold here, though the kernel might take it: it cannot be judged. */
     if (walk->buffer + length == walk->rest)
         return -EACCES;
     bool relative = walk->buffer[0] != '/';
-    if (relative && path_beneath(spot->path, "/proc") && memchr(walk->buffer, ':', length))
+    if (relative && path_beneath(resolved->path, "/proc") && memchr(walk->buffer, ':', length))
         return -ENXIO;
-    int refusal = alone_settle(
-        &(struct question){spot->origin, walk->given, {.op = spot->op, .path = spot->path}, true});
+    int refusal = best_effort_settle(&(struct collector_request){
+        resolved->origin, walk->given, {.op = resolved->op, .path = resolved->path}, true});
     walk->rest = memmove(walk->rest - length, walk->buffer, length);
     if (relative)
         go_up(walk);
@@ -62,22 +62,22 @@ static int follow(struct walk *walk, size_t length)
 
 static int enter(struct walk *walk, const char *name, size_t size)
 {
-    struct spot *spot = walk->spot;
-    if (walk->length + size + 2 > sizeof spot->path)
+    struct resolved_path *resolved = walk->resolved;
+    if (walk->length + size + 2 > sizeof resolved->path)
         return -EACCES;
-    spot->path[walk->length] = '/';
-    memcpy(spot->path + walk->length + 1, name, size);
+    resolved->path[walk->length] = '/';
+    memcpy(resolved->path + walk->length + 1, name, size);
     cut(walk, walk->length + 1 + size);
 
-    int descriptor = *walk->rest ? -1 : spot_descriptor_at(spot->path);
+    int descriptor = *walk->rest ? -1 : resolved_path_descriptor_at(resolved->path);
     if (descriptor >= 0)
-        spot->descriptor = descriptor;
-    ssize_t length = readlink(spot->path, walk->buffer, walk->rest - walk->buffer);
+        resolved->descriptor = descriptor;
+    ssize_t length = readlink(resolved->path, walk->buffer, walk->rest - walk->buffer);
     bool last = !walk->rest[strspn(walk->rest, "/")];
-    spot->exists = length >= 0 || errno == EINVAL;
-    if (!spot->exists)
+    resolved->exists = length >= 0 || errno == EINVAL;
+    if (!resolved->exists)
         return errno == ENOENT && last ? 0 : -ENOENT;
-    return length > 0 && (spot->follows || !last) ? follow(walk, length) : 0;
+    return length > 0 && (resolved->follows || !last) ? follow(walk, length) : 0;
 }
 
 static int walk_on(struct walk *walk)
@@ -95,33 +95,33 @@ static int walk_on(struct walk *walk)
     return error;
 }
 
-int spot_find(struct spot *spot, struct name name)
+int resolved_path_find(struct resolved_path *resolved, struct name name)
 {
     const char *given = name.path ? name.path : "";
     size_t size = strlen(given) + 1;
     if (size > PATH_MAX)
         return -ENAMETOOLONG;
-    spot->exists = true;
-    spot->descriptor = *given ? -1 : name.dirfd;
-    spot->path[0] = '\0';
-    if (*given != '/' && start_at(spot, name.dirfd) != 0)
+    resolved->exists = true;
+    resolved->descriptor = *given ? -1 : name.dirfd;
+    resolved->path[0] = '\0';
+    if (*given != '/' && start_at(resolved, name.dirfd) != 0)
         return -ENOENT;
 
     struct walk walk;
-    walk.spot = spot;
+    walk.resolved = resolved;
     walk.given = name.path;
     walk.links = 0;
     walk.rest = memcpy(walk.buffer + sizeof walk.buffer - size, given, size);
-    cut(&walk, spot->path[0] && spot->path[1] ? strlen(spot->path) : 0);
+    cut(&walk, resolved->path[0] && resolved->path[1] ? strlen(resolved->path) : 0);
     int error = walk_on(&walk);
     if (walk.length == 0)
-        memcpy(spot->path, "/", 2);
+        memcpy(resolved->path, "/", 2);
     if (!error)
-        spot_respell(spot);
+        resolved_path_respell(resolved);
     return error;
 }
 
-int spot_number(const char *rest)
+int resolved_path_number(const char *rest)
 {
     size_t digits = rest && *rest ? strspn(rest + 1, "0123456789") : 0;
     if (digits == 0 || digits > 9 || rest[1 + digits])

@@ -6,9 +6,9 @@
 
 #include <limits.h>
 
-struct spot {
+struct resolved_path {
     /* What is asked. */
-    struct origin origin;
+    struct call_site origin;
     enum op op; /* for the symlinks on the way, which a rule may name */
     bool follows;
 
@@ -20,18 +20,18 @@ struct spot {
 
 /* Returns 0, -EACCES for a denied symlink, or another -errno where there is no file to judge: the
  * call will fail by itself, or it names something such as a pipe. A NULL path is the descriptor. */
-int spot_find(struct spot *spot, struct name name);
+int resolved_path_find(struct resolved_path *resolved, struct name name);
 
 /* The number in "/12", or -1 for anything else or NULL. */
-int spot_number(const char *rest);
+int resolved_path_number(const char *rest);
 
 /* What each platform provides. */
 
 /* The path of an open file. Returns 0, or -ENOENT if it has none. */
-int spot_name_descriptor(int fd, char path[PATH_MAX]);
+int resolved_path_name_descriptor(int fd, char path[PATH_MAX]);
 
 /* The descriptor of this process that a path stands for, or -1. */
-int spot_descriptor_at(const char *path);
+int resolved_path_descriptor_at(const char *path);
 
 /* Spells the part of a resolved path that exists as the file system does. */
-void spot_respell(struct spot *spot);
+void resolved_path_respell(struct resolved_path *resolved);

@@ -9,18 +9,18 @@
 #include <sys/attr.h>
 #include <unistd.h>
 
-int spot_name_descriptor(int fd, char path[PATH_MAX])
+int resolved_path_name_descriptor(int fd, char path[PATH_MAX])
 {
     return fcntl(fd, F_GETPATH, path) == 0 ? 0 : -ENOENT;
 }
 
-int spot_descriptor_at(const char *path)
+int resolved_path_descriptor_at(const char *path)
 {
-    return spot_number(path_beneath(path, "/dev/fd"));
+    return resolved_path_number(path_beneath(path, "/dev/fd"));
 }
 
 /* This also undoes a firmlink: /System/Volumes/Data/Users is /Users. */
-void spot_respell(struct spot *spot)
+void resolved_path_respell(struct resolved_path *resolved)
 {
     struct attrlist wanted = {.bitmapcount = ATTR_BIT_MAP_COUNT, .commonattr = ATTR_CMN_FULLPATH};
     struct {
@@ -28,17 +28,17 @@ void spot_respell(struct spot *spot)
         attrreference_t path;
         char room[PATH_MAX];
     } reply;
-    char *missing = spot->exists ? strchr(spot->path, '\0') : strrchr(spot->path, '/');
+    char *missing = resolved->exists ? strchr(resolved->path, '\0') : strrchr(resolved->path, '/');
     char first = *missing;
     *missing = '\0';
-    int failed = getattrlist(spot->path, &wanted, &reply, sizeof reply, FSOPT_NOFOLLOW);
+    int failed = getattrlist(resolved->path, &wanted, &reply, sizeof reply, FSOPT_NOFOLLOW);
     *missing = first;
-    if (failed || spot->descriptor >= 0)
+    if (failed || resolved->descriptor >= 0)
         return;
     const char *found = (const char *)&reply.path + reply.path.attr_dataoffset;
     size_t length = strlen(found), tail = strlen(missing) + 1;
     if (length > 1 && length + tail <= PATH_MAX) {
-        memmove(spot->path + length, missing, tail);
-        memcpy(spot->path, found, length);
+        memmove(resolved->path + length, missing, tail);
+        memcpy(resolved->path, found, length);
     }
 }

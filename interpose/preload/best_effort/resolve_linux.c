@@ -9,7 +9,7 @@
 
 #define DELETED " (deleted)"
 
-int spot_name_descriptor(int fd, char path[PATH_MAX])
+int resolved_path_name_descriptor(int fd, char path[PATH_MAX])
 {
     char link[48];
     struct text text = text_start(link, sizeof link);
@@ -23,7 +23,7 @@ int spot_name_descriptor(int fd, char path[PATH_MAX])
     return mark > 0 && strcmp(path + mark, DELETED) == 0 && access(path, F_OK) != 0 ? -ENOENT : 0;
 }
 
-int spot_descriptor_at(const char *path)
+int resolved_path_descriptor_at(const char *path)
 {
     if (!path_beneath(path, "/proc"))
         return -1;
@@ -32,10 +32,10 @@ int spot_descriptor_at(const char *path)
     text_add(&text, "/proc/");
     text_add_number(&text, getpid());
     text_add(&text, "/fd");
-    return spot_number(path_beneath(path, own));
+    return resolved_path_number(path_beneath(path, own));
 }
 
-void spot_respell(struct spot *spot)
+void resolved_path_respell(struct resolved_path *resolved)
 {
-    (void)spot;
+    (void)resolved;
 }

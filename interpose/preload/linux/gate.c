@@ -118,7 +118,7 @@ static long make_call(const struct system_call *call, uint64_t sixth, bool cance
 
 /* A signal that comes before the supervisor has the call gives EINTR, with nothing done. Not even
  * a blocking connect may pass that on: its caller would take the connection to be under way. */
-static long call_noted(const struct system_call *call, struct origin origin, bool cancellable)
+static long call_noted(const struct system_call *call, struct call_site origin, bool cancellable)
 {
     struct note note = {.magic = NOTE_MAGIC, .caller = (uintptr_t)origin.caller};
     for (size_t i = 0; i < sizeof note.call - 1 && origin.call[i]; i++)
@@ -130,12 +130,12 @@ static long call_noted(const struct system_call *call, struct origin origin, boo
     return result;
 }
 
-long gate_call_noted(const struct system_call *call, struct origin origin)
+long gate_call_noted(const struct system_call *call, struct call_site origin)
 {
     return call_noted(call, origin, false);
 }
 
-long gate_wait_noted(const struct system_call *call, struct origin origin)
+long gate_wait_noted(const struct system_call *call, struct call_site origin)
 {
     return call_noted(call, origin, true);
 }

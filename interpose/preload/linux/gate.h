@@ -10,10 +10,10 @@ struct system_call translate_act(const struct act *act);
 bool gate_takes_reads(void);
 
 /* Makes a call that tells the supervisor where it came from. */
-long gate_call_noted(const struct system_call *call, struct origin origin);
+long gate_call_noted(const struct system_call *call, struct call_site origin);
 
 /* The same, as a cancellation point. */
-long gate_wait_noted(const struct system_call *call, struct origin origin);
+long gate_wait_noted(const struct system_call *call, struct call_site origin);
 
 /* Whether a signal can interrupt this call where there is no sandbox. */
 bool waiting_is_native(const struct system_call *call);

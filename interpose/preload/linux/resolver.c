@@ -21,13 +21,13 @@ struct entry_room {
 };
 
 /* Returns an EAI_ code. */
-static int ask(struct origin origin, struct lookup *lookup)
+static int ask(struct call_site origin, struct lookup *lookup)
 {
     const struct system_call call = {SYS_ioctl, {-1, MESSAGE_LOOKUP, (long)lookup}};
     return gate_wait_noted(&call, origin) < 0 ? EAI_AGAIN : lookup->answer.error;
 }
 
-static int ask_addresses(struct origin origin, const char *name, struct lookup *lookup)
+static int ask_addresses(struct call_site origin, const char *name, struct lookup *lookup)
 {
     size_t length = strlen(name);
     if (length == 0 || length >= sizeof lookup->question.name)
@@ -100,7 +100,7 @@ static bool is_numeric(const char *name)
     return strchr(name, ':') || inet_aton(name, &address);
 }
 
-int supervised_getaddrinfo(struct origin origin, const char *name, const char *service,
+int supervised_getaddrinfo(struct call_site origin, const char *name, const char *service,
                            const struct addrinfo *hints, struct addrinfo **result)
 {
     struct addrinfo wanted = {.ai_flags = AI_V4MAPPED | AI_ADDRCONFIG};
@@ -172,15 +172,15 @@ static bool is_inet(int family)
     return family == AF_INET || family == AF_INET6;
 }
 
-static int entry_by_name(struct origin origin, const char *name, int family,
+static int entry_by_name(struct call_site origin, const char *name, int family,
                          const struct entry_room *room)
 {
-    if (!alone_may_look_up(origin, name))
+    if (!best_effort_may_look_up(origin, name))
         return fail_entry(EAI_NONAME, room);
     if (!SUPERVISED || !is_inet(family) || is_numeric(name)) {
         int error = NEXT(gethostbyname2_r)(name, family, room->entry, room->buffer, room->size,
                                            room->result, room->error);
-        alone_note_entry(name, error ? NULL : *room->result);
+        best_effort_note_entry(name, error ? NULL : *room->result);
         return error;
     }
     struct lookup lookup = {.question.family = family};
@@ -188,8 +188,8 @@ static int entry_by_name(struct origin origin, const char *name, int family,
     return error ? fail_entry(error, room) : fill_entry(&lookup.answer, family, room);
 }
 
-static int entry_by_address(struct origin origin, const void *address, socklen_t length, int family,
-                            const struct entry_room *room)
+static int entry_by_address(struct call_site origin, const void *address, socklen_t length,
+                            int family, const struct entry_room *room)
 {
     if (!SUPERVISED || !is_inet(family) || length != length_of(family))
         return NEXT(gethostbyaddr_r)(address, length, family, room->entry, room->buffer, room->size,
@@ -210,7 +210,7 @@ static struct entry_room shared_room(bool reverse, struct hostent **result)
     return (struct entry_room){&entries[reverse], buffers[reverse], ENTRY_ROOM, result, &h_errno};
 }
 
-struct hostent *supervised_gethostbyname(struct origin origin, const char *name, int family)
+struct hostent *supervised_gethostbyname(struct call_site origin, const char *name, int family)
 {
     struct hostent *result = NULL;
     struct entry_room room = shared_room(false, &result);

@@ -4,19 +4,20 @@
 #include "interpose/preload/linux/gate.h"
 #include "interpose/preload/network.h"
 
-int supervised_connect(struct origin origin, int fd, const struct sockaddr *address, socklen_t size)
+int supervised_connect(struct call_site origin, int fd, const struct sockaddr *address,
+                       socklen_t size)
 {
     const struct system_call call = {SYS_connect, {fd, (long)address, size}};
     return hook_result(gate_wait_noted(&call, origin));
 }
 
-int supervised_bind(struct origin origin, int fd, const struct sockaddr *address, socklen_t size)
+int supervised_bind(struct call_site origin, int fd, const struct sockaddr *address, socklen_t size)
 {
     const struct system_call call = {SYS_bind, {fd, (long)address, size}};
     return hook_result(gate_call_noted(&call, origin));
 }
 
-int supervised_listen(struct origin origin, int fd, int backlog)
+int supervised_listen(struct call_site origin, int fd, int backlog)
 {
     const struct system_call call = {SYS_listen, {fd, backlog}};
     return hook_result(gate_call_noted(&call, origin));

@@ -21,28 +21,28 @@ static struct {
 static size_t next_slot;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static bool allows_beside(const struct call *call, const struct place *place, enum op op,
+static bool allows_beside(const struct call *call, const struct resolved_path *resolved, enum op op,
                           const char *name)
 {
     char path[PATH_MAX];
-    int length = (int)(strlen(place->path) - strlen(LOCK_NAME));
-    snprintf(path, sizeof path, "%.*s%s", length, place->path, name);
+    int length = (int)(strlen(resolved->path) - strlen(LOCK_NAME));
+    snprintf(path, sizeof path, "%.*s%s", length, resolved->path, name);
     struct request request = {.op = op, .path = path};
     return policy_decide(call->sandbox->policy, &request).verdict == VERDICT_ALLOW;
 }
 
 /* Only in a git directory that is writable but for its protected files. */
-static bool gets_draft(const struct call *call, const struct place *place)
+static bool gets_draft(const struct call *call, const struct resolved_path *resolved)
 {
-    if (place->object >= 0 || strcmp(place->name, LOCK_NAME) != 0)
+    if (resolved->object >= 0 || strcmp(resolved->name, LOCK_NAME) != 0)
         return false;
     const struct policy *policy = call->sandbox->policy;
     struct decision decision =
-        policy_decide(policy, &(struct request){.op = OP_WRITE, .path = place->path});
+        policy_decide(policy, &(struct request){.op = OP_WRITE, .path = resolved->path});
     return decision.verdict == VERDICT_DENY && decision.rule != RULE_NONE &&
            policy_rule(policy, decision.rule).layer == LAYER_BUILTIN &&
-           allows_beside(call, place, OP_WRITE, "index.lock") &&
-           allows_beside(call, place, OP_READ, "config");
+           allows_beside(call, resolved, OP_WRITE, "index.lock") &&
+           allows_beside(call, resolved, OP_READ, "config");
 }
 
 /* With the lock held. */
@@ -55,18 +55,18 @@ static int find(const struct call *call, const char *path)
     return -1;
 }
 
-int draft_begin(const struct call *call, const struct target *target)
+int config_lock_begin(const struct call *call, const struct path_arg *arg)
 {
-    if (call->sandbox->audit || !gets_draft(call, &target->place))
+    if (call->sandbox->audit || !gets_draft(call, &arg->resolved))
         return -1;
     int fd = memfd_create(LOCK_NAME, MFD_CLOEXEC);
     pthread_mutex_lock(&lock);
-    int found = find(call, target->place.path);
+    int found = find(call, arg->resolved.path);
     size_t slot = found >= 0 ? (size_t)found : next_slot++ % COUNT(drafts);
     if (drafts[slot].path)
         scoped_close(&drafts[slot].fd);
     free(drafts[slot].path);
-    drafts[slot].path = strdup(target->place.path);
+    drafts[slot].path = strdup(arg->resolved.path);
     drafts[slot].writer = proc_thread_group(call->tid);
     drafts[slot].fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     pthread_mutex_unlock(&lock);
@@ -82,11 +82,11 @@ static int open_draft(const struct call *call, const char *path)
     return fd;
 }
 
-bool draft_exists(const struct call *call, int dirfd, const char *given)
+bool config_lock_exists(const struct call *call, int dirfd, const char *given)
 {
-    scoped_place struct place place = PLACE_INIT;
-    scoped_fd int draft = place_resolve(call, dirfd, given, PLACE_ENTRY, &place) == 0
-                              ? open_draft(call, place.path)
+    scoped_resolved_path struct resolved_path resolved = RESOLVED_PATH_INIT;
+    scoped_fd int draft = resolve_path(call, dirfd, given, LOOKUP_ENTRY, &resolved) == 0
+                              ? open_draft(call, resolved.path)
                               : -1;
     return draft >= 0;
 }
@@ -104,22 +104,24 @@ static bool same_text(int draft, int file)
     }
 }
 
-int draft_commit(const struct call *call, const struct target *from, const struct target *to)
+int config_lock_commit(const struct call *call, const struct path_arg *from,
+                       const struct path_arg *to)
 {
-    const struct place *place = &to->place;
-    size_t length = strlen(place->path);
-    scoped_fd int draft = open_draft(call, from->place.path);
-    if (draft < 0 || strncmp(from->place.path, place->path, length) != 0 ||
-        strcmp(from->place.path + length, LOCK_SUFFIX) != 0)
+    const struct resolved_path *resolved = &to->resolved;
+    size_t length = strlen(resolved->path);
+    scoped_fd int draft = open_draft(call, from->resolved.path);
+    if (draft < 0 || strncmp(from->resolved.path, resolved->path, length) != 0 ||
+        strcmp(from->resolved.path + length, LOCK_SUFFIX) != 0)
         return -ENOENT;
-    scoped_fd int file = place->object >= 0 && S_ISREG(place->status.st_mode)
-                             ? open(place_fd_path(place->object).text, O_RDONLY | O_CLOEXEC)
+    scoped_fd int file = resolved->object >= 0 && S_ISREG(resolved->status.st_mode)
+                             ? open(fd_proc_path(resolved->object).text, O_RDONLY | O_CLOEXEC)
                              : -1;
     if (file >= 0 && same_text(draft, file))
         return 0;
-    int error = call_judge(call, &(struct request){.op = OP_WRITE, .path = place->path}, to->given);
+    int error =
+        call_judge(call, &(struct request){.op = OP_WRITE, .path = resolved->path}, to->given);
     if (!error)
-        error = call_judge(call, &(struct request){.op = OP_WRITE, .path = from->place.path},
+        error = call_judge(call, &(struct request){.op = OP_WRITE, .path = from->resolved.path},
                            from->given);
     return error ? error : -EACCES;
 }

@@ -9,10 +9,11 @@
 #include "interpose/supervisor/files/path_arg.h"
 
 /* For an exclusive creation: a descriptor of a new draft, or -1 if the name gets none. */
-int draft_begin(const struct call *call, const struct target *target);
+int config_lock_begin(const struct call *call, const struct path_arg *arg);
 
 /* Whether a name that does not exist has a draft. */
-bool draft_exists(const struct call *call, int dirfd, const char *given);
+bool config_lock_exists(const struct call *call, int dirfd, const char *given);
 
 /* Serves the rename of a draft. -ENOENT if `from` is none. */
-int draft_commit(const struct call *call, const struct target *from, const struct target *to);
+int config_lock_commit(const struct call *call, const struct path_arg *from,
+                       const struct path_arg *to);

@@ -11,25 +11,25 @@
 
 /* Resolves and judges a name that is to be made. */
 static int prepare_new(const struct call *call, int dirfd, uint64_t address, struct request request,
-                       struct target *target)
+                       struct path_arg *arg)
 {
-    int error = target_resolve(call, dirfd, address, PLACE_ENTRY, target);
-    if (error || target->place.object >= 0)
+    int error = path_arg_resolve(call, dirfd, address, LOOKUP_ENTRY, arg);
+    if (error || arg->resolved.object >= 0)
         return error ? error : -EEXIST;
-    if (!request.makes_directory && strchr(target->place.name, '/'))
+    if (!request.makes_directory && strchr(arg->resolved.name, '/'))
         return -ENOENT;
     request.op = OP_WRITE;
-    error = target_judge_entry(call, target, request);
+    error = path_arg_judge_entry(call, arg, request);
     if (!error)
-        target_note_git(target);
+        path_arg_note_git(arg);
     return error;
 }
 
 /* With the gate open, the floor keeps the call within the policy whatever path the kernel reads. */
-static bool kernel_suffices(const struct call *call, const struct target *target)
+static bool kernel_suffices(const struct call *call, const struct path_arg *arg)
 {
     return supervisor_has(call, GATE_WRITE) &&
-           floor_holds(&call->supervisor->floor, target->place.path, RIGHT_WRITE);
+           floor_allows(&call->supervisor->floor, arg->resolved.path, RIGHT_WRITE);
 }
 
 /* A path too long for the supervisor to name may still lie in the floor. */
@@ -40,22 +40,22 @@ static long failed(const struct call *call, int error)
 
 long entry_mkdir(struct call *call)
 {
-    scoped_target struct target target = TARGET_INIT;
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
     struct request request = {.makes_directory = true};
-    int error = prepare_new(call, (int)call->args[0], call->args[1], request, &target);
+    int error = prepare_new(call, (int)call->args[0], call->args[1], request, &arg);
     if (error)
         return failed(call, error);
-    if (kernel_suffices(call, &target))
+    if (kernel_suffices(call, &arg))
         return CALL_CONTINUE;
     if ((error = caller_impersonate(call, true)))
         return error;
     names_lock(call, false);
     mode_t mode = (mode_t)call->args[2];
     struct floor *floor = &call->supervisor->floor;
-    if (!floor_holds(floor, target.place.path, RIGHT_WRITE) &&
-        spares_place(floor, call->sandbox->policy, &target.place, mode))
+    if (!floor_allows(floor, arg.resolved.path, RIGHT_WRITE) &&
+        spares_move_into_place(floor, call->sandbox->policy, &arg.resolved, mode))
         return names_unlock(0);
-    return names_unlock(mkdirat(target.place.parent, target.place.name, mode));
+    return names_unlock(mkdirat(arg.resolved.parent, arg.resolved.name, mode));
 }
 
 long entry_mknod(struct call *call)
@@ -67,12 +67,12 @@ long entry_mknod(struct call *call)
             &(struct refusal){"syscall", "mknod", "a new device would be a way round the policy"});
     if (mode & S_IFMT && !S_ISREG(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode))
         return S_ISDIR(mode) ? -EPERM : -EINVAL;
-    scoped_target struct target target = TARGET_INIT;
-    int error = prepare_new(call, (int)call->args[0], call->args[1], (struct request){0}, &target);
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
+    int error = prepare_new(call, (int)call->args[0], call->args[1], (struct request){0}, &arg);
     if (error || (error = caller_impersonate(call, true)))
         return error;
     names_lock(call, false);
-    return names_unlock(mknodat(target.place.parent, target.place.name, mode, 0));
+    return names_unlock(mknodat(arg.resolved.parent, arg.resolved.name, mode, 0));
 }
 
 long entry_symlink(struct call *call)
@@ -81,41 +81,42 @@ long entry_symlink(struct call *call)
     int error = caller_read_string(call, call->args[0], text, sizeof text);
     if (error || !text[0])
         return error ? error : -ENOENT;
-    scoped_target struct target target = TARGET_INIT;
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
     struct request request = {.makes_symlink = true};
-    if ((error = prepare_new(call, (int)call->args[1], call->args[2], request, &target)))
+    if ((error = prepare_new(call, (int)call->args[1], call->args[2], request, &arg)))
         return failed(call, error);
     names_lock(call, false);
-    return names_unlock(symlinkat(text, target.place.parent, target.place.name));
+    return names_unlock(symlinkat(text, arg.resolved.parent, arg.resolved.name));
 }
 
-static bool has_entries(const struct place *place)
+static bool has_entries(const struct resolved_path *resolved)
 {
-    scoped_dir DIR *dir = opendir(place_fd_path(place->object).text);
+    scoped_dir DIR *dir = opendir(fd_proc_path(resolved->object).text);
     int count = 0;
     while (dir && count < 3 && readdir(dir))
         count++;
     return count > 2;
 }
 
-static int check_removal(const struct call *call, const struct target *target, bool of_directory)
+static int check_removal(const struct call *call, const struct path_arg *arg, bool of_directory)
 {
-    const struct place *place = &target->place;
-    if (place->object < 0)
+    const struct resolved_path *resolved = &arg->resolved;
+    if (resolved->object < 0)
         return -ENOENT;
-    bool is_directory = S_ISDIR(place->status.st_mode);
+    bool is_directory = S_ISDIR(resolved->status.st_mode);
     struct request request = {.op = OP_DELETE};
-    if (is_directory != of_directory || (!is_directory && strchr(place->name, '/'))) {
-        if (target_decide(call, target, &request).verdict == VERDICT_ALLOW)
+    if (is_directory != of_directory || (!is_directory && strchr(resolved->name, '/'))) {
+        if (path_arg_decide(call, arg, &request).verdict == VERDICT_ALLOW)
             return 0; /* it will fail, and the kernel knows best how */
-        int error = of_directory || !strchr(place->name, '/') ? target_entry_error(place) : 0;
+        int error =
+            of_directory || !strchr(resolved->name, '/') ? path_arg_entry_error(resolved) : 0;
         return error ? error : is_directory ? -EISDIR : -ENOTDIR;
     }
     /* Programs such as git remove a file's parents until one is not empty. */
-    if (is_directory && target_decide(call, target, &request).verdict != VERDICT_ALLOW &&
-        has_entries(place))
-        return target_entry_error(place) ?: -ENOTEMPTY;
-    return target_judge_entry(call, target, request);
+    if (is_directory && path_arg_decide(call, arg, &request).verdict != VERDICT_ALLOW &&
+        has_entries(resolved))
+        return path_arg_entry_error(resolved) ?: -ENOTEMPTY;
+    return path_arg_judge_entry(call, arg, request);
 }
 
 long entry_unlink(struct call *call)
@@ -123,14 +124,14 @@ long entry_unlink(struct call *call)
     int flags = (int)call->args[2];
     if (flags & ~AT_REMOVEDIR)
         return -EINVAL;
-    scoped_target struct target target = TARGET_INIT;
-    int error = target_resolve(call, (int)call->args[0], call->args[1], PLACE_ENTRY, &target);
-    if (!error && !target_is_dots(&target))
-        error = check_removal(call, &target, flags);
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
+    int error = path_arg_resolve(call, (int)call->args[0], call->args[1], LOOKUP_ENTRY, &arg);
+    if (!error && !path_arg_is_dots(&arg))
+        error = check_removal(call, &arg, flags);
     if (error)
         return failed(call, error);
     /* A file that is still held is not freed, and NFS would leave a stand-in for it. */
-    close(scoped_take(&target.place.object));
+    close(scoped_take(&arg.resolved.object));
     names_lock(call, false);
-    return names_unlock(unlinkat(target.place.parent, target.place.name, flags));
+    return names_unlock(unlinkat(arg.resolved.parent, arg.resolved.name, flags));
 }

@@ -64,15 +64,15 @@ static int read_arguments(const struct call *call, uint64_t address, struct argu
     return 0;
 }
 
-static int judge(const struct call *call, const struct target *target)
+static int judge(const struct call *call, const struct path_arg *arg)
 {
-    const struct place *place = &target->place;
+    const struct resolved_path *resolved = &arg->resolved;
     const struct policy *policy = call->sandbox->policy;
-    const char *const name_alone[] = {target->given, NULL};
+    const char *const name_alone[] = {arg->given, NULL};
     struct request request = {
         .op = OP_EXEC,
-        .path = place->path[0] == '/' ? place->path : NULL,
-        .invoked = place->link[0] ? place->link : NULL,
+        .path = resolved->path[0] == '/' ? resolved->path : NULL,
+        .invoked = resolved->link[0] ? resolved->link : NULL,
         .argv = name_alone,
     };
     if (!policy_has(policy, TRAIT_LIMITS_EXEC) && !call->sandbox->trace &&
@@ -81,26 +81,26 @@ static int judge(const struct call *call, const struct target *target)
     __attribute__((cleanup(arguments_release))) struct arguments arguments = {0};
     int error = read_arguments(call, call->args[2], &arguments);
     request.argv = arguments.list;
-    return error ? error : call_judge(call, &request, target->given);
+    return error ? error : call_judge(call, &request, arg->given);
 }
 
 long exec_at(struct call *call)
 {
-    scoped_target struct target target = TARGET_INIT;
-    const struct place *place = &target.place;
-    int error = target_resolve(call, (int)call->args[0], call->args[1], target_flags(call->args[4]),
-                               &target);
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
+    const struct resolved_path *resolved = &arg.resolved;
+    int error = path_arg_resolve(call, (int)call->args[0], call->args[1],
+                                 path_arg_flags(call->args[4]), &arg);
     if (error)
         return supervisor_has(call, GATE_EXEC) ? CALL_CONTINUE : error;
-    if (!S_ISREG(place->status.st_mode))
-        return S_ISLNK(place->status.st_mode) ? -ELOOP : -EACCES;
-    if ((error = target_access(place->object, X_OK)) || (error = judge(call, &target)))
+    if (!S_ISREG(resolved->status.st_mode))
+        return S_ISLNK(resolved->status.st_mode) ? -ELOOP : -EACCES;
+    if ((error = path_arg_access(resolved->object, X_OK)) || (error = judge(call, &arg)))
         return error;
 
     const struct floor *floor = &call->supervisor->floor;
-    if (floor->abi && place->path[0] == '/' && !floor_holds(floor, place->path, RIGHT_READ))
+    if (floor->abi && resolved->path[0] == '/' && !floor_allows(floor, resolved->path, RIGHT_READ))
         return call_refuse(call, EACCES,
-                           &(struct refusal){"exec", place->path,
+                           &(struct refusal){"exec", resolved->path,
                                              "the kernel runs only what the policy allowed reading "
                                              "when the sandbox started; run the command again, or "
                                              "allow reading the program's directory"});

@@ -15,8 +15,8 @@
 #include <utlist.h>
 
 /* Each is held by an O_PATH descriptor, so its inode cannot become another file's. */
-struct owned {
-    struct owned *next;
+struct inherited_file {
+    struct inherited_file *next;
     int fd;
     dev_t device;
     ino_t inode;
@@ -26,19 +26,20 @@ struct owned {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct owned *all;
+static struct inherited_file *all;
 
 static void add(const char *path, int access, bool is_terminal, bool is_inherited)
 {
     scoped_fd int fd = open(path, O_PATH | O_CLOEXEC);
     struct stat status;
-    struct owned *owned = fd >= 0 && fstat(fd, &status) == 0 ? malloc(sizeof *owned) : NULL;
-    if (!owned)
+    struct inherited_file *inherited =
+        fd >= 0 && fstat(fd, &status) == 0 ? malloc(sizeof *inherited) : NULL;
+    if (!inherited)
         return;
-    *owned = (struct owned){NULL,   scoped_take(&fd), status.st_dev, status.st_ino,
-                            access, is_terminal,      is_inherited};
+    *inherited = (struct inherited_file){NULL,   scoped_take(&fd), status.st_dev, status.st_ino,
+                                         access, is_terminal,      is_inherited};
     pthread_mutex_lock(&lock);
-    LL_PREPEND(all, owned);
+    LL_PREPEND(all, inherited);
     pthread_mutex_unlock(&lock);
 }
 
@@ -49,15 +50,15 @@ static void add_inherited(int fd)
     if (flags < 0 || flags & O_PATH || fstat(fd, &status) < 0 || S_ISDIR(status.st_mode) ||
         S_ISSOCK(status.st_mode))
         return;
-    add(place_fd_path(fd).text, flags & O_ACCMODE, S_ISCHR(status.st_mode) && isatty(fd), true);
+    add(fd_proc_path(fd).text, flags & O_ACCMODE, S_ISCHR(status.st_mode) && isatty(fd), true);
 }
 
 static void add_all_inherited(void)
 {
-    inherited_each(add_inherited);
+    startup_fds_each(add_inherited);
 }
 
-void owned_take_stock(void)
+void inherited_fds_record(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, add_all_inherited);
@@ -66,19 +67,19 @@ void owned_take_stock(void)
 /* A terminal's number, and with it its inode number, passes to the next one made by anyone. */
 static void forget_closed_terminals(void)
 {
-    struct owned *owned, *next;
-    LL_FOREACH_SAFE(all, owned, next)
+    struct inherited_file *inherited, *next;
+    LL_FOREACH_SAFE(all, inherited, next)
     {
         struct stat status;
-        if (owned->is_terminal && (fstat(owned->fd, &status) < 0 || status.st_nlink == 0)) {
-            LL_DELETE(all, owned);
-            close(owned->fd);
-            free(owned);
+        if (inherited->is_terminal && (fstat(inherited->fd, &status) < 0 || status.st_nlink == 0)) {
+            LL_DELETE(all, inherited);
+            close(inherited->fd);
+            free(inherited);
         }
     }
 }
 
-void owned_add_terminal(int master)
+void inherited_fds_add_terminal(int master)
 {
     unsigned number;
     if (ioctl(master, TIOCGPTN, &number) < 0)
@@ -94,45 +95,47 @@ void owned_add_terminal(int master)
 /* With `access` -1, looks for a terminal. */
 static bool is_listed(const struct stat *status, int access)
 {
-    owned_take_stock();
+    inherited_fds_record();
     pthread_mutex_lock(&lock);
     if (access < 0)
         forget_closed_terminals();
-    const struct owned *owned = all;
-    for (; owned; owned = owned->next)
-        if (owned->device == status->st_dev && owned->inode == status->st_ino &&
-            (access < 0 ? owned->is_terminal : owned->access == O_RDWR || owned->access == access))
+    const struct inherited_file *inherited = all;
+    for (; inherited; inherited = inherited->next)
+        if (inherited->device == status->st_dev && inherited->inode == status->st_ino &&
+            (access < 0 ? inherited->is_terminal
+                        : inherited->access == O_RDWR || inherited->access == access))
             break;
     pthread_mutex_unlock(&lock);
-    return owned;
+    return inherited;
 }
 
-bool owned_is_terminal(const struct place *place)
+bool inherited_fds_is_terminal(const struct resolved_path *resolved)
 {
-    if (place->object < 0 || !S_ISCHR(place->status.st_mode))
+    if (resolved->object < 0 || !S_ISCHR(resolved->status.st_mode))
         return false;
     struct proc_stat own;
-    return is_listed(&place->status, -1) || (proc_stat(getpid(), &own) == 0 && own.terminal &&
-                                             own.terminal == place->status.st_rdev);
+    return is_listed(&resolved->status, -1) || (proc_stat(getpid(), &own) == 0 && own.terminal &&
+                                                own.terminal == resolved->status.st_rdev);
 }
 
 /* With `status` NULL, any will do. */
 static bool has_terminal(const struct stat *status, bool is_inherited)
 {
-    owned_take_stock();
+    inherited_fds_record();
     pthread_mutex_lock(&lock);
     forget_closed_terminals();
-    const struct owned *owned = all;
-    for (; owned; owned = owned->next)
-        if (owned->is_terminal && owned->is_inherited == is_inherited &&
-            (!status || (owned->device == status->st_dev && owned->inode == status->st_ino)))
+    const struct inherited_file *inherited = all;
+    for (; inherited; inherited = inherited->next)
+        if (inherited->is_terminal && inherited->is_inherited == is_inherited &&
+            (!status ||
+             (inherited->device == status->st_dev && inherited->inode == status->st_ino)))
             break;
     pthread_mutex_unlock(&lock);
-    return owned;
+    return inherited;
 }
 
 /* The master side of a pseudo-terminal has no foreground. */
-bool owned_made_terminal(int fd)
+bool inherited_fds_made_terminal(int fd)
 {
     unsigned number;
     struct stat status;
@@ -140,30 +143,32 @@ bool owned_made_terminal(int fd)
            (fstat(fd, &status) == 0 && has_terminal(&status, false));
 }
 
-bool owned_shares_terminal(void)
+bool inherited_fds_shares_terminal(void)
 {
     struct proc_stat own;
     return proc_stat(getpid(), &own) < 0 || own.terminal || has_terminal(NULL, true);
 }
 
-static bool is_own_setting(const struct call *call, const struct place *place)
+static bool is_own_setting(const struct call *call, const struct resolved_path *resolved)
 {
     static const char *const settings[] = {OWN_PROC_SETTINGS};
     const char *entry;
-    pid_t owner = procfs_owner(place->path, &entry);
+    pid_t owner = procfs_owner(resolved->path, &entry);
     for (size_t i = 0; owner && i < COUNT(settings); i++)
         if (strcmp(entry, settings[i]) == 0)
             return session_kinship(call->sandbox, owner) == KIN_INSIDE;
     return false;
 }
 
-bool owned_may_open(const struct call *call, const struct place *place, int flags)
+bool inherited_fds_may_open(const struct call *call, const struct resolved_path *resolved,
+                            int flags)
 {
-    if (place->object < 0)
+    if (resolved->object < 0)
         return false;
     int access = flags & O_ACCMODE;
     if (access == O_RDONLY && flags & O_TRUNC)
         access = O_RDWR;
-    return owned_is_terminal(place) || (place->through_fd && is_listed(&place->status, access)) ||
-           (access != O_RDONLY && is_own_setting(call, place));
+    return inherited_fds_is_terminal(resolved) ||
+           (resolved->through_fd && is_listed(&resolved->status, access)) ||
+           (access != O_RDONLY && is_own_setting(call, resolved));
 }

@@ -38,74 +38,75 @@ static bool is_path_only(const struct call *call, int fd)
     return strtoul(proc_field(info, "flags"), NULL, 8) & O_PATH;
 }
 
-static int hold_descriptor(const struct call *call, int fd, struct target *target)
+static int hold_descriptor(const struct call *call, int fd, struct path_arg *arg)
 {
     if (fd < 0)
         return -EBADF;
     int copy = caller_take_fd(call, fd);
     bool taken = copy != -EPERM;
-    int error = place_adopt(call, taken ? copy : caller_open_fd(call, fd), &target->place);
+    int error = resolve_descriptor(call, taken ? copy : caller_open_fd(call, fd), &arg->resolved);
     if (!error && (taken ? fcntl(copy, F_GETFL) & O_PATH : is_path_only(call, fd)))
         return -EBADF;
     if (!error && !taken)
-        error = procfs_check_descriptor(call, fd, &target->place);
+        error = procfs_check_descriptor(call, fd, &arg->resolved);
     return error ? error : caller_impersonate(call, false);
 }
 
-static int native_error(const struct place *place, enum need need)
+static int native_error(const struct resolved_path *resolved, enum need need)
 {
-    if (need == NEED_NOTHING || place->status.st_uid == geteuid() ||
+    if (need == NEED_NOTHING || resolved->status.st_uid == geteuid() ||
         credentials_include(CAP_FOWNER))
         return 0;
-    return need == NEED_OWNERSHIP ? -EPERM : target_access(place->object, W_OK);
+    return need == NEED_OWNERSHIP ? -EPERM : path_arg_access(resolved->object, W_OK);
 }
 
-static int judge(const struct call *call, const struct target *target, enum need need)
+static int judge(const struct call *call, const struct path_arg *arg, enum need need)
 {
-    const struct place *place = &target->place;
+    const struct resolved_path *resolved = &arg->resolved;
     struct request request = {.op = OP_WRITE};
-    struct decision decision = target_decide(call, target, &request);
-    bool is_device = S_ISCHR(place->status.st_mode) && need == NEED_OWNERSHIP;
+    struct decision decision = path_arg_decide(call, arg, &request);
+    bool is_device = S_ISCHR(resolved->status.st_mode) && need == NEED_OWNERSHIP;
     if (decision.verdict != VERDICT_ALLOW || is_device) {
-        int error = native_error(place, need);
-        if (error || owned_is_terminal(place))
+        int error = native_error(resolved, need);
+        if (error || inherited_fds_is_terminal(resolved))
             return error;
     }
     if (is_device && decision.verdict == VERDICT_ALLOW)
         return call_refuse(call, EPERM,
-                           &(struct refusal){"write", place->path,
+                           &(struct refusal){"write", resolved->path,
                                              "a device may be used, but its permissions stay"});
-    return call_apply(call, &request, decision, target->given[0] ? target->given : NULL);
+    return call_apply(call, &request, decision, arg->given[0] ? arg->given : NULL);
 }
 
 static int prepare(const struct call *call, uint64_t dirfd, uint64_t address, uint64_t flags,
-                   enum need need, struct target *target)
+                   enum need need, struct path_arg *arg)
 {
     if ((int)flags & ~AT_FLAGS)
         return -EINVAL;
     int error = flags == BY_DESCRIPTOR
-                    ? hold_descriptor(call, (int)dirfd, target)
-                    : target_resolve(call, (int)dirfd, address, target_flags(flags), target);
-    return error ? error : judge(call, target, need);
+                    ? hold_descriptor(call, (int)dirfd, arg)
+                    : path_arg_resolve(call, (int)dirfd, address, path_arg_flags(flags), arg);
+    return error ? error : judge(call, arg, need);
 }
 
 /* Following this link lands on the object itself, even if that is a symlink. */
-static struct fd_path held(const struct target *target)
+static struct fd_path held(const struct path_arg *arg)
 {
-    return place_fd_path(target->place.object);
+    return fd_proc_path(arg->resolved.object);
 }
 
 /* Closing a directory would hide the protected files in it from an agent or git, which then go on
  * without their settings. A directory holds some if no symlink may stand in its place. */
-static int check_stays_open(const struct call *call, const struct target *target, mode_t mode)
+static int check_stays_open(const struct call *call, const struct path_arg *arg, mode_t mode)
 {
-    const struct place *place = &target->place;
+    const struct resolved_path *resolved = &arg->resolved;
     struct request request = {.op = OP_WRITE, .makes_symlink = true};
-    if (!S_ISDIR(place->status.st_mode) || !(place->status.st_mode & ~mode & (S_IRUSR | S_IXUSR)) ||
-        target_decide(call, target, &request).verdict == VERDICT_ALLOW)
+    if (!S_ISDIR(resolved->status.st_mode) ||
+        !(resolved->status.st_mode & ~mode & (S_IRUSR | S_IXUSR)) ||
+        path_arg_decide(call, arg, &request).verdict == VERDICT_ALLOW)
         return 0;
     return call_refuse(call, EPERM,
-                       &(struct refusal){"write", place->path,
+                       &(struct refusal){"write", resolved->path,
                                          "it holds protected files, so its owner must stay able "
                                          "to list and enter it"});
 }
@@ -123,24 +124,24 @@ static mode_t owner_mode_after(const char *name, const char *value, size_t size)
 
 long metadata_chmod(struct call *call)
 {
-    scoped_target struct target target = TARGET_INIT;
-    int error = prepare(call, call->args[0], call->args[1], call->args[3], NEED_OWNERSHIP, &target);
-    if (error == -ENOENT && draft_exists(call, (int)call->args[0], target.given))
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
+    int error = prepare(call, call->args[0], call->args[1], call->args[3], NEED_OWNERSHIP, &arg);
+    if (error == -ENOENT && config_lock_exists(call, (int)call->args[0], arg.given))
         return 0;
-    if (error || S_ISLNK(target.place.status.st_mode))
+    if (error || S_ISLNK(arg.resolved.status.st_mode))
         return error ? error : -EOPNOTSUPP;
-    error = check_stays_open(call, &target, (mode_t)call->args[2]);
-    return error ? error : or_errno(chmod(held(&target).text, (mode_t)call->args[2]));
+    error = check_stays_open(call, &arg, (mode_t)call->args[2]);
+    return error ? error : or_errno(chmod(held(&arg).text, (mode_t)call->args[2]));
 }
 
 long metadata_chown(struct call *call)
 {
-    scoped_target struct target target = TARGET_INIT;
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
     uid_t user = (uid_t)call->args[2];
     gid_t group = (gid_t)call->args[3];
     enum need need = user == (uid_t)-1 && group == (gid_t)-1 ? NEED_NOTHING : NEED_OWNERSHIP;
-    int error = prepare(call, call->args[0], call->args[1], call->args[4], need, &target);
-    return error ? error : or_errno(fchownat(target.place.object, "", user, group, AT_EMPTY_PATH));
+    int error = prepare(call, call->args[0], call->args[1], call->args[4], need, &arg);
+    return error ? error : or_errno(fchownat(arg.resolved.object, "", user, group, AT_EMPTY_PATH));
 }
 
 /* With no path, these calls mean the descriptor. */
@@ -150,10 +151,10 @@ static long set_times(const struct call *call, uint64_t dirfd, uint64_t address,
     bool by_descriptor = !address && (int)dirfd != AT_FDCWD;
     if (by_descriptor && flags)
         return -EINVAL;
-    scoped_target struct target target = TARGET_INIT;
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
     int error = prepare(call, dirfd, address, by_descriptor ? BY_DESCRIPTOR : (unsigned)flags,
-                        NEED_WRITING, &target);
-    return error ? error : or_errno(utimensat(target.place.object, "", times, AT_EMPTY_PATH));
+                        NEED_WRITING, &arg);
+    return error ? error : or_errno(utimensat(arg.resolved.object, "", times, AT_EMPTY_PATH));
 }
 
 long metadata_utimens(struct call *call)
@@ -207,16 +208,16 @@ long metadata_truncate(struct call *call)
     off_t length = (off_t)call->args[1];
     if (length < 0)
         return -EINVAL;
-    scoped_target struct target target = TARGET_INIT;
-    int error = prepare(call, (uint64_t)AT_FDCWD, call->args[0], 0, NEED_WRITING, &target);
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
+    int error = prepare(call, (uint64_t)AT_FDCWD, call->args[0], 0, NEED_WRITING, &arg);
     if (error)
         return error;
-    const struct stat *status = &target.place.status;
+    const struct stat *status = &arg.resolved.status;
     if (S_ISREG(status->st_mode) && length > status->st_size &&
         (uint64_t)length > proc_soft_limit(call->tid, "Max file size"))
-        return target_access(target.place.object, W_OK) ?: exceed_file_size_limit(call);
+        return path_arg_access(arg.resolved.object, W_OK) ?: exceed_file_size_limit(call);
     call_begin_blocking(call); /* it waits for a lease on the file to be given up */
-    long result = or_errno(truncate(held(&target).text, length));
+    long result = or_errno(truncate(held(&arg).text, length));
     call_end_blocking(call);
     return result;
 }
@@ -273,13 +274,13 @@ static int read_extensible(const struct call *call, uint64_t address, uint64_t s
 }
 
 static int prepare_attribute(const struct call *call, struct file_arguments file,
-                             uint64_t name_address, char *name, struct target *target)
+                             uint64_t name_address, char *name, struct path_arg *arg)
 {
     int error = caller_read_string(call, name_address, name, XATTR_NAME_MAX + 1);
     if (error || !name[0])
         return !error || error == -ENAMETOOLONG ? -ERANGE : error;
     enum need need = strncmp(name, "user.", 5) == 0 ? NEED_WRITING : NEED_OWNERSHIP;
-    return prepare(call, file.dirfd, file.path, file.flags, need, target);
+    return prepare(call, file.dirfd, file.path, file.flags, need, arg);
 }
 
 static long set_attribute(const struct call *call, struct file_arguments file,
@@ -291,23 +292,23 @@ static long set_attribute(const struct call *call, struct file_arguments file,
         return -E2BIG;
     scoped_free char *value = malloc(size + 1);
     char name[XATTR_NAME_MAX + 1];
-    scoped_target struct target target = TARGET_INIT;
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
     int error = value ? caller_read(call, value_address, value, size) : -ENOMEM;
-    if (error || (error = prepare_attribute(call, file, name_address, name, &target)))
+    if (error || (error = prepare_attribute(call, file, name_address, name, &arg)))
         return error;
-    error = check_stays_open(call, &target, owner_mode_after(name, value, size));
+    error = check_stays_open(call, &arg, owner_mode_after(name, value, size));
     if (error)
         return error;
-    return or_errno(setxattr(held(&target).text, name, value, size, flags));
+    return or_errno(setxattr(held(&arg).text, name, value, size, flags));
 }
 
 static long remove_attribute(const struct call *call, struct file_arguments file,
                              uint64_t name_address)
 {
     char name[XATTR_NAME_MAX + 1];
-    scoped_target struct target target = TARGET_INIT;
-    int error = prepare_attribute(call, file, name_address, name, &target);
-    return error ? error : or_errno(removexattr(held(&target).text, name));
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
+    int error = prepare_attribute(call, file, name_address, name, &arg);
+    return error ? error : or_errno(removexattr(held(&arg).text, name));
 }
 
 long metadata_set_attribute(struct call *call)
@@ -346,15 +347,14 @@ long metadata_file_setattr(struct call *call)
 {
     uint64_t attributes[3]; /* struct file_attr */
     struct file_arguments file = at_file(call, (unsigned)call->args[4]);
-    scoped_target struct target target = TARGET_INIT;
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
     int error = kernel_has(call) ? read_extensible(call, call->args[2], call->args[3], attributes,
                                                    sizeof attributes)
                                  : -ENOSYS;
-    if (error ||
-        (error = prepare(call, file.dirfd, file.path, file.flags, NEED_OWNERSHIP, &target)))
+    if (error || (error = prepare(call, file.dirfd, file.path, file.flags, NEED_OWNERSHIP, &arg)))
         return error;
     return or_errno(
-        syscall(__NR_file_setattr, AT_FDCWD, held(&target).text, attributes, sizeof attributes, 0));
+        syscall(__NR_file_setattr, AT_FDCWD, held(&arg).text, attributes, sizeof attributes, 0));
 }
 
 /* FS_IOC_SETFLAGS and FS_IOC_FSSETXATTR, which work through a descriptor opened for reading. */
@@ -363,12 +363,12 @@ long metadata_set_flags(struct call *call)
     unsigned request = (unsigned)call->args[1];
     struct fsxattr value = {0};
     size_t size = request == FS_IOC_FSSETXATTR ? sizeof value : sizeof(int);
-    scoped_target struct target target = TARGET_INIT;
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
     int error = caller_read(call, call->args[2], &value, size);
-    if (error || (error = prepare(call, call->args[0], 0, BY_DESCRIPTOR, NEED_OWNERSHIP, &target)))
+    if (error || (error = prepare(call, call->args[0], 0, BY_DESCRIPTOR, NEED_OWNERSHIP, &arg)))
         return error;
-    if (!S_ISREG(target.place.status.st_mode) && !S_ISDIR(target.place.status.st_mode))
+    if (!S_ISREG(arg.resolved.status.st_mode) && !S_ISDIR(arg.resolved.status.st_mode))
         return -ENOTTY;
-    scoped_fd int fd = open(held(&target).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    scoped_fd int fd = open(held(&arg).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     return fd < 0 ? -errno : or_errno(ioctl(fd, request, &value));
 }

@@ -23,7 +23,7 @@
 struct move {
     const struct call *call;
     const struct policy *policy;
-    struct target from, to;
+    struct path_arg from, to;
     unsigned flags;
 };
 
@@ -77,22 +77,23 @@ static int find_kept(struct search *search, int parent, const char *name, size_t
 
 static int rename_named(const struct move *move)
 {
-    const struct place *from = &move->from.place, *to = &move->to.place;
+    const struct resolved_path *from = &move->from.resolved, *to = &move->to.resolved;
     names_lock(move->call, false);
     return (int)names_unlock(
         renameat2(from->parent, from->name, to->parent, to->name, move->flags));
 }
 
-static int link_held(const struct call *call, const struct place *from, const struct place *to)
+static int link_held(const struct call *call, const struct resolved_path *from,
+                     const struct resolved_path *to)
 {
     names_lock(call, false);
-    return (int)names_unlock(linkat(AT_FDCWD, place_fd_path(from->object).text, to->parent,
-                                    to->name, AT_SYMLINK_FOLLOW));
+    return (int)names_unlock(
+        linkat(AT_FDCWD, fd_proc_path(from->object).text, to->parent, to->name, AT_SYMLINK_FOLLOW));
 }
 
 static int move_directory(const struct move *move)
 {
-    const struct place *from = &move->from.place;
+    const struct resolved_path *from = &move->from.resolved;
     const struct policy *policy = move->policy;
     struct search search = {.policy = policy, .left = MOST_SEARCHED};
     size_t length = strlen(from->path);
@@ -106,12 +107,12 @@ static int move_directory(const struct move *move)
     /* The user has just agreed to its going, and nothing takes its place without being asked. */
     bool agreed = !error && verdict_on(policy, OP_DELETE, from->path) == VERDICT_ASK &&
                   policy_cover(policy, OP_WRITE, from->path) == COVER_ALL;
-    return agreed && is_free(policy, move->to.place.path) ? rename_named(move) : -EXDEV;
+    return agreed && is_free(policy, move->to.resolved.path) ? rename_named(move) : -EXDEV;
 }
 
 static int move_file(const struct move *move)
 {
-    const struct place *from = &move->from.place, *to = &move->to.place;
+    const struct resolved_path *from = &move->from.resolved, *to = &move->to.resolved;
     if (to->object < 0) {
         if (link_held(move->call, from, to) < 0)
             return -EXDEV;
@@ -121,7 +122,7 @@ static int move_file(const struct move *move)
         return error;
     }
     if (S_ISDIR(to->status.st_mode))
-        return target_entry_error(from) ?: target_entry_error(to) ?: -EISDIR;
+        return path_arg_entry_error(from) ?: path_arg_entry_error(to) ?: -EISDIR;
     /* No directory can replace a file that stays, which leaves the symlink. */
     bool stays = verdict_on(move->policy, OP_DELETE, to->path) != VERDICT_ALLOW;
     bool takes_link = verdict_on(move->policy, OP_WRITE, to->path) == VERDICT_ALLOW;
@@ -131,7 +132,7 @@ static int move_file(const struct move *move)
 /* Whether any file, link or tree at the one name could stand at the other. */
 static bool carries_nothing(const struct move *move)
 {
-    const char *from = move->from.place.path, *to = move->to.place.path;
+    const char *from = move->from.resolved.path, *to = move->to.resolved.path;
     /* An audit has nothing to hold but the administrator's denials. */
     if (move->call->sandbox->audit && !policy_has(move->policy, TRAIT_ADMIN_LIMITS))
         return true;
@@ -139,22 +140,24 @@ static bool carries_nothing(const struct move *move)
            policy_same_beneath(move->policy, from, to);
 }
 
-static int judge_ends(const struct call *call, const struct target *from, const struct target *to)
+static int judge_ends(const struct call *call, const struct path_arg *from,
+                      const struct path_arg *to)
 {
-    struct request arrival = {.op = OP_WRITE, .makes_symlink = S_ISLNK(from->place.status.st_mode)};
-    return target_judge_entry(call, from, (struct request){.op = OP_DELETE})
-               ?: target_judge_entry(call, to, arrival);
+    struct request arrival = {.op = OP_WRITE,
+                              .makes_symlink = S_ISLNK(from->resolved.status.st_mode)};
+    return path_arg_judge_entry(call, from, (struct request){.op = OP_DELETE})
+               ?: path_arg_judge_entry(call, to, arrival);
 }
 
 /* What the kernel would say before it looked at permissions. */
 static int native_error(const struct move *move)
 {
-    const struct place *from = &move->from.place, *to = &move->to.place;
+    const struct resolved_path *from = &move->from.resolved, *to = &move->to.resolved;
     bool exchange = move->flags & RENAME_EXCHANGE, keeps = move->flags & RENAME_NOREPLACE;
-    if (place_mount(from->parent) != place_mount(to->parent))
+    if (fd_mount_id(from->parent) != fd_mount_id(to->parent))
         return -EXDEV;
-    if (target_is_dots(&move->from) || target_is_dots(&move->to))
-        return keeps && !target_is_dots(&move->from) ? -EEXIST : -EBUSY;
+    if (path_arg_is_dots(&move->from) || path_arg_is_dots(&move->to))
+        return keeps && !path_arg_is_dots(&move->from) ? -EEXIST : -EBUSY;
     if (from->object < 0 || (exchange && to->object < 0))
         return -ENOENT;
     if (keeps && to->object >= 0)
@@ -172,23 +175,24 @@ static int native_error(const struct move *move)
 static int serve_rename(struct move *move)
 {
     const struct call *call = move->call;
-    int error = target_resolve(call, (int)call->args[0], call->args[1], PLACE_ENTRY, &move->from);
-    if (error ||
-        (error = target_resolve(call, (int)call->args[2], call->args[3], PLACE_ENTRY, &move->to)))
+    int error =
+        path_arg_resolve(call, (int)call->args[0], call->args[1], LOOKUP_ENTRY, &move->from);
+    if (error || (error = path_arg_resolve(call, (int)call->args[2], call->args[3], LOOKUP_ENTRY,
+                                           &move->to)))
         return error;
     error = native_error(move);
-    if (error == -ENOENT && move->from.place.object < 0)
-        return draft_commit(call, &move->from, &move->to);
+    if (error == -ENOENT && move->from.resolved.object < 0)
+        return config_lock_commit(call, &move->from, &move->to);
     bool exchange = move->flags & RENAME_EXCHANGE;
     if (error || (error = judge_ends(call, &move->from, &move->to)) ||
         (exchange && (error = judge_ends(call, &move->to, &move->from))))
         return error;
-    target_note_git(&move->to);
+    path_arg_note_git(&move->to);
     if (carries_nothing(move))
         return rename_named(move);
     if (exchange)
         return -EXDEV;
-    return S_ISDIR(move->from.place.status.st_mode) ? move_directory(move) : move_file(move);
+    return S_ISDIR(move->from.resolved.status.st_mode) ? move_directory(move) : move_file(move);
 }
 
 long move_rename(struct call *call)
@@ -196,21 +200,21 @@ long move_rename(struct call *call)
     unsigned flags = (unsigned)call->args[4];
     if (flags != 0 && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE)
         return -EINVAL; /* which is also how a file system says that it has no whiteouts */
-    struct move move = {call, call->sandbox->policy, TARGET_INIT, TARGET_INIT, flags};
+    struct move move = {call, call->sandbox->policy, PATH_ARG_INIT, PATH_ARG_INIT, flags};
     int error = serve_rename(&move);
-    target_close(&move.from);
-    target_close(&move.to);
+    path_arg_close(&move.from);
+    path_arg_close(&move.to);
     return error;
 }
 
 /* A second name gives whatever the policy allows there, so the first must be writable too. */
-static int judge_link_source(const struct call *call, const struct target *from)
+static int judge_link_source(const struct call *call, const struct path_arg *from)
 {
     struct request request = {.op = OP_WRITE};
-    struct decision decision = target_decide(call, from, &request);
+    struct decision decision = path_arg_decide(call, from, &request);
     /* A copy of a read-only file is as good, and those who link them, such as git, then copy. */
     if (decision.verdict != VERDICT_ALLOW && decision.section == OP_WRITE &&
-        !(from->place.status.st_mode & 0222))
+        !(from->resolved.status.st_mode & 0222))
         return -EXDEV;
     return call_apply(call, &request, decision, from->given);
 }
@@ -220,23 +224,24 @@ long move_link(struct call *call)
     int flags = (int)call->args[4];
     if (flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH))
         return -EINVAL;
-    unsigned how = target_flags(flags & AT_SYMLINK_FOLLOW ? flags : flags | AT_SYMLINK_NOFOLLOW);
-    scoped_target struct target from = TARGET_INIT, to = TARGET_INIT;
-    int error = target_resolve(call, (int)call->args[0], call->args[1], how, &from);
+    unsigned how = path_arg_flags(flags & AT_SYMLINK_FOLLOW ? flags : flags | AT_SYMLINK_NOFOLLOW);
+    scoped_path_arg struct path_arg from = PATH_ARG_INIT, to = PATH_ARG_INIT;
+    int error = path_arg_resolve(call, (int)call->args[0], call->args[1], how, &from);
     if (error ||
-        (error = target_resolve(call, (int)call->args[2], call->args[3], PLACE_ENTRY, &to)))
+        (error = path_arg_resolve(call, (int)call->args[2], call->args[3], LOOKUP_ENTRY, &to)))
         return error;
-    if (to.place.object >= 0 || strchr(to.place.name, '/'))
-        return to.place.object >= 0 ? -EEXIST : -ENOENT;
-    if (place_mount(from.place.object) != place_mount(to.place.parent))
+    if (to.resolved.object >= 0 || strchr(to.resolved.name, '/'))
+        return to.resolved.object >= 0 ? -EEXIST : -ENOENT;
+    if (fd_mount_id(from.resolved.object) != fd_mount_id(to.resolved.parent))
         return -EXDEV;
-    if (S_ISDIR(from.place.status.st_mode)) /* it always fails, and the kernel knows how */
-        return link_held(call, &from.place, &to.place);
+    if (S_ISDIR(from.resolved.status.st_mode)) /* it always fails, and the kernel knows how */
+        return link_held(call, &from.resolved, &to.resolved);
 
-    struct request arrival = {.op = OP_WRITE, .makes_symlink = S_ISLNK(from.place.status.st_mode)};
-    if ((error = target_judge_entry(call, &to, arrival)) ||
+    struct request arrival = {.op = OP_WRITE,
+                              .makes_symlink = S_ISLNK(from.resolved.status.st_mode)};
+    if ((error = path_arg_judge_entry(call, &to, arrival)) ||
         (error = judge_link_source(call, &from)))
         return error;
-    target_note_git(&to);
-    return link_held(call, &from.place, &to.place);
+    path_arg_note_git(&to);
+    return link_held(call, &from.resolved, &to.resolved);
 }

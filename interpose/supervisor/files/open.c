@@ -31,57 +31,58 @@ struct opening {
     bool flags_in_registers; /* so they are the same if the call continues */
 };
 
-static bool is_device(const struct place *place, dev_t device)
+static bool is_device(const struct resolved_path *resolved, dev_t device)
 {
-    return place->object >= 0 && S_ISCHR(place->status.st_mode) && place->status.st_rdev == device;
+    return resolved->object >= 0 && S_ISCHR(resolved->status.st_mode) &&
+           resolved->status.st_rdev == device;
 }
 
-static bool changes(const struct opening *opening, const struct place *place)
+static bool changes(const struct opening *opening, const struct resolved_path *resolved)
 {
     return (opening->flags & O_ACCMODE) != O_RDONLY || opening->flags & O_TRUNC ||
-           place->object < 0;
+           resolved->object < 0;
 }
 
 /* What the kernel would say before it looked at permissions. */
-static int native_error(const struct opening *opening, const struct place *place)
+static int native_error(const struct opening *opening, const struct resolved_path *resolved)
 {
     int flags = opening->flags;
-    if (flags & O_CREAT && place->parent >= 0 && strchr(place->name, '/') &&
-        (place->object < 0 || strspn(place->name, ".") != strcspn(place->name, "/")))
+    if (flags & O_CREAT && resolved->parent >= 0 && strchr(resolved->name, '/') &&
+        (resolved->object < 0 || strspn(resolved->name, ".") != strcspn(resolved->name, "/")))
         return -EISDIR;
-    if (place->object < 0)
+    if (resolved->object < 0)
         return 0;
-    mode_t mode = place->status.st_mode;
+    mode_t mode = resolved->status.st_mode;
     if (flags & O_CREAT && flags & O_EXCL)
         return -EEXIST;
     if (flags & O_DIRECTORY && !S_ISDIR(mode))
         return -ENOTDIR;
     if (S_ISLNK(mode))
         return -ELOOP;
-    if (S_ISDIR(mode) && !(flags & TMPFILE_BIT) && (flags & O_CREAT || changes(opening, place)))
+    if (S_ISDIR(mode) && !(flags & TMPFILE_BIT) && (flags & O_CREAT || changes(opening, resolved)))
         return -EISDIR;
     if (!S_ISSOCK(mode))
         return 0;
     int reads = (flags & O_ACCMODE) == O_WRONLY ? 0 : R_OK;
-    return target_access(place->object, reads | (changes(opening, place) ? W_OK : 0)) ?: -ENXIO;
+    return path_arg_access(resolved->object, reads | (changes(opening, resolved) ? W_OK : 0))
+               ?: -ENXIO;
 }
 
-static int judge(const struct call *call, const struct opening *opening,
-                 const struct target *target)
+static int judge(const struct call *call, const struct opening *opening, const struct path_arg *arg)
 {
-    const struct place *place = &target->place;
-    struct request request = {.op = changes(opening, place) ? OP_WRITE : OP_READ};
-    struct decision decision = target_decide(call, target, &request);
+    const struct resolved_path *resolved = &arg->resolved;
+    struct request request = {.op = changes(opening, resolved) ? OP_WRITE : OP_READ};
+    struct decision decision = path_arg_decide(call, arg, &request);
     if (decision.verdict != VERDICT_ALLOW) {
-        if (owned_may_open(call, place, opening->flags))
+        if (inherited_fds_may_open(call, resolved, opening->flags))
             return 0;
-        int error = place->object < 0
-                        ? target_access(place->parent, W_OK | X_OK)
-                        : target_access(place->object, request.op == OP_WRITE ? W_OK : R_OK);
+        int error = resolved->object < 0
+                        ? path_arg_access(resolved->parent, W_OK | X_OK)
+                        : path_arg_access(resolved->object, request.op == OP_WRITE ? W_OK : R_OK);
         if (error)
             return error;
     }
-    return call_apply(call, &request, decision, target->given);
+    return call_apply(call, &request, decision, arg->given);
 }
 
 /* True only for flags that an open gate takes: whatever path the kernel then reads, the floor keeps
@@ -96,12 +97,13 @@ static bool may_continue(const struct call *call, const struct opening *opening)
     return supervisor_has(call, GATE_WRITE);
 }
 
-static bool floor_grants(const struct call *call, const struct opening *opening, const char *path)
+static bool floor_allows_open(const struct call *call, const struct opening *opening,
+                              const char *path)
 {
     const struct floor *floor = &call->supervisor->floor;
     int access = opening->flags & O_ACCMODE;
-    return (access == O_RDONLY || floor_holds(floor, path, RIGHT_WRITE)) &&
-           (access == O_WRONLY || floor_holds(floor, path, RIGHT_READ));
+    return (access == O_RDONLY || floor_allows(floor, path, RIGHT_WRITE)) &&
+           (access == O_WRONLY || floor_allows(floor, path, RIGHT_READ));
 }
 
 /* O_NOCTTY, or a terminal could become the supervisor's. */
@@ -112,27 +114,28 @@ static int own_flags(const struct opening *opening)
 
 /* The verdict is the name's, so it holds for whatever has the name now, unless that is a link. */
 static int open_by_name(const struct call *call, const struct opening *opening,
-                        const struct place *place)
+                        const struct resolved_path *resolved)
 {
     int error = caller_impersonate(call, true);
     struct open_how how = {(unsigned)own_flags(opening), opening->mode, RESOLVE_NO_SYMLINKS};
-    return error
-               ? error
-               : (int)or_errno(syscall(SYS_openat2, place->parent, place->name, &how, sizeof how));
+    return error ? error
+                 : (int)or_errno(
+                       syscall(SYS_openat2, resolved->parent, resolved->name, &how, sizeof how));
 }
 
-static int reopen(const struct call *call, const struct opening *opening, const struct place *place)
+static int reopen(const struct call *call, const struct opening *opening,
+                  const struct resolved_path *resolved)
 {
     int flags = own_flags(opening) & ~(O_CREAT | O_NOFOLLOW);
     int error = flags & TMPFILE_BIT ? caller_impersonate(call, true) : 0;
     if (error)
         return error;
-    mode_t mode = place->status.st_mode;
+    mode_t mode = resolved->status.st_mode;
     bool blocks = !(flags & O_NONBLOCK) && (S_ISFIFO(mode) || S_ISCHR(mode));
     if (blocks)
         call_begin_blocking(call);
-    bool suspended = procfs_suspend_for(call, place->path);
-    int fd = place_reopen(place->object, flags, opening->mode);
+    bool suspended = procfs_suspend_for(call, resolved->path);
+    int fd = fd_reopen(resolved->object, flags, opening->mode);
     credentials_resume(call, suspended);
     if (blocks)
         call_end_blocking(call);
@@ -140,7 +143,7 @@ static int reopen(const struct call *call, const struct opening *opening, const 
 }
 
 /* /dev/tty is the opener's terminal, and the caller's may not be the supervisor's. */
-static int find_terminal(const struct call *call, struct place *place)
+static int find_terminal(const struct call *call, struct resolved_path *resolved)
 {
     struct proc_stat caller, own;
     if (proc_stat(call->tid, &caller) < 0 || proc_stat(getpid(), &own) < 0 || !caller.terminal)
@@ -151,45 +154,46 @@ static int find_terminal(const struct call *call, struct place *place)
         return -ENXIO;
     char path[32];
     snprintf(path, sizeof path, "/dev/pts/%u", minor(caller.terminal));
-    place_close(place);
-    int error = place_adopt(call, (int)or_errno(open(path, O_PATH | O_CLOEXEC)), place);
-    return error || owned_is_terminal(place) ? error : -ENXIO;
+    resolved_path_close(resolved);
+    int error = resolve_descriptor(call, (int)or_errno(open(path, O_PATH | O_CLOEXEC)), resolved);
+    return error || inherited_fds_is_terminal(resolved) ? error : -ENXIO;
 }
 
-static int perform(const struct call *call, const struct opening *opening, struct place *place)
+static int perform(const struct call *call, const struct opening *opening,
+                   struct resolved_path *resolved)
 {
-    if (opening->flags & O_CREAT && place->parent >= 0 && changes(opening, place) &&
-        (place->object < 0 || S_ISREG(place->status.st_mode)))
-        return open_by_name(call, opening, place);
-    int error = is_device(place, CONTROLLING_TERMINAL) ? find_terminal(call, place) : 0;
-    int fd = error ? error : reopen(call, opening, place);
-    if (fd >= 0 && is_device(place, TERMINAL_MULTIPLEXER))
-        owned_add_terminal(fd);
+    if (opening->flags & O_CREAT && resolved->parent >= 0 && changes(opening, resolved) &&
+        (resolved->object < 0 || S_ISREG(resolved->status.st_mode)))
+        return open_by_name(call, opening, resolved);
+    int error = is_device(resolved, CONTROLLING_TERMINAL) ? find_terminal(call, resolved) : 0;
+    int fd = error ? error : reopen(call, opening, resolved);
+    if (fd >= 0 && is_device(resolved, TERMINAL_MULTIPLEXER))
+        inherited_fds_add_terminal(fd);
     return fd;
 }
 
 /* The kernel finds a free descriptor before it creates anything, so a second try must succeed. */
-static void undo_creation(const struct call *call, const struct place *place, int fd)
+static void undo_creation(const struct call *call, const struct resolved_path *resolved, int fd)
 {
     struct stat made;
     if (caller_impersonate(call, false) == 0 && fstat(fd, &made) == 0)
-        names_unlink_if_same(call, place->parent, place->name, &made);
+        names_unlink_if_same(call, resolved->parent, resolved->name, &made);
 }
 
 /* Takes `fd`, which is of `place` unless that is NULL. A program cannot run while anyone has it
  * open for writing, so for what may be one the supervisor's copy is closed before the caller goes
  * on. */
 static long hand_over(const struct call *call, const struct opening *opening, int fd,
-                      const struct place *place)
+                      const struct resolved_path *resolved)
 {
-    mode_t mode = !place ? 0 : place->object < 0 ? opening->mode : place->status.st_mode;
+    mode_t mode = !resolved ? 0 : resolved->object < 0 ? opening->mode : resolved->status.st_mode;
     bool may_run = (opening->flags & O_ACCMODE) != O_RDONLY && mode & 0111;
     bool close_on_exec = opening->flags & O_CLOEXEC;
     caller_release(call);
     long result =
         may_run ? call_add_fd(call, fd, close_on_exec) : call_return_fd(call, fd, close_on_exec);
-    if (result == -EMFILE && place && place->object < 0 && opening->flags & O_EXCL)
-        undo_creation(call, place, fd);
+    if (result == -EMFILE && resolved && resolved->object < 0 && opening->flags & O_EXCL)
+        undo_creation(call, resolved, fd);
     close(fd);
     return result;
 }
@@ -216,42 +220,42 @@ static long serve_hooks(const struct call *call, const struct opening *opening)
  * one itself. Elsewhere ENOSYS sends it to openat, whose O_PATH the filter can see and lets pass.
  */
 static long open_path_substitute(const struct call *call, const struct opening *opening,
-                                 const struct target *target)
+                                 const struct path_arg *arg)
 {
-    const struct place *place = &target->place;
-    mode_t mode = place->status.st_mode;
+    const struct resolved_path *resolved = &arg->resolved;
+    mode_t mode = resolved->status.st_mode;
     if (opening->flags & O_DIRECTORY && !S_ISDIR(mode))
         return -ENOTDIR;
     if (!S_ISDIR(mode) && !S_ISREG(mode)) /* opening a device or a FIFO has side effects */
         return -ENOSYS;
-    struct decision decision = target_decide(call, target, &(struct request){.op = OP_READ});
+    struct decision decision = path_arg_decide(call, arg, &(struct request){.op = OP_READ});
     if (decision.verdict != VERDICT_ALLOW && (!call->sandbox->audit || decision.binding))
         return -ENOSYS;
     /* O_NONBLOCK, so as not to wait for a lease. */
-    int fd = reopen(call, &(struct opening){.flags = O_RDONLY | O_NONBLOCK}, place);
+    int fd = reopen(call, &(struct opening){.flags = O_RDONLY | O_NONBLOCK}, resolved);
     return fd < 0 ? -ENOSYS : hand_over(call, opening, fd, NULL);
 }
 
 static long open_resolved(const struct call *call, const struct opening *opening,
-                          struct target *target)
+                          struct path_arg *arg)
 {
-    struct place *place = &target->place;
-    int error = native_error(opening, place);
-    int draft = !error && opening->flags & O_EXCL ? draft_begin(call, target) : -1;
+    struct resolved_path *resolved = &arg->resolved;
+    int error = native_error(opening, resolved);
+    int draft = !error && opening->flags & O_EXCL ? config_lock_begin(call, arg) : -1;
     if (draft >= 0)
         return hand_over(call, opening, draft, NULL);
     if (!error)
-        error = judge(call, opening, target);
+        error = judge(call, opening, arg);
     if (error)
         return error;
-    if (place->object < 0)
-        target_note_git(target);
+    if (resolved->object < 0)
+        path_arg_note_git(arg);
     /* A file behind a descriptor may have lost its name to a directory of the floor. */
-    if (!place->through_fd && may_continue(call, opening) &&
-        floor_grants(call, opening, place->path))
+    if (!resolved->through_fd && may_continue(call, opening) &&
+        floor_allows_open(call, opening, resolved->path))
         return CALL_CONTINUE;
-    int fd = perform(call, opening, place);
-    return fd < 0 ? fd : hand_over(call, opening, fd, place);
+    int fd = perform(call, opening, resolved);
+    return fd < 0 ? fd : hand_over(call, opening, fd, resolved);
 }
 
 /* What the supervisor cannot see or name, the floor may still allow. */
@@ -263,25 +267,25 @@ static long unresolved(const struct call *call, const struct opening *opening, l
 
 static long serve(const struct call *call, const struct opening *opening, uint64_t address)
 {
-    scoped_target struct target target = TARGET_INIT;
-    long result = caller_read_string(call, address, target.given, sizeof target.given);
-    if (!result && wants_hooks(call, opening, target.given))
+    scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
+    long result = caller_read_string(call, address, arg.given, sizeof arg.given);
+    if (!result && wants_hooks(call, opening, arg.given))
         return serve_hooks(call, opening);
     if (result || (result = caller_impersonate(call, false)))
         return unresolved(call, opening, result);
 
     int flags = opening->flags;
     bool follows = !(flags & O_NOFOLLOW) && !(flags & O_CREAT && flags & O_EXCL);
-    unsigned how = (follows ? PLACE_FOLLOW : 0) | (flags & O_CREAT ? PLACE_ENTRY : 0);
+    unsigned how = (follows ? LOOKUP_FOLLOW : 0) | (flags & O_CREAT ? LOOKUP_ENTRY : 0);
     for (int tries = 0; tries < MOST_TRIES; tries++) {
-        place_close(&target.place);
-        result = place_resolve_within(call, opening->dirfd, target.given, how, opening->resolve,
-                                      &target.place);
+        resolved_path_close(&arg.resolved);
+        result = resolve_path_within(call, opening->dirfd, arg.given, how, opening->resolve,
+                                     &arg.resolved);
         if (result)
             return unresolved(call, opening, result);
         if (flags & O_PATH)
-            return open_path_substitute(call, opening, &target);
-        result = open_resolved(call, opening, &target);
+            return open_path_substitute(call, opening, &arg);
+        result = open_resolved(call, opening, &arg);
         if (result != -ELOOP || !follows) /* else the name has just become a link */
             return result;
         caller_release(call);

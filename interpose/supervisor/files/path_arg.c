@@ -11,90 +11,91 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-int target_resolve(const struct call *call, int dirfd, uint64_t address, unsigned flags,
-                   struct target *target)
+int path_arg_resolve(const struct call *call, int dirfd, uint64_t address, unsigned flags,
+                     struct path_arg *arg)
 {
-    int error = caller_read_string(call, address, target->given, sizeof target->given);
+    int error = caller_read_string(call, address, arg->given, sizeof arg->given);
     if (!error)
         error = caller_impersonate(call, false);
-    return error ? error : place_resolve(call, dirfd, target->given, flags, &target->place);
+    return error ? error : resolve_path(call, dirfd, arg->given, flags, &arg->resolved);
 }
 
-void target_close(struct target *target)
+void path_arg_close(struct path_arg *arg)
 {
-    place_close(&target->place);
+    resolved_path_close(&arg->resolved);
 }
 
-unsigned target_flags(uint64_t at_flags)
+unsigned path_arg_flags(uint64_t at_flags)
 {
-    return (at_flags & AT_SYMLINK_NOFOLLOW ? 0 : PLACE_FOLLOW) |
-           (at_flags & AT_EMPTY_PATH ? PLACE_EMPTY : 0);
+    return (at_flags & AT_SYMLINK_NOFOLLOW ? 0 : LOOKUP_FOLLOW) |
+           (at_flags & AT_EMPTY_PATH ? LOOKUP_EMPTY : 0);
 }
 
-struct decision target_decide(const struct call *call, const struct target *target,
-                              struct request *request)
+struct decision path_arg_decide(const struct call *call, const struct path_arg *arg,
+                                struct request *request)
 {
-    const struct place *place = &target->place;
+    const struct resolved_path *resolved = &arg->resolved;
     const struct policy *policy = call->sandbox->policy;
-    request->path = place->path;
-    if (place->path[0] != '/')
+    request->path = resolved->path;
+    if (resolved->path[0] != '/')
         return (struct decision){VERDICT_ALLOW, request->op, RULE_NONE, false, false, false};
     struct decision decision = policy_decide(policy, request);
-    if (!place->link[0])
+    if (!resolved->link[0])
         return decision;
-    struct decision by_link = policy_decide_link(policy, request->op, place->link);
+    struct decision by_link = policy_decide_link(policy, request->op, resolved->link);
     if (by_link.verdict <= decision.verdict)
         return decision;
-    request->path = place->link;
+    request->path = resolved->link;
     return by_link;
 }
 
-int target_access(int fd, int mode)
+int path_arg_access(int fd, int mode)
 {
     long result = or_errno(syscall(SYS_faccessat2, fd, "", mode, AT_EMPTY_PATH | AT_EACCESS));
     return result == -EACCES || result == -EROFS ? (int)result : 0;
 }
 
-int target_entry_error(const struct place *place)
+int path_arg_entry_error(const struct resolved_path *resolved)
 {
-    int error = target_access(place->parent, W_OK | X_OK);
+    int error = path_arg_access(resolved->parent, W_OK | X_OK);
     struct stat parent;
-    if (error || place->object < 0 || fstat(place->parent, &parent) < 0)
+    if (error || resolved->object < 0 || fstat(resolved->parent, &parent) < 0)
         return error;
     bool guarded = parent.st_mode & S_ISVTX && parent.st_uid != geteuid() &&
-                   place->status.st_uid != geteuid() && !credentials_include(CAP_FOWNER);
+                   resolved->status.st_uid != geteuid() && !credentials_include(CAP_FOWNER);
     return guarded ? -EPERM : 0;
 }
 
-int target_judge_entry(const struct call *call, const struct target *target, struct request request)
+int path_arg_judge_entry(const struct call *call, const struct path_arg *arg,
+                         struct request request)
 {
-    const struct place *place = &target->place;
-    struct decision decision = target_decide(call, target, &request);
-    bool is_device =
-        place->object >= 0 && S_ISCHR(place->status.st_mode) && path_beneath(place->path, "/dev");
+    const struct resolved_path *resolved = &arg->resolved;
+    struct decision decision = path_arg_decide(call, arg, &request);
+    bool is_device = resolved->object >= 0 && S_ISCHR(resolved->status.st_mode) &&
+                     path_beneath(resolved->path, "/dev");
     if (decision.verdict != VERDICT_ALLOW || is_device) {
-        int error = target_entry_error(place);
+        int error = path_arg_entry_error(resolved);
         if (error)
             return error;
     }
     if (is_device && decision.verdict == VERDICT_ALLOW)
         return call_refuse(
             call, EACCES,
-            &(struct refusal){"delete", place->path, "a device may be used, but not removed"});
-    return call_apply(call, &request, decision, target->given);
+            &(struct refusal){"delete", resolved->path, "a device may be used, but not removed"});
+    return call_apply(call, &request, decision, arg->given);
 }
 
-bool target_is_dots(const struct target *target)
+bool path_arg_is_dots(const struct path_arg *arg)
 {
-    const char *name = target->place.name;
+    const char *name = arg->resolved.name;
     size_t length = strcspn(name, "/");
     return length <= 2 && strspn(name, ".") == length;
 }
 
-void target_note_git(const struct target *target)
+void path_arg_note_git(const struct path_arg *arg)
 {
-    const char *name = strrchr(target->place.path, '/');
+    const char *name = strrchr(arg->resolved.path, '/');
     if (!name || (strcmp(name, "/.git") != 0 && strcmp(name, "/git-rebase-todo") != 0))
         return;
-    events_git_file(target->place.path);
+    events_git_file(arg->resolved.path);
 }

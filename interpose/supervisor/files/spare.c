@@ -15,7 +15,7 @@
  * for the directories that the floor awaits. */
 #define FOR_SPEED 2
 #define FOR_AWAITED 4
-_Static_assert(FOR_SPEED + FOR_AWAITED <= FLOOR_LATE_GRANTS, "each spare needs a late grant");
+_Static_assert(FOR_SPEED + FOR_AWAITED <= FLOOR_LATE_RULES, "each spare needs a late grant");
 
 /* What a new directory takes from its parent, or its file system gives to every directory. */
 #define INCIDENTAL_FLAGS (FS_INDEX_FL | FS_EXTENT_FL | FS_INLINE_DATA_FL | FS_TOPDIR_FL)
@@ -40,7 +40,7 @@ void spares_open(const struct sandbox *sandbox, struct floor *floor)
         return;
     spares.home = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (spares.home >= 0 && is_plain(spares.home))
-        floor->spare_mount = place_mount(spares.home);
+        floor->spare_mount = fd_mount_id(spares.home);
 }
 
 static void ignore_name(const char *name, void *context)
@@ -53,7 +53,7 @@ static bool would_speed_up(const struct sandbox *sandbox, const struct floor *fl
 {
     const char *workspace = policy_workspace(sandbox->policy);
     scoped_fd int fd = open(workspace, O_PATH | O_CLOEXEC);
-    return !sandbox->trace && fd >= 0 && place_mount(fd) == floor->spare_mount &&
+    return !sandbox->trace && fd >= 0 && fd_mount_id(fd) == floor->spare_mount &&
            policy_cover_children(sandbox->policy, OP_DELETE, workspace, ignore_name, NULL) ==
                COVER_ALL;
 }
@@ -93,9 +93,9 @@ static int inherited_flags(int fd)
 }
 
 /* Whether mkdir in this parent would give just what the spare has. */
-static bool fits(int spare, const struct stat *status, const struct place *place)
+static bool fits(int spare, const struct stat *status, const struct resolved_path *resolved)
 {
-    scoped_fd int parent = openat(place->parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    scoped_fd int parent = openat(resolved->parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct stat holder;
     return parent >= 0 && fstat(parent, &holder) == 0 && !(holder.st_mode & S_ISGID) &&
            holder.st_gid == getegid() && status->st_gid == getegid() &&
@@ -105,21 +105,21 @@ static bool fits(int spare, const struct stat *status, const struct place *place
 
 /* The sandbox may write where its spares are kept, so it can spoil one. That gains it nothing: the
  * name that a spare goes to is one that it could have renamed anything to. */
-static bool move_last(struct floor *floor, const struct place *place, mode_t mode)
+static bool move_last(struct floor *floor, const struct resolved_path *resolved, mode_t mode)
 {
     const char name[] = {(char)('0' + spares.count - 1), '\0'};
     scoped_fd int fd = openat(spares.home, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0 || status.st_ino != spares.inodes[spares.count - 1] ||
-        !fits(fd, &status, place) ||
-        renameat2(spares.home, name, place->parent, place->name, RENAME_NOREPLACE) < 0)
+        !fits(fd, &status, resolved) ||
+        renameat2(spares.home, name, resolved->parent, resolved->name, RENAME_NOREPLACE) < 0)
         return false;
     mode_t mask = umask(0);
     umask(mask);
     fchmod(fd, mode & ~mask & 01777);
     futimens(fd, NULL);
     spares.count--;
-    floor_add_late(floor, place->path, &status);
+    floor_add_late(floor, resolved->path, &status);
     return true;
 }
 
@@ -130,16 +130,16 @@ void spares_stop_for_speed(void)
     pthread_mutex_unlock(&spares.lock);
 }
 
-bool spares_place(struct floor *floor, const struct policy *policy, const struct place *place,
-                  mode_t mode)
+bool spares_move_into_place(struct floor *floor, const struct policy *policy,
+                            const struct resolved_path *resolved, mode_t mode)
 {
     if (!floor->spare_mount || credentials_differ())
         return false;
     pthread_mutex_lock(&spares.lock);
-    bool for_speed = spares.count && floor_holds(floor, place->path, RIGHT_READ);
+    bool for_speed = spares.count && floor_allows(floor, resolved->path, RIGHT_READ);
     bool placed = spares.count && (!for_speed || spares.left_for_speed) &&
-                  policy_cover(policy, OP_DELETE, place->path) == COVER_ALL &&
-                  move_last(floor, place, mode);
+                  policy_cover(policy, OP_DELETE, resolved->path) == COVER_ALL &&
+                  move_last(floor, resolved, mode);
     spares.left_for_speed -= placed && for_speed;
     pthread_mutex_unlock(&spares.lock);
     return placed;

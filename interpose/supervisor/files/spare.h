@@ -23,5 +23,5 @@ void spares_stop_for_speed(void);
 
 /* With the names locked and the caller's umask taken: makes the directory, exactly as mkdir would,
  * or returns false having done nothing. */
-bool spares_place(struct floor *floor, const struct policy *policy, const struct place *place,
-                  mode_t mode);
+bool spares_move_into_place(struct floor *floor, const struct policy *policy,
+                            const struct resolved_path *resolved, mode_t mode);

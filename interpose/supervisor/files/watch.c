@@ -131,16 +131,16 @@ long watch_add(struct call *call)
     scoped_fd int instance = take_instance(call, (int)call->args[0]);
     if (instance < 0)
         return instance;
-    scoped_target struct target target = TARGET_INIT;
-    int error = target_resolve(call, AT_FDCWD, call->args[1],
-                               mask & IN_DONT_FOLLOW ? 0 : PLACE_FOLLOW, &target);
-    if (error || (error = target_access(target.place.object, R_OK)))
+    scoped_path_arg struct path_arg target = PATH_ARG_INIT;
+    int error = path_arg_resolve(call, AT_FDCWD, call->args[1],
+                                 mask & IN_DONT_FOLLOW ? 0 : LOOKUP_FOLLOW, &target);
+    if (error || (error = path_arg_access(target.resolved.object, R_OK)))
         return error;
     struct request request = {.op = OP_READ};
-    struct decision decision = target_decide(call, &target, &request);
+    struct decision decision = path_arg_decide(call, &target, &request);
     if ((error = call_apply(call, &request, decision, target.given)))
         return error;
     spares_stop_for_speed();
-    return or_errno(inotify_add_watch(instance, place_fd_path(target.place.object).text,
+    return or_errno(inotify_add_watch(instance, fd_proc_path(target.resolved.object).text,
                                       mask & ~(uint32_t)IN_DONT_FOLLOW));
 }

@@ -103,14 +103,14 @@ static enum floor_kind kind_of_floor(void)
 /* The floor for reading takes as long as all the rest, so the first worker lays it meanwhile. */
 static int reads_error;
 
-static void lay_reads(void)
+static void add_reads(void)
 {
-    reads_error = floor_lay_reads(&supervisor.floor, supervisor.sandbox->policy, kind_of_floor());
+    reads_error = floor_build_reads(&supervisor.floor, supervisor.sandbox->policy, kind_of_floor());
 }
 
 static bool reads_are_as_usual(void)
 {
-    workers_await_errand();
+    workers_await_startup_task();
     return !reads_error && !supervisor.floor.exceeded[0] && !supervisor.floor.awaited;
 }
 
@@ -124,9 +124,9 @@ static int prepare(struct run *run, char ***envp, struct problem *problem)
                            sandbox->session_dir, strerror(-error));
     if ((error = open_floor(sandbox, floor)) || (error = confine_self()))
         return cannot("set up the sandbox", error, problem);
-    if ((run->wake = workers_start(&supervisor, lay_reads)) < 0)
+    if ((run->wake = workers_start(&supervisor, add_reads)) < 0)
         return cannot("start the supervisor", run->wake, problem);
-    if ((error = floor_lay_writes(floor, sandbox->policy, kind_of_floor())))
+    if ((error = floor_build_writes(floor, sandbox->policy, kind_of_floor())))
         return cannot("set up the sandbox", error, problem);
     spares_make_for_speed(sandbox, floor);
     const char *const *variables;
@@ -195,8 +195,8 @@ static void release_fds(struct run *run)
     if (run->released_fds)
         return;
     run->released_fds = true;
-    owned_take_stock();
-    inherited_release();
+    inherited_fds_record();
+    startup_fds_release();
     scoped_close(&supervisor.floor.ruleset);
 }
 
@@ -251,7 +251,7 @@ static void take_frame(struct run *run)
 static void linger(struct run *run)
 {
     release_fds(run);
-    inherited_silence(STDERR_FILENO);
+    startup_fds_silence(STDERR_FILENO);
     run->lingers = true;
     run->launcher = -1;
     events_status(FRAME_LINGERS, run->status);

@@ -8,7 +8,7 @@
 static int *inherited;
 static size_t count;
 
-void inherited_note(void)
+void startup_fds_find(void)
 {
     scoped_dir DIR *dir = opendir("/proc/self/fd");
     for (const struct dirent *entry; dir && (entry = readdir(dir));) {
@@ -21,13 +21,13 @@ void inherited_note(void)
     }
 }
 
-void inherited_each(void (*visit)(int fd))
+void startup_fds_each(void (*visit)(int fd))
 {
     for (size_t i = 0; i < count; i++)
         visit(inherited[i]);
 }
 
-void inherited_silence(int fd)
+void startup_fds_silence(int fd)
 {
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (null >= 0 && null != fd) {
@@ -39,12 +39,12 @@ void inherited_silence(int fd)
 static void release(int fd)
 {
     if (fd < STDERR_FILENO)
-        inherited_silence(fd);
+        startup_fds_silence(fd);
     else if (fd > STDERR_FILENO)
         close(fd);
 }
 
-void inherited_release(void)
+void startup_fds_release(void)
 {
-    inherited_each(release);
+    startup_fds_each(release);
 }

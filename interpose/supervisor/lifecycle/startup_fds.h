@@ -2,12 +2,12 @@
 #pragma once
 
 /* Finds them, before there is any thread: they are the ones that are not close-on-exec. */
-void inherited_note(void);
-void inherited_each(void (*visit)(int fd));
+void startup_fds_find(void);
+void startup_fds_each(void (*visit)(int fd));
 
 /* Once the program has them, lets go of all but standard error, so that whoever holds the other end
  * of a pipe sees it close when the program closes it. */
-void inherited_release(void);
+void startup_fds_release(void);
 
 /* Points a standard descriptor at /dev/null, so that its number is never another file's. */
-void inherited_silence(int fd);
+void startup_fds_silence(int fd);

@@ -81,21 +81,22 @@ static void copy_directory(const char *path, char directory[PATH_MAX])
 
 /* Whether the path, resolved here, leads to the directory that was judged. One that goes through
  * /proc/self would mean the supervisor. */
-static bool leads_there(int cwd, const char *path, const struct place *place, uint64_t resolve)
+static bool leads_there(int cwd, const char *path, const struct resolved_path *resolved,
+                        uint64_t resolve)
 {
     char directory[PATH_MAX];
     struct stat here, there;
     const struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = resolve};
     copy_directory(path, directory);
     scoped_fd int fd = syscall(SYS_openat2, cwd, directory, &how, sizeof how);
-    return fd >= 0 && fstat(fd, &here) == 0 && fstat(place->parent, &there) == 0 &&
+    return fd >= 0 && fstat(fd, &here) == 0 && fstat(resolved->parent, &there) == 0 &&
            here.st_dev == there.st_dev && here.st_ino == there.st_ino;
 }
 
-static bool is_all_writable(const struct policy *policy, const struct place *place)
+static bool is_all_writable(const struct policy *policy, const struct resolved_path *resolved)
 {
     char directory[PATH_MAX];
-    copy_directory(place->path, directory);
+    copy_directory(resolved->path, directory);
     size_t length = strlen(directory);
     if (length > 1)
         directory[length - 1] = '\0';
@@ -117,53 +118,55 @@ static bool limits_socket_paths(const struct policy *policy)
 /* Outside the floor only the supervisor changes names, and it is locked out. A directory that is
  * not all writable is outside the floor, and so are those above it. Other runs are locked out only
  * by way of the spare directory. */
-static bool stays_put(const struct call *call, int cwd, const char *path, const struct place *place)
+static bool stays_put(const struct call *call, int cwd, const char *path,
+                      const struct resolved_path *resolved)
 {
     if (!call->supervisor->floor.abi && names_locked_between_runs())
-        return leads_there(cwd, path, place, RESOLVE_NO_MAGICLINKS);
-    return !is_all_writable(call->sandbox->policy, place) && !strstr(path, "../") &&
-           leads_there(cwd, path, place, RESOLVE_NO_SYMLINKS);
+        return leads_there(cwd, path, resolved, RESOLVE_NO_MAGICLINKS);
+    return !is_all_writable(call->sandbox->policy, resolved) && !strstr(path, "../") &&
+           leads_there(cwd, path, resolved, RESOLVE_NO_SYMLINKS);
 }
 
 /* -EXDEV if it cannot be done safely. */
 static int bind_whole(const struct call *call, int fd, int cwd, const char *path,
-                      const struct place *place)
+                      const struct resolved_path *resolved)
 {
     const struct policy *policy = call->sandbox->policy;
-    if (stays_put(call, cwd, path, place))
+    if (stays_put(call, cwd, path, resolved))
         return bind_from(fd, cwd, -1, path);
-    if (!is_all_writable(policy, place) || limits_socket_paths(policy) ||
-        !leads_there(cwd, path, place, RESOLVE_NO_MAGICLINKS))
+    if (!is_all_writable(policy, resolved) || limits_socket_paths(policy) ||
+        !leads_there(cwd, path, resolved, RESOLVE_NO_MAGICLINKS))
         return -EXDEV;
-    scoped_fd int ruleset = ruleset_for(place->parent);
+    scoped_fd int ruleset = ruleset_for(resolved->parent);
     return ruleset < 0 ? -EXDEV : bind_from(fd, cwd, ruleset, path);
 }
 
 static int bind_soundly(const struct call *call, int fd, int cwd, const char *given,
-                        const struct place *place)
+                        const struct resolved_path *resolved)
 {
     if (!strchr(strncmp(given, "./", 2) == 0 ? given + 2 : given, '/'))
-        return bind_from(fd, place->parent, -1, given);
-    int result = cwd < 0 ? -EXDEV : bind_whole(call, fd, cwd, given, place);
+        return bind_from(fd, resolved->parent, -1, given);
+    int result = cwd < 0 ? -EXDEV : bind_whole(call, fd, cwd, given, resolved);
     if (result == -EXDEV)
-        result = bind_whole(call, fd, place->parent, place->path, place);
+        result = bind_whole(call, fd, resolved->parent, resolved->path, resolved);
     if (result == -EXDEV || result == -ENAMETOOLONG)
-        result = bind_from(fd, place->parent, -1, place->name);
+        result = bind_from(fd, resolved->parent, -1, resolved->name);
     return result;
 }
 
-int binder_bind(const struct call *call, int fd, const char *given, const struct place *place)
+int binder_bind(const struct call *call, int fd, const char *given,
+                const struct resolved_path *resolved)
 {
-    scoped_place struct place cwd = PLACE_INIT;
+    scoped_resolved_path struct resolved_path cwd = RESOLVED_PATH_INIT;
     int result = caller_impersonate(call, false);
     if (result < 0)
         return result;
-    bool found = place_resolve(call, AT_FDCWD, ".", PLACE_FOLLOW, &cwd) == 0;
+    bool found = resolve_path(call, AT_FDCWD, ".", LOOKUP_FOLLOW, &cwd) == 0;
     /* Only now, since resolving lets go of a umask that the workers share. */
     if ((result = caller_impersonate(call, true)) < 0)
         return result;
     names_lock(call, true);
-    result = bind_soundly(call, fd, found ? cwd.object : -1, given, place);
+    result = bind_soundly(call, fd, found ? cwd.object : -1, given, resolved);
     names_unlock(0);
     caller_release(call);
     return result;

@@ -23,15 +23,15 @@ struct claim {
 static pthread_mutex_t claims_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct claim *claims;
 
-static int claim_take(struct claim *claim, const struct held *held, bool listens)
+static int claim_take(struct claim *claim, const struct socket_copy *sock, bool listens)
 {
     int error = 0;
     pthread_mutex_lock(&claims_lock);
     for (const struct claim *other = claims; other; other = other->next)
-        if (other->inode == held->inode && other->listens != listens)
+        if (other->inode == sock->inode && other->listens != listens)
             error = -EINVAL;
     if (!error) {
-        *claim = (struct claim){.inode = held->inode, .listens = listens};
+        *claim = (struct claim){.inode = sock->inode, .listens = listens};
         DL_APPEND(claims, claim);
     }
     pthread_mutex_unlock(&claims_lock);
@@ -47,10 +47,10 @@ static void claim_release(struct claim *claim)
     pthread_mutex_unlock(&claims_lock);
 }
 
-static bool is_inet(const struct held *held)
+static bool is_inet(const struct socket_copy *sock)
 {
-    return (held->family == AF_INET || held->family == AF_INET6) &&
-           (held->type == SOCK_STREAM || held->type == SOCK_DGRAM);
+    return (sock->family == AF_INET || sock->family == AF_INET6) &&
+           (sock->type == SOCK_STREAM || sock->type == SOCK_DGRAM);
 }
 
 /* Only a socket that came from outside can be of another kind. */
@@ -61,77 +61,78 @@ static int refuse_kind(const struct call *call)
     return call_refuse(call, EACCES, &refusal);
 }
 
-static int take_arguments(const struct call *call, struct held *held, struct held_address *address,
-                          struct claim *claim)
+static int take_arguments(const struct call *call, struct socket_copy *sock,
+                          struct socket_address *address, struct claim *claim)
 {
-    int error = held_take(call, (int)call->args[0], held);
-    if (error < 0 || (error = held_read_address(call, call->args[1], call->args[2], address)) < 0)
+    int error = socket_copy_take(call, (int)call->args[0], sock);
+    if (error < 0 ||
+        (error = socket_copy_read_address(call, call->args[1], call->args[2], address)) < 0)
         return error;
-    return claim_take(claim, held, false);
+    return claim_take(claim, sock, false);
 }
 
 /* A kept copy would hold the connection open after the program had closed it. Without the copy a
  * second connect cannot be performed, so a failure that is already known is told now. */
-static int let_go(const struct held *held, int result)
+static int let_go(const struct socket_copy *sock, int result)
 {
-    if (held->type == SOCK_DGRAM || held->family == AF_NETLINK || !kept_is_needed())
+    if (sock->type == SOCK_DGRAM || sock->family == AF_NETLINK || !socket_cache_is_needed())
         return result;
-    if (result == -EINPROGRESS && held_tcp_state(held->fd) == TCP_CLOSE) {
-        int error = held_option(held, SOL_SOCKET, SO_ERROR);
+    if (result == -EINPROGRESS && socket_copy_tcp_state(sock->fd) == TCP_CLOSE) {
+        int error = socket_copy_option(sock, SOL_SOCKET, SO_ERROR);
         result = error > 0 ? -error : result;
     }
     if (result == 0 || result == -EINPROGRESS)
-        kept_drop(held->inode);
+        socket_cache_drop(sock->inode);
     return result;
 }
 
 long net_connect(struct call *call)
 {
-    scoped_held struct held held = HELD_INIT;
+    scoped_socket_copy struct socket_copy sock = SOCKET_COPY_INIT;
     scoped_claim struct claim claim = {0};
-    struct held_address address;
-    int error = take_arguments(call, &held, &address, &claim);
+    struct socket_address address;
+    int error = take_arguments(call, &sock, &address, &claim);
     if (error < 0)
         return error == -ESTALE ? -EISCONN : error;
-    if (is_inet(&held))
-        return let_go(&held, inet_connect(call, &held, &address));
-    if (held.family == AF_UNIX)
-        return let_go(&held, unix_connect(call, &held, &address));
-    if (held.family == AF_NETLINK)
-        return held_connect(call, &held, &address.any, address.size, true);
+    if (is_inet(&sock))
+        return let_go(&sock, inet_connect(call, &sock, &address));
+    if (sock.family == AF_UNIX)
+        return let_go(&sock, unix_connect(call, &sock, &address));
+    if (sock.family == AF_NETLINK)
+        return socket_copy_connect(call, &sock, &address.any, address.size, true);
     return refuse_kind(call);
 }
 
 long net_bind(struct call *call)
 {
-    scoped_held struct held held = HELD_INIT;
+    scoped_socket_copy struct socket_copy sock = SOCKET_COPY_INIT;
     scoped_claim struct claim claim = {0};
-    struct held_address address;
-    int error = take_arguments(call, &held, &address, &claim);
+    struct socket_address address;
+    int error = take_arguments(call, &sock, &address, &claim);
     if (error < 0)
         return error == -ESTALE ? -EINVAL : error;
-    if (is_inet(&held))
-        return inet_bind(call, &held, &address);
-    if (held.family == AF_UNIX)
-        return unix_bind(call, &held, &address);
-    if (held.family == AF_NETLINK)
-        return held_bind(call, &held, &address.any, address.size);
+    if (is_inet(&sock))
+        return inet_bind(call, &sock, &address);
+    if (sock.family == AF_UNIX)
+        return unix_bind(call, &sock, &address);
+    if (sock.family == AF_NETLINK)
+        return socket_copy_bind(call, &sock, &address.any, address.size);
     return refuse_kind(call);
 }
 
 long net_listen(struct call *call)
 {
-    scoped_held struct held held = HELD_INIT;
+    scoped_socket_copy struct socket_copy sock = SOCKET_COPY_INIT;
     scoped_claim struct claim claim = {0};
-    int error = held_take(call, (int)call->args[0], &held), backlog = (int)call->args[1];
+    int error = socket_copy_take(call, (int)call->args[0], &sock), backlog = (int)call->args[1];
     if (error == -ESTALE)
-        return servers_has_inode(held.inode) ? 0 : -EINVAL;
-    if (error < 0 || (error = claim_take(&claim, &held, true)) < 0)
+        return servers_has_inode(sock.inode) ? 0 : -EINVAL;
+    if (error < 0 || (error = claim_take(&claim, &sock, true)) < 0)
         return error;
     servers_check_kernel();
-    if (is_inet(&held))
-        return let_go(&held, inet_listen(call, &held, backlog));
-    if (held.family == AF_UNIX) /* it was judged when it was bound */
-        return let_go(&held, held_listen(call, &held, backlog));
-    return held.family == AF_NETLINK ? -EOPNOTSUPP : refuse_kind(call);
+    if (is_inet(&sock))
+        return let_go(&sock, inet_listen(call, &sock, backlog));
+    if (sock.family == AF_UNIX) /* it was judged when it was bound */
+        return let_go(&sock, socket_copy_listen(call, &sock, backlog));
+    return sock.family == AF_NETLINK ? -EOPNOTSUPP : refuse_kind(call);
 }

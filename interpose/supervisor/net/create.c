@@ -88,17 +88,18 @@ long net_socket(struct call *call)
         return refuse(call, kind);
     bool sealed = kind.type == SOCK_DGRAM && kind.family != AF_NETLINK &&
                   !datagram_is_mediated(call->sandbox);
-    bool kept = kept_is_needed();
+    bool kept = socket_cache_is_needed();
     if (!sealed && !kept)
         return CALL_CONTINUE; /* all was in registers, which the caller cannot change */
-    held_raise_limit();
+    socket_copy_raise_limit();
     int made[2];
     scoped_fd int fd = make(call, kind, false, made);
     int error = fd >= 0 && sealed ? datagram_seal(fd, kind.family) : fd;
     if (error < 0)
         return error;
     bool close_on_exec = call->args[1] & SOCK_CLOEXEC;
-    return kept ? kept_give(call, fd, close_on_exec) : call_return_fd(call, fd, close_on_exec);
+    return kept ? socket_cache_give(call, fd, close_on_exec)
+                : call_return_fd(call, fd, close_on_exec);
 }
 
 long net_socketpair(struct call *call)
@@ -107,7 +108,7 @@ long net_socketpair(struct call *call)
     if (kind.family != AF_UNIX || !is_allowed(kind))
         return -EOPNOTSUPP;
     bool mediated = datagram_is_mediated(call->sandbox);
-    if (kind.type != SOCK_DGRAM || (mediated && !kept_is_needed()))
+    if (kind.type != SOCK_DGRAM || (mediated && !socket_cache_is_needed()))
         return CALL_CONTINUE;
     /* A datagram pair could send to any path. This kind keeps message boundaries too. */
     kind.type = mediated ? SOCK_DGRAM : SOCK_SEQPACKET;
@@ -118,8 +119,8 @@ long net_socketpair(struct call *call)
     for (size_t i = 0; i < COUNT(made); i++) {
         scoped_fd int fd = made[i];
         if (error >= 0)
-            error = numbers[i] =
-                (mediated ? kept_give : call_add_fd)(call, fd, call->args[1] & SOCK_CLOEXEC);
+            error = numbers[i] = (mediated ? socket_cache_give
+                                           : call_add_fd)(call, fd, call->args[1] & SOCK_CLOEXEC);
     }
     return error < 0 ? error : caller_write(call, call->args[3], numbers, sizeof numbers);
 }

@@ -88,7 +88,7 @@ static int apply(const struct call *call, const struct destination *destination,
     return call_apply(call, &destination->request, destination->decision, given);
 }
 
-int datagram_judge_connect(const struct call *call, const struct held *held,
+int datagram_judge_connect(const struct call *call, const struct socket_copy *sock,
                            const union inet_address *address)
 {
     struct destination destination;
@@ -98,7 +98,7 @@ int datagram_judge_connect(const struct call *call, const struct held *held,
     names_decide(call->sandbox->policy, address, true, &destination);
     if (destination.decision.verdict != VERDICT_DENY || !only_probes_route(call, &endpoint))
         return apply(call, &destination, NULL);
-    return call->sandbox->audit && !destination.decision.binding ? 0 : silence(held->fd);
+    return call->sandbox->audit && !destination.decision.binding ? 0 : silence(sock->fd);
 }
 
 int datagram_judge_send(const struct call *call, const union inet_address *address,

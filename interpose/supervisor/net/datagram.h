@@ -20,7 +20,7 @@ int datagram_seal(int fd, int family);
 int datagram_confine(int fd);
 
 /* These are for UDP, and return 0 if the call may be performed. `data` starts the datagram. */
-int datagram_judge_connect(const struct call *call, const struct held *held,
+int datagram_judge_connect(const struct call *call, const struct socket_copy *sock,
                            const union inet_address *address);
 int datagram_judge_send(const struct call *call, const union inet_address *address,
                         const void *data, size_t size);

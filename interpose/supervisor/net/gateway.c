@@ -33,7 +33,7 @@ static pthread_mutex_t expected_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct expected expected[EXPECTED_LIMIT];
 static size_t expected_count;
 
-bool gateway_expect(const struct call *call, const struct held *held,
+bool gateway_expect(const struct call *call, const struct socket_copy *sock,
                     const union inet_address *address)
 {
     static const uint8_t own[16] = {[10] = 0xff, 0xff, 127, 0, 0, 1};
@@ -42,7 +42,7 @@ bool gateway_expect(const struct call *call, const struct held *held,
     if (listener < 0 || endpoint.port != port || memcmp(endpoint.address, own, sizeof own) != 0)
         return false;
     process_find(call->tid, &caller);
-    struct expected client = {held_cookie(held), caller.pid};
+    struct expected client = {socket_copy_cookie(sock), caller.pid};
     pthread_mutex_lock(&expected_lock);
     expected[expected_count++ % EXPECTED_LIMIT] = client;
     pthread_mutex_unlock(&expected_lock);
@@ -133,6 +133,6 @@ int net_wake_fd(void)
 
 void net_wake(void)
 {
-    held_raise_limit();
+    socket_copy_raise_limit();
     proxy_accept(&proxy, listener);
 }

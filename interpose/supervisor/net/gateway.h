@@ -4,5 +4,5 @@
 #include "interpose/supervisor/net/socket_copy.h"
 
 /* If the address is the proxy's, notes that this socket is about to connect and returns true. */
-bool gateway_expect(const struct call *call, const struct held *held,
+bool gateway_expect(const struct call *call, const struct socket_copy *sock,
                     const union inet_address *address);

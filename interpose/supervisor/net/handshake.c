@@ -28,7 +28,7 @@ static struct handshake *watched;
  * stop listening once it has accepted. */
 static void review(struct handshake *handshake, enum server server)
 {
-    bool waiting = held_tcp_state(handshake->fd) == TCP_SYN_SENT;
+    bool waiting = socket_copy_tcp_state(handshake->fd) == TCP_SYN_SENT;
     if (server == SERVER_FOREIGN || (server == SERVER_NONE && waiting))
         shutdown(handshake->fd, SHUT_RDWR);
     if (handshake->in_call || waiting)
@@ -54,10 +54,10 @@ static bool tick(void)
     return watched != NULL;
 }
 
-struct handshake *handshake_begin(const struct held *held, const struct endpoint *endpoint)
+struct handshake *handshake_begin(const struct socket_copy *sock, const struct endpoint *endpoint)
 {
-    held_raise_limit();
-    scoped_fd int copy = fcntl(held->fd, F_DUPFD_CLOEXEC, 0);
+    socket_copy_raise_limit();
+    scoped_fd int copy = fcntl(sock->fd, F_DUPFD_CLOEXEC, 0);
     struct handshake *handshake = copy < 0 ? NULL : malloc(sizeof *handshake);
     pthread_mutex_lock(&watcher.lock);
     if (handshake && ticker_start(&watcher) == 0) {

@@ -9,7 +9,7 @@
 struct handshake;
 
 /* Before the connect. NULL if it cannot be watched. */
-struct handshake *handshake_begin(const struct held *held, const struct endpoint *endpoint);
+struct handshake *handshake_begin(const struct socket_copy *sock, const struct endpoint *endpoint);
 
 /* After it. False if a stranger has the port, and the connection has been cut. */
 bool handshake_end(struct handshake *handshake);

@@ -11,14 +11,14 @@
 #include <netinet/tcp.h>
 #include <string.h>
 
-int inet_check(const struct held *held, const struct held_address *address)
+int inet_check(const struct socket_copy *sock, const struct socket_address *address)
 {
     int family = address->any.sa_family;
     size_t least = family == AF_INET6 ? offsetof(struct sockaddr_in6, sin6_scope_id)
                                       : sizeof(struct sockaddr_in);
     if (address->size < least)
         return -EINVAL;
-    return family == AF_INET || (family == AF_INET6 && held->family == AF_INET6) ? 0
+    return family == AF_INET || (family == AF_INET6 && sock->family == AF_INET6) ? 0
                                                                                  : -EAFNOSUPPORT;
 }
 
@@ -33,27 +33,27 @@ static bool is_enforced(const struct call *call, struct decision decision)
     return decision_is_enforced(decision, call->sandbox->audit);
 }
 
-static int perform_connect(const struct call *call, const struct held *held,
-                           const struct held_address *address)
+static int perform_connect(const struct call *call, const struct socket_copy *sock,
+                           const struct socket_address *address)
 {
-    return held_connect(call, held, &address->any, address->size, false);
+    return socket_copy_connect(call, sock, &address->any, address->size, false);
 }
 
-static int connect_to_own(const struct call *call, const struct held *held,
-                          const struct held_address *address, const struct endpoint *endpoint)
+static int connect_to_own(const struct call *call, const struct socket_copy *sock,
+                          const struct socket_address *address, const struct endpoint *endpoint)
 {
-    struct handshake *handshake = handshake_begin(held, endpoint);
+    struct handshake *handshake = handshake_begin(sock, endpoint);
     if (!handshake)
         return -ENOBUFS;
-    int result = perform_connect(call, held, address);
+    int result = perform_connect(call, sock, address);
     return handshake_end(handshake) ? result : -ECONNREFUSED;
 }
 
-static int connect_stream(const struct call *call, const struct held *held,
-                          const struct held_address *address)
+static int connect_stream(const struct call *call, const struct socket_copy *sock,
+                          const struct socket_address *address)
 {
-    if (gateway_expect(call, held, &address->inet))
-        return perform_connect(call, held, address);
+    if (gateway_expect(call, sock, &address->inet))
+        return perform_connect(call, sock, address);
     struct destination destination;
     names_decide(call->sandbox->policy, &address->inet, false, &destination);
     const struct endpoint *endpoint = &destination.request.endpoint;
@@ -64,24 +64,25 @@ static int connect_stream(const struct call *call, const struct held *held,
     if (server == SERVER_FOREIGN && !destination.approved)
         error = call_apply(call, &destination.request, destination.decision, NULL);
     else if (server == SERVER_OWN && is_enforced(call, destination.decision))
-        return connect_to_own(call, held, address, endpoint);
+        return connect_to_own(call, sock, address, endpoint);
     else if (server == SERVER_NONE && is_enforced(call, destination.decision))
-        error = held_tcp_state(held->fd) == TCP_ESTABLISHED ? -EISCONN : -ECONNREFUSED;
-    return error < 0 ? error : perform_connect(call, held, address);
+        error = socket_copy_tcp_state(sock->fd) == TCP_ESTABLISHED ? -EISCONN : -ECONNREFUSED;
+    return error < 0 ? error : perform_connect(call, sock, address);
 }
 
-int inet_connect(const struct call *call, const struct held *held, struct held_address *address)
+int inet_connect(const struct call *call, const struct socket_copy *sock,
+                 struct socket_address *address)
 {
     if (address->any.sa_family == AF_UNSPEC)
-        return perform_connect(call, held, address); /* which disconnects */
-    int error = inet_check(held, address);
+        return perform_connect(call, sock, address); /* which disconnects */
+    int error = inet_check(sock, address);
     if (error < 0)
         return error;
     inet_aim(&address->inet);
-    if (held->type == SOCK_STREAM)
-        return connect_stream(call, held, address);
-    error = datagram_judge_connect(call, held, &address->inet);
-    return error < 0 ? error : perform_connect(call, held, address);
+    if (sock->type == SOCK_STREAM)
+        return connect_stream(call, sock, address);
+    error = datagram_judge_connect(call, sock, &address->inet);
+    return error < 0 ? error : perform_connect(call, sock, address);
 }
 
 struct service {
@@ -90,12 +91,12 @@ struct service {
     bool confined; /* a wildcard that is to serve loopback alone */
 };
 
-static struct service decide_service(const struct call *call, const struct held *held,
+static struct service decide_service(const struct call *call, const struct socket_copy *sock,
                                      union inet_address address)
 {
     const struct policy *policy = call->sandbox->policy;
     struct service asked = {.request = {.op = OP_LISTEN, .endpoint = address_endpoint(&address)}};
-    asked.request.endpoint.udp = held->type == SOCK_DGRAM;
+    asked.request.endpoint.udp = sock->type == SOCK_DGRAM;
     asked.decision = policy_decide(policy, &asked.request);
     if (asked.decision.verdict != VERDICT_DENY ||
         !address_is_wildcard(asked.request.endpoint.address))
@@ -111,64 +112,65 @@ static struct service decide_service(const struct call *call, const struct held 
  * Port 0 only picks a client's source address. A TCP socket takes nothing in until it listens, and
  * is judged then; here it is only kept from taking a port on which it could never listen.
  */
-int inet_bind(const struct call *call, const struct held *held, struct held_address *address)
+int inet_bind(const struct call *call, const struct socket_copy *sock,
+              struct socket_address *address)
 {
-    if (held->family == AF_INET && address->any.sa_family == AF_UNSPEC &&
+    if (sock->family == AF_INET && address->any.sa_family == AF_UNSPEC &&
         address->inet.v4.sin_addr.s_addr == htonl(INADDR_ANY))
         address->any.sa_family = AF_INET;
-    int error = inet_check(held, address);
+    int error = inet_check(sock, address);
     if (error == 0 && address_endpoint(&address->inet).port != 0) {
-        struct service service = decide_service(call, held, address->inet);
+        struct service service = decide_service(call, sock, address->inet);
         bool hopeless =
             service.decision.verdict == VERDICT_DENY && is_enforced(call, service.decision);
-        if (held->type == SOCK_DGRAM || hopeless)
+        if (sock->type == SOCK_DGRAM || hopeless)
             error = call_apply(call, &service.request, service.decision, NULL);
-        if (error == 0 && held->type == SOCK_DGRAM && service.confined)
-            error = datagram_confine(held->fd);
+        if (error == 0 && sock->type == SOCK_DGRAM && service.confined)
+            error = datagram_confine(sock->fd);
     }
-    return error < 0 ? error : held_bind(call, held, &address->any, address->size);
+    return error < 0 ? error : socket_copy_bind(call, sock, &address->any, address->size);
 }
 
 /* Binds a socket that is not bound, as listen would, so that what is judged is what will listen.
  * One that has given its port back still shows it, and gets it again. */
-static int pin_address(const struct call *call, const struct held *held,
+static int pin_address(const struct call *call, const struct socket_copy *sock,
                        union inet_address *address)
 {
     socklen_t size = sizeof *address;
-    if (getsockname(held->fd, &address->any, &size) < 0)
+    if (getsockname(sock->fd, &address->any, &size) < 0)
         return -errno;
-    int error = held_bind(call, held, &address->any, size);
+    int error = socket_copy_bind(call, sock, &address->any, size);
     if (error < 0 && error != -EINVAL)
         return error;
-    return or_errno(getsockname(held->fd, &address->any, &size));
+    return or_errno(getsockname(sock->fd, &address->any, &size));
 }
 
 /* Undoing this takes CAP_NET_RAW, which nothing in the sandbox has. */
-static int confine_stream(const struct held *held)
+static int confine_stream(const struct socket_copy *sock)
 {
     const int device = LOOPBACK_INDEX;
-    setsockopt(held->fd, SOL_SOCKET, SO_BINDTOIFINDEX, &device, sizeof device);
-    return held_option(held, SOL_SOCKET, SO_BINDTOIFINDEX) == device ? 0 : -EACCES;
+    setsockopt(sock->fd, SOL_SOCKET, SO_BINDTOIFINDEX, &device, sizeof device);
+    return socket_copy_option(sock, SOL_SOCKET, SO_BINDTOIFINDEX) == device ? 0 : -EACCES;
 }
 
-int inet_listen(const struct call *call, const struct held *held, int backlog)
+int inet_listen(const struct call *call, const struct socket_copy *sock, int backlog)
 {
     union inet_address address = {0};
-    if (held->type != SOCK_STREAM)
+    if (sock->type != SOCK_STREAM)
         return -EOPNOTSUPP;
-    int state = held_tcp_state(held->fd);
+    int state = socket_copy_tcp_state(sock->fd);
     if (state != TCP_CLOSE && state != TCP_LISTEN)
         return -EINVAL;
-    int error = pin_address(call, held, &address);
+    int error = pin_address(call, sock, &address);
     if (error < 0)
         return error;
-    struct service service = decide_service(call, held, address);
-    if (service.confined && confine_stream(held) < 0) {
+    struct service service = decide_service(call, sock, address);
+    if (service.confined && confine_stream(sock) < 0) {
         service.request.endpoint = address_endpoint(&address);
         service.decision = policy_decide(call->sandbox->policy, &service.request);
     }
     if ((error = call_apply(call, &service.request, service.decision, NULL)) < 0 ||
-        (error = servers_add(held, NULL)) < 0)
+        (error = servers_add(sock, NULL)) < 0)
         return error;
-    return held_listen(call, held, backlog);
+    return socket_copy_listen(call, sock, backlog);
 }

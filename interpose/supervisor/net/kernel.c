@@ -12,7 +12,7 @@
 #include <string.h>
 #include <sys/uio.h>
 
-struct question {
+struct netlink_request {
     int protocol;
     uint16_t type;
     bool dump;
@@ -22,7 +22,7 @@ struct question {
     void *context;
 };
 
-static int listen_for_answers(int fd, const struct question *question)
+static int listen_for_answers(int fd, const struct netlink_request *question)
 {
     _Alignas(struct nlmsghdr) char buffer[8192];
     for (;;) {
@@ -40,7 +40,7 @@ static int listen_for_answers(int fd, const struct question *question)
     }
 }
 
-static int ask(const struct question *question)
+static int ask(const struct netlink_request *question)
 {
     struct nlmsghdr header = {
         .nlmsg_len = NLMSG_LENGTH(question->size),
@@ -90,8 +90,8 @@ enum address_owner kernel_address_owner(const uint8_t address[16])
     };
     memcpy(body.address, address + 16 - length, length);
     enum address_owner owner = ADDRESS_UNKNOWN;
-    int error = ask(&(struct question){NETLINK_ROUTE, RTM_GETROUTE, false, &body,
-                                       sizeof body - 16 + length, hear_route, &owner});
+    int error = ask(&(struct netlink_request){NETLINK_ROUTE, RTM_GETROUTE, false, &body,
+                                              sizeof body - 16 + length, hear_route, &owner});
     return error == -ENETUNREACH || error == -EHOSTUNREACH ? ADDRESS_FOREIGN : owner;
 }
 
@@ -137,8 +137,8 @@ int kernel_each_listener(const struct endpoint *endpoint, void (*visit)(uint64_t
     struct search search = {.endpoint = endpoint, .visit = visit, .context = context};
     if (endpoint->port == 0)
         return 0;
-    return ask(&(struct question){NETLINK_SOCK_DIAG, TCPDIAG_GETSOCK, true, &body, sizeof body,
-                                  hear_listener, &search});
+    return ask(&(struct netlink_request){NETLINK_SOCK_DIAG, TCPDIAG_GETSOCK, true, &body,
+                                         sizeof body, hear_listener, &search});
 }
 
 static void hear_abstract(const struct nlmsghdr *answer, void *context)
@@ -160,8 +160,8 @@ int kernel_each_abstract(const char *name, size_t length, int type, void (*visit
         .udiag_show = UDIAG_SHOW_NAME,
     };
     struct search search = {NULL, name, length, type, visit, context};
-    return ask(&(struct question){NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, true, &body, sizeof body,
-                                  hear_abstract, &search});
+    return ask(&(struct netlink_request){NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, true, &body,
+                                         sizeof body, hear_abstract, &search});
 }
 
 static void hear_cookie(const struct nlmsghdr *answer, void *cookie)
@@ -187,8 +187,8 @@ uint64_t kernel_peer_cookie(int connection)
                .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}},
     };
     uint64_t cookie = 0;
-    ask(&(struct question){NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, false, &body, sizeof body,
-                           hear_cookie, &cookie});
+    ask(&(struct netlink_request){NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, false, &body, sizeof body,
+                                  hear_cookie, &cookie});
     return cookie;
 }
 
@@ -208,8 +208,8 @@ int kernel_bound_file(ino_t inode, uint64_t cookie, uint32_t *file)
         .udiag_cookie = {(uint32_t)cookie, cookie >> 32},
     };
     *file = 0;
-    int error = ask(&(struct question){NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, false, &body,
-                                       sizeof body, hear_file, file});
+    int error = ask(&(struct netlink_request){NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, false, &body,
+                                              sizeof body, hear_file, file});
     return error == 0 && *file == 0 ? -ENOENT : error;
 }
 

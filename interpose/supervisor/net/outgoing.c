@@ -33,7 +33,7 @@ static int read_portion(const struct call *call, struct outgoing *outgoing)
     return 0;
 }
 
-int outgoing_read_data(const struct call *call, const struct held *held, size_t count,
+int outgoing_read_data(const struct call *call, const struct socket_copy *sock, size_t count,
                        struct outgoing *outgoing)
 {
     size_t total = 0;
@@ -42,10 +42,10 @@ int outgoing_read_data(const struct call *call, const struct held *held, size_t 
             return -EINVAL;
         total = MIN(total + outgoing->parts[i].iov_len, CALL_LIMIT);
     }
-    if (total >= DATAGRAM_LIMIT && held->type != SOCK_STREAM)
+    if (total >= DATAGRAM_LIMIT && sock->type != SOCK_STREAM)
         return -EMSGSIZE;
     outgoing->unread = total;
-    outgoing->room = held->type == SOCK_STREAM ? MIN(total, STREAM_PORTION) : total;
+    outgoing->room = sock->type == SOCK_STREAM ? MIN(total, STREAM_PORTION) : total;
     if (!(outgoing->data = malloc(outgoing->room + 1)))
         return -ENOBUFS;
     return read_portion(call, outgoing);
@@ -161,7 +161,7 @@ static int read_control(const struct call *call, const struct msghdr *header,
     return error;
 }
 
-int outgoing_read_message(const struct call *call, const struct held *held,
+int outgoing_read_message(const struct call *call, const struct socket_copy *sock,
                           const struct msghdr *header, struct outgoing *outgoing)
 {
     size_t count = header->msg_iovlen, name_size = header->msg_name ? header->msg_namelen : 0;
@@ -169,12 +169,13 @@ int outgoing_read_message(const struct call *call, const struct held *held,
         return -EMSGSIZE;
     if (name_size > sizeof(struct sockaddr_storage) && name_size <= INT_MAX)
         name_size = sizeof(struct sockaddr_storage);
-    int error = held_read_address(call, (uintptr_t)header->msg_name, name_size, &outgoing->address);
+    int error =
+        socket_copy_read_address(call, (uintptr_t)header->msg_name, name_size, &outgoing->address);
     if (error == 0 && count > 0)
         error = caller_read(call, (uintptr_t)header->msg_iov, outgoing->parts,
                             count * sizeof(struct iovec));
     if (error == 0)
-        error = outgoing_read_data(call, held, count, outgoing);
+        error = outgoing_read_data(call, sock, count, outgoing);
     return error < 0 ? error : read_control(call, header, outgoing);
 }
 

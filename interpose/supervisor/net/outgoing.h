@@ -10,7 +10,7 @@
 #define OUTGOING_FD_LIMIT 253 /* the kernel's */
 
 struct outgoing {
-    struct held_address address;    /* of size 0 if there is none */
+    struct socket_address address;  /* of size 0 if there is none */
     struct iovec parts[UIO_MAXIOV]; /* in the caller's memory */
     size_t next_part, unread;
     char *data; /* the portion that was read last */
@@ -23,11 +23,11 @@ struct outgoing {
 
 /* The struct starts zeroed. The pointers in `header` are the caller's. -ESTALE if a
  * descriptor that the message passes cannot be taken. */
-int outgoing_read_message(const struct call *call, const struct held *held,
+int outgoing_read_message(const struct call *call, const struct socket_copy *sock,
                           const struct msghdr *header, struct outgoing *outgoing);
 
 /* Reads the first portion of `count` parts, which is all of them unless the socket is a stream. */
-int outgoing_read_data(const struct call *call, const struct held *held, size_t count,
+int outgoing_read_data(const struct call *call, const struct socket_copy *sock, size_t count,
                        struct outgoing *outgoing);
 
 /* Reads the next portion, and drops the control items that went with the last. */

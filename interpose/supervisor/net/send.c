@@ -28,38 +28,38 @@ static int refuse_out_of_reach(const struct call *call)
     return call_refuse(call, EACCES, &refusal);
 }
 
-static bool takes_addresses(const struct held *held)
+static bool takes_addresses(const struct socket_copy *sock)
 {
-    return held->type == SOCK_DGRAM && held->family != AF_NETLINK;
+    return sock->type == SOCK_DGRAM && sock->family != AF_NETLINK;
 }
 
-static int aim(const struct call *call, const struct held *held, struct outgoing *outgoing,
-               struct place *place)
+static int aim(const struct call *call, const struct socket_copy *sock, struct outgoing *outgoing,
+               struct resolved_path *resolved)
 {
-    struct held_address *address = &outgoing->address;
-    if (address->size == 0 || !takes_addresses(held))
+    struct socket_address *address = &outgoing->address;
+    if (address->size == 0 || !takes_addresses(sock))
         return 0;
-    if (held->family == AF_UNIX)
-        return unix_aim(call, held, address, place);
+    if (sock->family == AF_UNIX)
+        return unix_aim(call, sock, address, resolved);
     /* To IPv6 this family means no address, and to IPv4 an address like any other. */
-    if (address->any.sa_family == AF_UNSPEC && held->family == AF_INET6) {
+    if (address->any.sa_family == AF_UNSPEC && sock->family == AF_INET6) {
         address->size = 0;
         return 0;
     }
     if (address->any.sa_family == AF_UNSPEC)
         address->any.sa_family = AF_INET;
-    int error = inet_check(held, address);
+    int error = inet_check(sock, address);
     if (error < 0)
         return error;
     inet_aim(&address->inet);
     return datagram_judge_send(call, &address->inet, outgoing->data, outgoing->size);
 }
 
-static long send_as_caller(const struct call *call, const struct held *held,
+static long send_as_caller(const struct call *call, const struct socket_copy *sock,
                            struct outgoing *outgoing, int flags)
 {
     long sent = caller_impersonate(call, false);
-    if (sent == 0 && held->family == AF_UNIX && credentials_differ())
+    if (sent == 0 && sock->family == AF_UNIX && credentials_differ())
         sent = outgoing_name_sender(outgoing);
     const struct msghdr header = {
         .msg_name = outgoing->address.size ? &outgoing->address.any : NULL,
@@ -70,18 +70,18 @@ static long send_as_caller(const struct call *call, const struct held *held,
         .msg_controllen = outgoing->control_size,
     };
     if (sent == 0)
-        sent = or_errno(sendmsg(held->fd, &header, flags | MSG_NOSIGNAL));
+        sent = or_errno(sendmsg(sock->fd, &header, flags | MSG_NOSIGNAL));
     caller_release(call);
     return sent;
 }
 
 /* Goes on until the socket is full: after a short count, a program waits to hear that it no longer
  * is. */
-static long send_portions(const struct call *call, const struct held *held,
+static long send_portions(const struct call *call, const struct socket_copy *sock,
                           struct outgoing *outgoing, int flags)
 {
     for (long total = 0;;) {
-        long sent = send_as_caller(call, held, outgoing,
+        long sent = send_as_caller(call, sock, outgoing,
                                    outgoing->unread ? flags & ~(MSG_OOB | MSG_EOR) : flags);
         if (sent < 0)
             return total ? total : sent;
@@ -92,35 +92,35 @@ static long send_portions(const struct call *call, const struct held *held,
     }
 }
 
-static long transmit(const struct call *call, const struct held *held, struct outgoing *outgoing,
-                     int flags)
+static long transmit(const struct call *call, const struct socket_copy *sock,
+                     struct outgoing *outgoing, int flags)
 {
-    scoped_place struct place place = PLACE_INIT;
-    long sent = aim(call, held, outgoing, &place);
+    scoped_resolved_path struct resolved_path resolved = RESOLVED_PATH_INIT;
+    long sent = aim(call, sock, outgoing, &resolved);
     if (sent < 0)
         return sent;
     call_begin_blocking(call);
-    sent = send_portions(call, held, outgoing, flags);
+    sent = send_portions(call, sock, outgoing, flags);
     call_end_blocking(call);
     struct process caller;
-    if (sent == -EPIPE && held->type == SOCK_STREAM && !(flags & MSG_NOSIGNAL) &&
+    if (sent == -EPIPE && sock->type == SOCK_STREAM && !(flags & MSG_NOSIGNAL) &&
         process_find(call->tid, &caller) == 0)
         tgkill(caller.pid, call->tid, SIGPIPE);
     return sent;
 }
 
-static long send_to(const struct call *call, const struct held *held, int flags)
+static long send_to(const struct call *call, const struct socket_copy *sock, int flags)
 {
     scoped_outgoing struct outgoing outgoing = {0};
     outgoing.parts[0] = (struct iovec){(void *)(uintptr_t)call->args[1], call->args[2]};
-    int error = held_read_address(call, call->args[4], call->args[4] ? call->args[5] : 0,
-                                  &outgoing.address);
-    if (error < 0 || (error = outgoing_read_data(call, held, 1, &outgoing)) < 0)
+    int error = socket_copy_read_address(call, call->args[4], call->args[4] ? call->args[5] : 0,
+                                         &outgoing.address);
+    if (error < 0 || (error = outgoing_read_data(call, sock, 1, &outgoing)) < 0)
         return error;
-    return transmit(call, held, &outgoing, flags);
+    return transmit(call, sock, &outgoing, flags);
 }
 
-static long send_message(const struct call *call, const struct held *held, uint64_t pointer,
+static long send_message(const struct call *call, const struct socket_copy *sock, uint64_t pointer,
                          int flags, size_t *size)
 {
     scoped_outgoing struct outgoing outgoing = {0};
@@ -131,22 +131,22 @@ static long send_message(const struct call *call, const struct held *held, uint6
     bool safe = any_send_is_safe(call->sandbox);
     if (safe && !header.msg_name)
         return CALL_CONTINUE;
-    error = outgoing_read_message(call, held, &header, &outgoing);
+    error = outgoing_read_message(call, sock, &header, &outgoing);
     if (error == -ESTALE)
         return safe ? CALL_CONTINUE : refuse_out_of_reach(call);
     if (error < 0)
         return error;
     *size = outgoing.size + outgoing.unread;
-    return transmit(call, held, &outgoing, flags);
+    return transmit(call, sock, &outgoing, flags);
 }
 
-static long send_messages(const struct call *call, const struct held *held, int flags)
+static long send_messages(const struct call *call, const struct socket_copy *sock, int flags)
 {
     unsigned count = (unsigned)call->args[2] < UIO_MAXIOV ? (unsigned)call->args[2] : UIO_MAXIOV;
     for (unsigned i = 0; i < count; i++) {
         uint64_t entry = call->args[1] + i * sizeof(struct mmsghdr);
         size_t size = 0;
-        long sent = send_message(call, held, entry, flags, &size);
+        long sent = send_message(call, sock, entry, flags, &size);
         unsigned length = sent;
         if (sent >= 0)
             sent = caller_write(call, entry + offsetof(struct mmsghdr, msg_len), &length,
@@ -161,13 +161,13 @@ static long send_messages(const struct call *call, const struct held *held, int 
 
 long net_send(struct call *call)
 {
-    scoped_held struct held held = HELD_INIT;
+    scoped_socket_copy struct socket_copy sock = SOCKET_COPY_INIT;
     int flags = (int)call->args[call->nr == SYS_sendmsg ? 2 : 3];
     /* This is what a kernel without Fast Open says, and clients then call connect. */
     if (flags & MSG_FASTOPEN)
         return -EOPNOTSUPP;
-    int error = held_take(call, (int)call->args[0], &held);
-    if ((error < 0 || !takes_addresses(&held)) && any_send_is_safe(call->sandbox))
+    int error = socket_copy_take(call, (int)call->args[0], &sock);
+    if ((error < 0 || !takes_addresses(&sock)) && any_send_is_safe(call->sandbox))
         return CALL_CONTINUE;
     if (error < 0)
         return error == -ESTALE ? refuse_out_of_reach(call) : error;
@@ -175,8 +175,8 @@ long net_send(struct call *call)
     if (flags & MSG_ZEROCOPY)
         return -ENOBUFS;
     if (call->nr == SYS_sendto)
-        return send_to(call, &held, flags);
+        return send_to(call, &sock, flags);
     if (call->nr == SYS_sendmsg)
-        return send_message(call, &held, call->args[1], flags, &(size_t){0});
-    return send_messages(call, &held, flags);
+        return send_message(call, &sock, call->args[1], flags, &(size_t){0});
+    return send_messages(call, &sock, flags);
 }

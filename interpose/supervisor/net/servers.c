@@ -20,7 +20,7 @@
 #define RECORD_VERSION 1
 #define BOOT_ID_LENGTH 36
 
-struct record {
+struct server_record {
     uint32_t version;
     uint32_t inode;
     uint64_t cookie;
@@ -49,9 +49,9 @@ int servers_share(const char *session_dir, struct problem *problem)
 }
 
 /* Searches from the newest record to the oldest. Members of `wanted` that are 0 match any. */
-static bool find(struct record *wanted)
+static bool find(struct server_record *wanted)
 {
-    struct record batch[256];
+    struct server_record batch[256];
     struct stat status;
     if (records < 0 || fstat(records, &status) < 0)
         return false;
@@ -61,7 +61,7 @@ static bool find(struct record *wanted)
         if (pread(records, batch, count * sizeof *batch, end * sizeof *batch) !=
             (ssize_t)(count * sizeof *batch))
             return false;
-        for (const struct record *at = batch + count; at-- > batch;)
+        for (const struct server_record *at = batch + count; at-- > batch;)
             if (at->version == RECORD_VERSION && (!wanted->inode || at->inode == wanted->inode) &&
                 (!wanted->cookie || at->cookie == wanted->cookie) &&
                 (!wanted->file_inode || (at->file_inode == wanted->file_inode &&
@@ -73,10 +73,10 @@ static bool find(struct record *wanted)
     return false;
 }
 
-int servers_add(const struct held *held, const struct stat *file)
+int servers_add(const struct socket_copy *sock, const struct stat *file)
 {
-    struct record record = {RECORD_VERSION, held->inode, held_cookie(held), file ? file->st_dev : 0,
-                            file ? file->st_ino : 0};
+    struct server_record record = {RECORD_VERSION, sock->inode, socket_copy_cookie(sock),
+                                   file ? file->st_dev : 0, file ? file->st_ino : 0};
     pthread_mutex_lock(&lock);
     if (records < 0)
         records = memfd_create("servers", MFD_CLOEXEC);
@@ -96,14 +96,15 @@ void servers_check_kernel(void)
 
 bool servers_has_inode(ino_t inode)
 {
-    return inode && find(&(struct record){.inode = inode});
+    return inode && find(&(struct server_record){.inode = inode});
 }
 
 /* With SO_REUSEPORT or a wildcard several may answer, and one stranger among them is enough. */
 static void count_server(uint64_t cookie, void *context)
 {
     enum server *server = context;
-    bool own = *server != SERVER_FOREIGN && cookie && find(&(struct record){.cookie = cookie});
+    bool own =
+        *server != SERVER_FOREIGN && cookie && find(&(struct server_record){.cookie = cookie});
     *server = own ? SERVER_OWN : SERVER_FOREIGN;
 }
 
@@ -124,7 +125,7 @@ enum server servers_at_abstract(const char *name, size_t length, int type)
 static bool is_stale(int file)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s", place_fd_path(file).text);
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", fd_proc_path(file).text);
     scoped_fd int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     return probe >= 0 && connect(probe, (struct sockaddr *)&address, sizeof address) < 0 &&
            errno == ECONNREFUSED;
@@ -133,7 +134,7 @@ static bool is_stale(int file)
 enum server servers_at_file(int file, const struct stat *status)
 {
     /* While a socket lives it holds its file, so no other can have been given that inode. */
-    struct record record = {.file_device = status->st_dev, .file_inode = status->st_ino};
+    struct server_record record = {.file_device = status->st_dev, .file_inode = status->st_ino};
     uint32_t bound;
     if (status->st_ino && find(&record) &&
         kernel_bound_file(record.inode, record.cookie, &bound) == 0)

@@ -13,7 +13,7 @@ enum server {
 int servers_share(const char *session_dir, struct problem *problem);
 
 /* `file` is the one to which a Unix socket is bound, or NULL. */
-int servers_add(const struct held *held, const struct stat *file);
+int servers_add(const struct socket_copy *sock, const struct stat *file);
 
 /* Says so, once, if this kernel cannot show which sockets are the sandbox's. */
 void servers_check_kernel(void);

@@ -32,7 +32,7 @@ static struct kept *sockets;
 static const struct sandbox *owner;
 static unsigned given;
 
-bool kept_is_needed(void)
+bool socket_cache_is_needed(void)
 {
     return !machine_takes_fds();
 }
@@ -110,14 +110,14 @@ static bool tick(void)
     return sockets != NULL;
 }
 
-void kept_sweep(void)
+void socket_cache_sweep(void)
 {
     pthread_mutex_lock(&sweeper.lock);
     sweep();
     pthread_mutex_unlock(&sweeper.lock);
 }
 
-int kept_give(const struct call *call, int fd, bool close_on_exec)
+int socket_cache_give(const struct call *call, int fd, bool close_on_exec)
 {
     struct stat status;
     scoped_fd int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
@@ -142,7 +142,7 @@ int kept_give(const struct call *call, int fd, bool close_on_exec)
     return number;
 }
 
-int kept_copy(ino_t inode)
+int socket_cache_copy(ino_t inode)
 {
     pthread_mutex_lock(&sweeper.lock);
     struct kept *kept = find(inode);
@@ -151,7 +151,7 @@ int kept_copy(ino_t inode)
     return fd;
 }
 
-void kept_drop(ino_t inode)
+void socket_cache_drop(ino_t inode)
 {
     pthread_mutex_lock(&sweeper.lock);
     struct kept *kept = find(inode);

@@ -6,14 +6,14 @@
 
 #include "interpose/supervisor/call.h"
 
-bool kept_is_needed(void);
+bool socket_cache_is_needed(void);
 
 /* Gives the caller the socket, keeps a copy, and returns its number in the caller. */
-int kept_give(const struct call *call, int fd, bool close_on_exec);
+int socket_cache_give(const struct call *call, int fd, bool close_on_exec);
 
 /* A new descriptor for the socket with that inode, or -ESTALE if none is kept. */
-int kept_copy(ino_t inode);
-void kept_drop(ino_t inode);
+int socket_cache_copy(ino_t inode);
+void socket_cache_drop(ino_t inode);
 
 /* Drops the sockets that the sandbox has closed. */
-void kept_sweep(void);
+void socket_cache_sweep(void);

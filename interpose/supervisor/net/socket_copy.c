@@ -10,31 +10,31 @@
 #include <string.h>
 #include <sys/resource.h>
 
-int held_take(const struct call *call, int fd, struct held *held)
+int socket_copy_take(const struct call *call, int fd, struct socket_copy *sock)
 {
     struct stat status;
-    held->fd = caller_take_fd(call, fd);
-    if (held->fd < 0 && held->fd != -EPERM && held->fd != -ENOSYS)
-        return held->fd;
+    sock->fd = caller_take_fd(call, fd);
+    if (sock->fd < 0 && sock->fd != -EPERM && sock->fd != -ENOSYS)
+        return sock->fd;
     int error =
-        held->fd < 0 ? caller_stat_fd(call, fd, &status) : or_errno(fstat(held->fd, &status));
+        sock->fd < 0 ? caller_stat_fd(call, fd, &status) : or_errno(fstat(sock->fd, &status));
     if (error < 0 || !S_ISSOCK(status.st_mode))
         return error < 0 ? error : -ENOTSOCK;
-    held->inode = status.st_ino;
-    if (held->fd < 0 && (held->fd = kept_copy(held->inode)) < 0)
-        return held->fd;
-    held->family = held_option(held, SOL_SOCKET, SO_DOMAIN);
-    held->type = held_option(held, SOL_SOCKET, SO_TYPE);
-    return held->family < 0 ? -errno : 0;
+    sock->inode = status.st_ino;
+    if (sock->fd < 0 && (sock->fd = socket_cache_copy(sock->inode)) < 0)
+        return sock->fd;
+    sock->family = socket_copy_option(sock, SOL_SOCKET, SO_DOMAIN);
+    sock->type = socket_copy_option(sock, SOL_SOCKET, SO_TYPE);
+    return sock->family < 0 ? -errno : 0;
 }
 
-void held_close(struct held *held)
+void socket_copy_close(struct socket_copy *sock)
 {
-    scoped_close(&held->fd);
+    scoped_close(&sock->fd);
 }
 
-int held_read_address(const struct call *call, uint64_t pointer, uint64_t size,
-                      struct held_address *address)
+int socket_copy_read_address(const struct call *call, uint64_t pointer, uint64_t size,
+                             struct socket_address *address)
 {
     memset(address, 0, sizeof *address);
     address->size = (socklen_t)size;
@@ -43,22 +43,22 @@ int held_read_address(const struct call *call, uint64_t pointer, uint64_t size,
     return address->size ? caller_read(call, pointer, address->bytes, address->size) : 0;
 }
 
-int held_option(const struct held *held, int level, int name)
+int socket_copy_option(const struct socket_copy *sock, int level, int name)
 {
     int value = 0;
     socklen_t size = sizeof value;
-    return getsockopt(held->fd, level, name, &value, &size) < 0 ? -1 : value;
+    return getsockopt(sock->fd, level, name, &value, &size) < 0 ? -1 : value;
 }
 
-uint64_t held_cookie(const struct held *held)
+uint64_t socket_copy_cookie(const struct socket_copy *sock)
 {
     uint64_t cookie = 0;
     socklen_t size = sizeof cookie;
-    getsockopt(held->fd, SOL_SOCKET, SO_COOKIE, &cookie, &size);
+    getsockopt(sock->fd, SOL_SOCKET, SO_COOKIE, &cookie, &size);
     return cookie;
 }
 
-int held_tcp_state(int fd)
+int socket_copy_tcp_state(int fd)
 {
     uint8_t state = 0; /* the first member of struct tcp_info */
     socklen_t size = sizeof state;
@@ -66,15 +66,15 @@ int held_tcp_state(int fd)
     return state;
 }
 
-int held_connect(const struct call *call, const struct held *held, const struct sockaddr *address,
-                 socklen_t size, bool as_caller)
+int socket_copy_connect(const struct call *call, const struct socket_copy *sock,
+                        const struct sockaddr *address, socklen_t size, bool as_caller)
 {
-    bool blocks = held->type != SOCK_DGRAM && !(fcntl(held->fd, F_GETFL) & O_NONBLOCK);
+    bool blocks = sock->type != SOCK_DGRAM && !(fcntl(sock->fd, F_GETFL) & O_NONBLOCK);
     if (blocks)
         call_begin_blocking(call);
     int result = as_caller ? caller_impersonate(call, false) : 0;
     if (result == 0) {
-        result = or_errno(connect(held->fd, address, size));
+        result = or_errno(connect(sock->fd, address, size));
         if (as_caller)
             caller_release(call);
     }
@@ -83,34 +83,34 @@ int held_connect(const struct call *call, const struct held *held, const struct 
     return result;
 }
 
-static int bind_once(const struct call *call, const struct held *held,
+static int bind_once(const struct call *call, const struct socket_copy *sock,
                      const struct sockaddr *address, socklen_t size)
 {
     int result = caller_impersonate(call, false);
     if (result < 0)
         return result;
-    result = or_errno(bind(held->fd, address, size));
+    result = or_errno(bind(sock->fd, address, size));
     caller_release(call);
     return result;
 }
 
-int held_bind(const struct call *call, const struct held *held, const struct sockaddr *address,
-              socklen_t size)
+int socket_copy_bind(const struct call *call, const struct socket_copy *sock,
+                     const struct sockaddr *address, socklen_t size)
 {
-    int result = bind_once(call, held, address, size);
-    if (result != -EADDRINUSE || !kept_is_needed())
+    int result = bind_once(call, sock, address, size);
+    if (result != -EADDRINUSE || !socket_cache_is_needed())
         return result;
     /* What held the address may have been the supervisor's copy of a closed socket. */
-    kept_sweep();
-    return bind_once(call, held, address, size);
+    socket_cache_sweep();
+    return bind_once(call, sock, address, size);
 }
 
-int held_listen(const struct call *call, const struct held *held, int backlog)
+int socket_copy_listen(const struct call *call, const struct socket_copy *sock, int backlog)
 {
     int result = caller_impersonate(call, false);
     if (result < 0)
         return result;
-    result = or_errno(listen(held->fd, backlog));
+    result = or_errno(listen(sock->fd, backlog));
     caller_release(call);
     return result;
 }
@@ -124,7 +124,7 @@ static void raise_limit(void)
     }
 }
 
-void held_raise_limit(void)
+void socket_copy_raise_limit(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, raise_limit);

@@ -6,20 +6,20 @@
 
 #include <sys/un.h>
 
-#define scoped_held __attribute__((cleanup(held_close)))
-#define HELD_INIT \
-    {             \
-        .fd = -1  \
+#define scoped_socket_copy __attribute__((cleanup(socket_copy_close)))
+#define SOCKET_COPY_INIT \
+    {                    \
+        .fd = -1         \
     }
 
-struct held {
+struct socket_copy {
     int fd;
     int family;
     int type;
     ino_t inode;
 };
 
-struct held_address {
+struct socket_address {
     socklen_t size;
     union {
         struct sockaddr any;
@@ -30,28 +30,28 @@ struct held_address {
 };
 
 /* -ESTALE, with the inode set, for a socket that can be neither taken nor found among the kept. */
-int held_take(const struct call *call, int fd, struct held *held);
-void held_close(struct held *held);
+int socket_copy_take(const struct call *call, int fd, struct socket_copy *sock);
+void socket_copy_close(struct socket_copy *sock);
 
-int held_read_address(const struct call *call, uint64_t pointer, uint64_t size,
-                      struct held_address *address);
+int socket_copy_read_address(const struct call *call, uint64_t pointer, uint64_t size,
+                             struct socket_address *address);
 
 /* An integer option, or -1. */
-int held_option(const struct held *held, int level, int name);
+int socket_copy_option(const struct socket_copy *sock, int level, int name);
 
 /* The number by which the kernel's tables know a socket. It is never used again. */
-uint64_t held_cookie(const struct held *held);
+uint64_t socket_copy_cookie(const struct socket_copy *sock);
 
 /* TCP_CLOSE, TCP_LISTEN and so on. */
-int held_tcp_state(int fd);
+int socket_copy_tcp_state(int fd);
 
 /* Each performs the call and returns its result or -errno. */
-int held_connect(const struct call *call, const struct held *held, const struct sockaddr *address,
-                 socklen_t size, bool as_caller);
-int held_bind(const struct call *call, const struct held *held, const struct sockaddr *address,
-              socklen_t size);
-int held_listen(const struct call *call, const struct held *held, int backlog);
+int socket_copy_connect(const struct call *call, const struct socket_copy *sock,
+                        const struct sockaddr *address, socklen_t size, bool as_caller);
+int socket_copy_bind(const struct call *call, const struct socket_copy *sock,
+                     const struct sockaddr *address, socklen_t size);
+int socket_copy_listen(const struct call *call, const struct socket_copy *sock, int backlog);
 
 /* Lets the supervisor hold a descriptor for each of the sandbox's connections. Call it only after
  * the program has started, which must not inherit the higher limit. */
-void held_raise_limit(void);
+void socket_copy_raise_limit(void);

@@ -17,19 +17,19 @@ struct abstract_name {
     char text[sizeof(struct sockaddr_un)];
 };
 
-static bool is_well_formed(const struct held_address *address)
+static bool is_well_formed(const struct socket_address *address)
 {
     return address->size > PATH_OFFSET && address->size <= sizeof address->local &&
            address->any.sa_family == AF_UNIX;
 }
 
-static const char *path_of(const struct held_address *address)
+static const char *path_of(const struct socket_address *address)
 {
     return address->bytes + PATH_OFFSET;
 }
 
 /* As `ss` shows it, with @ for each NUL, but without the padding that some runtimes add. */
-static struct abstract_name spell_abstract(const struct held_address *address)
+static struct abstract_name spell_abstract(const struct socket_address *address)
 {
     struct abstract_name name = {""};
     const char *bytes = path_of(address);
@@ -52,22 +52,22 @@ static bool is_name_cache(const char *path)
 }
 
 /* 0 for a server that a rule allows, 1 for the sandbox's own, or -errno. */
-static int judge_server(const struct call *call, const struct held *held,
-                        const struct held_address *address, const struct place *place)
+static int judge_server(const struct call *call, const struct socket_copy *sock,
+                        const struct socket_address *address, const struct resolved_path *resolved)
 {
     struct abstract_name abstract = spell_abstract(address);
-    const char *given = path_of(address), *name = place ? place->path : abstract.text;
+    const char *given = path_of(address), *name = resolved ? resolved->path : abstract.text;
     struct request request = {.op = OP_CONNECT, .endpoint.unix_path = name};
     struct decision decision = policy_decide(call->sandbox->policy, &request);
     enum server server = SERVER_FOREIGN;
     if (decision.verdict != VERDICT_ALLOW)
-        server = place ? servers_at_file(place->object, &place->status)
-                       : servers_at_abstract(given, address->size - PATH_OFFSET, held->type);
+        server = resolved ? servers_at_file(resolved->object, &resolved->status)
+                          : servers_at_abstract(given, address->size - PATH_OFFSET, sock->type);
     if (server == SERVER_NONE || (decision.verdict == VERDICT_DENY && is_name_cache(name)))
         return -ECONNREFUSED;
     int error =
-        server == SERVER_OWN ? 0 : call_apply(call, &request, decision, place ? given : NULL);
-    if (error < 0 || held->type != SOCK_DGRAM || datagram_is_mediated(call->sandbox))
+        server == SERVER_OWN ? 0 : call_apply(call, &request, decision, resolved ? given : NULL);
+    if (error < 0 || sock->type != SOCK_DGRAM || datagram_is_mediated(call->sandbox))
         return error < 0 ? error : server == SERVER_OWN;
     const struct refusal refusal = {
         "socket", name,
@@ -76,96 +76,100 @@ static int judge_server(const struct call *call, const struct held *held,
     return call_refuse(call, EACCES, &refusal);
 }
 
-static int find_socket_file(const struct call *call, const char *path, struct place *place)
+static int find_socket_file(const struct call *call, const char *path,
+                            struct resolved_path *resolved)
 {
     int error = caller_impersonate(call, false);
     if (error < 0)
         return error;
-    error = place_resolve(call, AT_FDCWD, path, PLACE_FOLLOW, place);
-    if (error == 0 && place->object < 0)
+    error = resolve_path(call, AT_FDCWD, path, LOOKUP_FOLLOW, resolved);
+    if (error == 0 && resolved->object < 0)
         error = -ENOENT;
-    if (error == 0 && faccessat(place->object, "", W_OK, AT_EACCESS | AT_EMPTY_PATH) < 0 &&
+    if (error == 0 && faccessat(resolved->object, "", W_OK, AT_EACCESS | AT_EMPTY_PATH) < 0 &&
         errno == EACCES)
         error = -EACCES;
     caller_release(call);
-    return error == 0 && !S_ISSOCK(place->status.st_mode) ? -ECONNREFUSED : error;
+    return error == 0 && !S_ISSOCK(resolved->status.st_mode) ? -ECONNREFUSED : error;
 }
 
-int unix_aim(const struct call *call, const struct held *held, struct held_address *address,
-             struct place *place)
+int unix_aim(const struct call *call, const struct socket_copy *sock,
+             struct socket_address *address, struct resolved_path *resolved)
 {
     if (!is_well_formed(address))
         return -EINVAL;
     if (!*path_of(address))
-        return judge_server(call, held, address, NULL);
-    int error = find_socket_file(call, path_of(address), place);
-    if (error < 0 || (error = judge_server(call, held, address, place)) < 0)
+        return judge_server(call, sock, address, NULL);
+    int error = find_socket_file(call, path_of(address), resolved);
+    if (error < 0 || (error = judge_server(call, sock, address, resolved)) < 0)
         return error;
     snprintf(address->local.sun_path, sizeof address->local.sun_path, "%s",
-             place_fd_path(place->object).text);
+             fd_proc_path(resolved->object).text);
     address->size = sizeof address->local;
     return 0;
 }
 
-int unix_connect(const struct call *call, const struct held *held, struct held_address *address)
+int unix_connect(const struct call *call, const struct socket_copy *sock,
+                 struct socket_address *address)
 {
-    scoped_place struct place place = PLACE_INIT;
-    int by_name = address->any.sa_family == AF_UNSPEC ? 0 : unix_aim(call, held, address, &place);
+    scoped_resolved_path struct resolved_path resolved = RESOLVED_PATH_INIT;
+    int by_name =
+        address->any.sa_family == AF_UNSPEC ? 0 : unix_aim(call, sock, address, &resolved);
     if (by_name < 0)
         return by_name;
-    int result = held_connect(call, held, &address->any, address->size, true);
+    int result = socket_copy_connect(call, sock, &address->any, address->size, true);
     if (result < 0 || !by_name ||
-        servers_at_abstract(path_of(address), address->size - PATH_OFFSET, held->type) !=
+        servers_at_abstract(path_of(address), address->size - PATH_OFFSET, sock->type) !=
             SERVER_FOREIGN)
         return result;
-    shutdown(held->fd, SHUT_RDWR);
+    shutdown(sock->fd, SHUT_RDWR);
     return -ECONNREFUSED;
 }
 
-static int find_vacancy(const struct call *call, const char *path, struct place *place)
+static int find_vacancy(const struct call *call, const char *path, struct resolved_path *resolved)
 {
     int error = caller_impersonate(call, false);
     if (error < 0)
         return error;
-    error = place_resolve(call, AT_FDCWD, path, PLACE_ENTRY, place);
-    if (error == 0 && place->object >= 0)
+    error = resolve_path(call, AT_FDCWD, path, LOOKUP_ENTRY, resolved);
+    if (error == 0 && resolved->object >= 0)
         error = -EADDRINUSE;
-    else if (error == 0 && strchr(place->name, '/'))
+    else if (error == 0 && strchr(resolved->name, '/'))
         error = -ENOENT;
     else if (error == 0)
-        error = or_errno(faccessat(place->parent, "", W_OK, AT_EACCESS | AT_EMPTY_PATH));
+        error = or_errno(faccessat(resolved->parent, "", W_OK, AT_EACCESS | AT_EMPTY_PATH));
     caller_release(call);
     return error;
 }
 
 /* The name may already stand for another socket, which must not come to count as the sandbox's. */
-static int record_bound_file(const struct held *held, const struct place *place)
+static int record_bound_file(const struct socket_copy *sock, const struct resolved_path *resolved)
 {
     struct stat file;
     uint32_t bound;
-    if (fstatat(place->parent, place->name, &file, AT_SYMLINK_NOFOLLOW) < 0 ||
-        kernel_bound_file(held->inode, held_cookie(held), &bound) < 0 ||
+    if (fstatat(resolved->parent, resolved->name, &file, AT_SYMLINK_NOFOLLOW) < 0 ||
+        kernel_bound_file(sock->inode, socket_copy_cookie(sock), &bound) < 0 ||
         bound != (uint32_t)file.st_ino)
-        return servers_add(held, NULL);
-    return servers_add(held, &file);
+        return servers_add(sock, NULL);
+    return servers_add(sock, &file);
 }
 
-static int bind_path(const struct call *call, const struct held *held, const char *given)
+static int bind_path(const struct call *call, const struct socket_copy *sock, const char *given)
 {
-    scoped_place struct place place = PLACE_INIT;
-    struct request listen = {.op = OP_LISTEN, .endpoint.unix_path = place.path};
-    int error = find_vacancy(call, given, &place);
+    scoped_resolved_path struct resolved_path resolved = RESOLVED_PATH_INIT;
+    struct request listen = {.op = OP_LISTEN, .endpoint.unix_path = resolved.path};
+    int error = find_vacancy(call, given, &resolved);
     if (error < 0 || (error = call_judge(call, &listen, given)) < 0 ||
-        (error = binder_bind(call, held->fd, given, &place)) < 0)
+        (error = binder_bind(call, sock->fd, given, &resolved)) < 0)
         return error;
-    return record_bound_file(held, &place);
+    return record_bound_file(sock, &resolved);
 }
 
-int unix_bind(const struct call *call, const struct held *held, struct held_address *address)
+int unix_bind(const struct call *call, const struct socket_copy *sock,
+              struct socket_address *address)
 {
     int error = 0;
     if (is_well_formed(address) && *path_of(address))
-        return bind_path(call, held, path_of(address));
+        return bind_path(call, sock, path_of(address));
     if (is_well_formed(address)) {
         struct abstract_name name = spell_abstract(address);
         struct request request = {.op = OP_LISTEN, .endpoint.unix_path = name.text};
@@ -173,7 +177,7 @@ int unix_bind(const struct call *call, const struct held *held, struct held_addr
     } else if (address->size != PATH_OFFSET) { /* with no name at all, the kernel picks one */
         error = -EINVAL;
     }
-    if (error < 0 || (error = held_bind(call, held, &address->any, address->size)) < 0)
+    if (error < 0 || (error = socket_copy_bind(call, sock, &address->any, address->size)) < 0)
         return error;
-    return servers_add(held, NULL);
+    return servers_add(sock, NULL);
 }

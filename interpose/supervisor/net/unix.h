@@ -7,8 +7,10 @@
 /* Judges a destination, and makes the address one by which the supervisor reaches that very
  * socket for as long as `place` is open. Returns 0 or -errno; or 1 for an abstract name that is
  * allowed only while it stays the sandbox's own, since nothing can pin one. */
-int unix_aim(const struct call *call, const struct held *held, struct held_address *address,
-             struct place *place);
+int unix_aim(const struct call *call, const struct socket_copy *sock,
+             struct socket_address *address, struct resolved_path *resolved);
 
-int unix_connect(const struct call *call, const struct held *held, struct held_address *address);
-int unix_bind(const struct call *call, const struct held *held, struct held_address *address);
+int unix_connect(const struct call *call, const struct socket_copy *sock,
+                 struct socket_address *address);
+int unix_bind(const struct call *call, const struct socket_copy *sock,
+              struct socket_address *address);

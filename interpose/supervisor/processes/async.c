@@ -20,7 +20,7 @@ static int refuse(const struct call *call, const char *what, const char *reason)
 
 static long without_copy(const struct call *call, const char *what)
 {
-    if (!owned_shares_terminal())
+    if (!inherited_fds_shares_terminal())
         return CALL_CONTINUE;
     return refuse(call, what,
                   "before Linux 6.12, and without pidfd_getfd, it could make the terminal signal "
@@ -49,7 +49,7 @@ static long set_async(const struct call *call, int command, int value, bool on)
     if (fd < 0)
         return fd == -EPERM ? without_copy(call, "O_ASYNC") : fd;
     bool signals_group = on && isatty(fd);
-    if (signals_group && !owned_made_terminal(fd))
+    if (signals_group && !inherited_fds_made_terminal(fd))
         return refuse_terminal(call, "O_ASYNC");
     long result = caller_impersonate(call, false);
     if (!result)

@@ -196,9 +196,9 @@ static pid_t pid_of_descriptor(const struct call *call, int fd)
     const char *field = proc_field(info, "Pid"), *entry;
     if (*field)
         return (pid_t)strtol(field, NULL, 10) > 0 ? (pid_t)strtol(field, NULL, 10) : -ESRCH;
-    scoped_place struct place place = PLACE_INIT;
-    pid_t pid = fd >= 0 && place_adopt(call, caller_open_fd(call, fd), &place) == 0
-                    ? procfs_owner(place.path, &entry)
+    scoped_resolved_path struct resolved_path resolved = RESOLVED_PATH_INIT;
+    pid_t pid = fd >= 0 && resolve_descriptor(call, caller_open_fd(call, fd), &resolved) == 0
+                    ? procfs_owner(resolved.path, &entry)
                     : 0;
     return pid > 0 && !*entry ? pid : -EBADF;
 }

@@ -11,7 +11,7 @@
 
 enum { TARGET_LIMIT = 1024, WARNING_LIMIT = 100 };
 
-void draft_warn(struct draft *draft, const char *format, ...)
+void draft_warn(struct imported_policy *draft, const char *format, ...)
 {
     struct imported *imported = draft->imported;
     if (imported->warning_count > WARNING_LIMIT)
@@ -28,7 +28,7 @@ void draft_warn(struct draft *draft, const char *format, ...)
     imported->warnings[imported->warning_count++] = command_printable(line);
 }
 
-void draft_fail(struct draft *draft, const char *format, ...)
+void draft_fail(struct imported_policy *draft, const char *format, ...)
 {
     char words[2 * TARGET_LIMIT];
     va_list arguments;
@@ -58,7 +58,7 @@ char *draft_line(const struct draft_rule *rule)
 }
 
 /* Returns why a rule cannot stand in a policy, or NULL. */
-static const char *find_fault(const struct draft *draft, const struct draft_rule *rule,
+static const char *find_fault(const struct imported_policy *draft, const struct draft_rule *rule,
                               struct problem *problem)
 {
     if (strlen(rule->target) > TARGET_LIMIT)
@@ -75,7 +75,8 @@ static const char *find_fault(const struct draft *draft, const struct draft_rule
     return after_place ? after_place + 2 : problem->text;
 }
 
-static struct draft_rule *add(struct draft *draft, struct intent intent, const char *target)
+static struct draft_rule *add(struct imported_policy *draft, struct intent intent,
+                              const char *target)
 {
     if (draft->count == DRAFT_RULE_LIMIT)
         draft_fail(draft, "more than %d rules, the limit for imported settings", DRAFT_RULE_LIMIT);
@@ -99,7 +100,7 @@ static struct draft_rule *add(struct draft *draft, struct intent intent, const c
     return &draft->rules[draft->count++];
 }
 
-void draft_add(struct draft *draft, struct intent intent, const char *target)
+void draft_add(struct imported_policy *draft, struct intent intent, const char *target)
 {
     add(draft, intent, target);
 }
@@ -131,7 +132,7 @@ static char *shorten(const char *pattern, const char *directory, const char *nam
 }
 
 /* What was relative to the project, or to the home directory, stays so. */
-static char *spell(const struct draft *draft, const char *pattern, const char *start)
+static char *spell(const struct imported_policy *draft, const char *pattern, const char *start)
 {
     char *target = NULL;
     if (start && path_beneath(start, draft->places->workspace))
@@ -141,7 +142,8 @@ static char *spell(const struct draft *draft, const char *pattern, const char *s
     return target ? target : command_format("%s", pattern);
 }
 
-void draft_add_path(struct draft *draft, struct intent intent, const char *base, const char *path)
+void draft_add_path(struct imported_policy *draft, struct intent intent, const char *base,
+                    const char *path)
 {
     bool at_home = path[0] == '~' && (!path[1] || path[1] == '/');
     const char *start = at_home || path[0] == '/' ? NULL : base;

@@ -19,7 +19,7 @@ struct draft_rule {
     char *reason;
 };
 
-struct draft {
+struct imported_policy {
     const char *file;
     const struct places *places;
     json_t *root;
@@ -43,13 +43,16 @@ struct intent {
 };
 
 /* A target that Cordon cannot express is an error if it restricts, and a warning if it allows. */
-void draft_add(struct draft *draft, struct intent intent, const char *target);
+void draft_add(struct imported_policy *draft, struct intent intent, const char *target);
 
 /* `path` is a pattern that starts at `/`, at `~`, or else at `base`. */
-void draft_add_path(struct draft *draft, struct intent intent, const char *base, const char *path);
+void draft_add_path(struct imported_policy *draft, struct intent intent, const char *base,
+                    const char *path);
 
-void draft_warn(struct draft *draft, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void draft_fail(struct draft *draft, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void draft_warn(struct imported_policy *draft, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void draft_fail(struct imported_policy *draft, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* The rule as a line of a policy, without its reason. The caller frees it. */
 char *draft_line(const struct draft_rule *rule);
@@ -59,13 +62,15 @@ char *draft_escape(const char *path, const char *special);
 #define DRAFT_WILDCARDS "*?[\\"
 
 /* Reads every key of the file. */
-void keys_read(struct draft *draft);
+void keys_read(struct imported_policy *draft);
 
 /* Reads one rule of Claude Code's, such as Read(./.env). */
-void permission_read(struct draft *draft, enum verdict verdict, const char *key, const char *rule);
+void permission_read(struct imported_policy *draft, enum verdict verdict, const char *key,
+                     const char *rule);
 
 /* Denies writing to a place that Cordon would leave writable, unless an allow covers it. */
-void precedence_close(struct draft *draft, const char *base, const char *path, const char *reason);
+void precedence_close(struct imported_policy *draft, const char *base, const char *path,
+                      const char *reason);
 
 /* Overrules and adds rules until the most specific one is also the one that the settings prefer. */
-void precedence_keep(struct draft *draft);
+void precedence_keep(struct imported_policy *draft);

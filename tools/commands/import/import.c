@@ -35,7 +35,7 @@ static int rank(const struct draft_rule *rule)
     return rule->yields && rule->pattern ? 0 : 1 + (int)rule->verdict;
 }
 
-static void write_section(FILE *out, const struct draft *draft, enum op op)
+static void write_section(FILE *out, const struct imported_policy *draft, enum op op)
 {
     bool begun = false;
     for (int turn = 0; turn < RANK_COUNT; turn++) {
@@ -55,7 +55,7 @@ static void write_section(FILE *out, const struct draft *draft, enum op op)
     }
 }
 
-static int write_policy(const struct draft *draft)
+static int write_policy(const struct imported_policy *draft)
 {
     size_t size;
     FILE *out = open_memstream(&draft->imported->text, &size);
@@ -69,7 +69,7 @@ static int write_policy(const struct draft *draft)
     return out && fclose(out) == 0 ? 0 : problem_set(draft->problem, ENOMEM, "out of memory");
 }
 
-static int convert(struct draft *draft)
+static int convert(struct imported_policy *draft)
 {
     const json_t *root = draft->root;
     const struct places *places = draft->places;
@@ -92,7 +92,7 @@ static int convert(struct draft *draft)
     return draft->error ? draft->error : write_policy(draft);
 }
 
-static void release_draft(struct draft *draft)
+static void release_draft(struct imported_policy *draft)
 {
     for (struct draft_rule *rule = draft->rules; rule < draft->rules + draft->count; rule++) {
         free(rule->target);
@@ -112,7 +112,7 @@ int import_file(const char *path, const struct places *places, struct imported *
     int result = settings_read(path, &settings, problem);
     if (result < 0)
         return result;
-    struct draft draft = {
+    struct imported_policy draft = {
         .file = path,
         .places = places,
         .root = settings.root,

@@ -9,7 +9,7 @@ struct key;
 
 /* Where a value stands: `name` is in full, with dots. */
 struct place {
-    struct draft *draft;
+    struct imported_policy *draft;
     const struct key *key;
     const char *name;
 };
@@ -252,7 +252,8 @@ static bool holds_denials(const char *key, json_t *value)
     return false;
 }
 
-static void report_unknown(struct draft *draft, const char *name, const char *key, json_t *value)
+static void report_unknown(struct imported_policy *draft, const char *name, const char *key,
+                           json_t *value)
 {
     if (holds_denials(key, value))
         draft_fail(draft,
@@ -264,7 +265,8 @@ static void report_unknown(struct draft *draft, const char *name, const char *ke
 }
 
 /* `shown` names the group for the user, and `known_as` in the table. */
-static void read_group(struct draft *draft, const char *shown, const char *known_as, json_t *group)
+static void read_group(struct imported_policy *draft, const char *shown, const char *known_as,
+                       json_t *group)
 {
     if (group && !json_is_object(group))
         draft_fail(draft, "%s should be an object, in { }", shown);
@@ -287,7 +289,7 @@ static void read_group(struct draft *draft, const char *shown, const char *known
 }
 
 /* What srt never lets a command write in its directory, beyond git's hooks and configuration. */
-static void add_srt_protections(struct draft *draft)
+static void add_srt_protections(struct imported_policy *draft)
 {
     static const char *const names[] = {
         ".gitconfig",       ".gitmodules", ".bashrc",        ".bash_profile", ".zshrc",
@@ -299,7 +301,7 @@ static void add_srt_protections(struct draft *draft)
 }
 
 /* srt denies what is not listed, where Cordon starts with more places writable. */
-static void add_srt_defaults(struct draft *draft)
+static void add_srt_defaults(struct imported_policy *draft)
 {
     static const char *const writable[] = {"/tmp/claude", "~/.npm/_logs", "~/.claude/debug"};
     struct intent intent = {OP_WRITE, VERDICT_ALLOW, .reason = "srt always allows this"};
@@ -310,7 +312,7 @@ static void add_srt_defaults(struct draft *draft)
                      "not in filesystem.allowWrite; srt sets TMPDIR=/tmp/claude");
 }
 
-void keys_read(struct draft *draft)
+void keys_read(struct imported_policy *draft)
 {
     if (draft->is_claude) {
         read_group(draft, "sandbox", "", json_object_get(draft->root, "sandbox"));

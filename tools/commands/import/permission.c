@@ -6,9 +6,9 @@
 #include <string.h>
 
 /* Each returns false if the rule has no equivalent. `specifier` may be cut short in place. */
-typedef bool read_specifier(struct draft *draft, struct intent intent, char *specifier);
+typedef bool read_specifier(struct imported_policy *draft, struct intent intent, char *specifier);
 
-static bool read_path(struct draft *draft, struct intent intent, char *path)
+static bool read_path(struct imported_policy *draft, struct intent intent, char *path)
 {
     /* A rule for the whole tool is about the tool: for commands it would mean every file. */
     if (!*path)
@@ -30,7 +30,7 @@ static bool read_path(struct draft *draft, struct intent intent, char *path)
     return true;
 }
 
-static bool read_command(struct draft *draft, struct intent intent, char *command)
+static bool read_command(struct imported_policy *draft, struct intent intent, char *command)
 {
     /* Cordon runs what is not denied, and no allow of Claude Code's beats a denial. */
     if (intent.verdict == VERDICT_ALLOW)
@@ -49,7 +49,7 @@ static bool read_command(struct draft *draft, struct intent intent, char *comman
     return true;
 }
 
-static bool read_domain(struct draft *draft, struct intent intent, char *specifier)
+static bool read_domain(struct imported_policy *draft, struct intent intent, char *specifier)
 {
     if (strncmp(specifier, "domain:", strlen("domain:")) != 0)
         return false;
@@ -85,7 +85,8 @@ static char *cut_specifier(char *rule)
     return open + 1;
 }
 
-void permission_read(struct draft *draft, enum verdict verdict, const char *key, const char *rule)
+void permission_read(struct imported_policy *draft, enum verdict verdict, const char *key,
+                     const char *rule)
 {
     scoped_free char *tool = command_format("%s", rule + strspn(rule, " "));
     char *specifier = cut_specifier(tool);

@@ -120,7 +120,7 @@ static enum reach host_reach(const struct draft_rule *strict, const struct draft
     return *loose_port || wins ? REACH_NONE : REACH_PART;
 }
 
-static void settle_part(struct draft *draft, const struct draft_rule *strict,
+static void settle_part(struct imported_policy *draft, const struct draft_rule *strict,
                         struct draft_rule *loose)
 {
     if (loose->op == OP_CONNECT) {
@@ -134,7 +134,8 @@ static void settle_part(struct draft *draft, const struct draft_rule *strict,
                loose->reason, loose->target, strict->target, strict->reason);
 }
 
-static void settle(struct draft *draft, const struct draft_rule *strict, struct draft_rule *loose)
+static void settle(struct imported_policy *draft, const struct draft_rule *strict,
+                   struct draft_rule *loose)
 {
     if (strict->op != loose->op || strict->verdict <= loose->verdict || strict->yields ||
         loose->overruled)
@@ -160,7 +161,7 @@ static bool covers(const struct draft_rule *rule, const char *pattern)
 
 /* The deepest rule that is sure to cover a pattern, or NULL. One that does not yield comes first.
  */
-static const struct draft_rule *find_cover(const struct draft *draft, enum op op,
+static const struct draft_rule *find_cover(const struct imported_policy *draft, enum op op,
                                            const char *pattern)
 {
     const struct draft_rule *best = NULL;
@@ -176,14 +177,15 @@ static const struct draft_rule *find_cover(const struct draft *draft, enum op op
     return best;
 }
 
-void precedence_close(struct draft *draft, const char *base, const char *path, const char *reason)
+void precedence_close(struct imported_policy *draft, const char *base, const char *path,
+                      const char *reason)
 {
     scoped_free char *pattern = draft_escape(base ? base : path, DRAFT_WILDCARDS);
     if (!find_cover(draft, OP_WRITE, pattern))
         draft_add_path(draft, (struct intent){OP_WRITE, VERDICT_DENY, true, reason}, base, path);
 }
 
-static int build_defaults(const struct draft *draft, struct policy **policy)
+static int build_defaults(const struct imported_policy *draft, struct policy **policy)
 {
     struct builder *builder = builder_new(draft->places);
     if (!builder)
@@ -200,7 +202,7 @@ static int build_defaults(const struct draft *draft, struct policy **policy)
 }
 
 /* A built-in allow, as for ~/.ssh/known_hosts, would win over an imported denial above it. */
-static void cancel_built_in_allows(struct draft *draft)
+static void cancel_built_in_allows(struct imported_policy *draft)
 {
     scoped_free struct policy *policy = NULL;
     draft->error = build_defaults(draft, &policy);
@@ -220,7 +222,7 @@ static void cancel_built_in_allows(struct draft *draft)
     }
 }
 
-void precedence_keep(struct draft *draft)
+void precedence_keep(struct imported_policy *draft)
 {
     size_t count = draft->count;
     for (size_t strict = 0; strict < count; strict++)

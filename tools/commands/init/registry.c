@@ -29,7 +29,7 @@ static bool names_planted(const struct policy *policy, const char *value)
 {
     scoped_free char *words = command_format("%s", value);
     for (char *rest = words, *word; (word = strsep(&rest, ":= \"'"));)
-        if (word[0] == '/' && planted_may_be(policy, word))
+        if (word[0] == '/' && untrusted_path_is_writable(policy, word))
             return true;
     return false;
 }
@@ -37,7 +37,7 @@ static bool names_planted(const struct policy *policy, const char *value)
 /* An active virtual environment, or a PYTHONPATH or NODE_OPTIONS, can name the project's code. */
 static void clean_environment(const struct policy *policy)
 {
-    scoped_free char *path = planted_free_path(policy);
+    scoped_free char *path = untrusted_path_filter(policy);
     char **kept = environ;
     for (char **entry = environ; *entry; entry++)
         if (!names_planted(policy, *entry))

@@ -66,89 +66,90 @@ static void word_rules(struct lesson *lesson)
     }
 }
 
-static void add_rules(struct page *page, const struct lesson *lesson)
+static void add_rules(struct formatter *output, const struct lesson *lesson)
 {
     for (size_t i = 0; i < lesson->proposal.count; i++) {
         const struct new_rule *rule = &lesson->rules[i];
         if (i == 0 || strcmp(rule->section, rule[-1].section) != 0) {
-            page_end_line(page);
-            page_add(page, STYLE_BOLD, "[%s]", rule->section);
-            page_end_line(page);
+            format_end_line(output);
+            format_add(output, STYLE_BOLD, "[%s]", rule->section);
+            format_end_line(output);
         }
-        page_add(page, STYLE_GREEN, "%s = %s", rule->key, rule->target);
-        page_tab(page, REASON_COLUMN);
-        page_line(page, "; %s", rule->reason);
+        format_add(output, STYLE_GREEN, "%s = %s", rule->key, rule->target);
+        format_tab(output, REASON_COLUMN);
+        format_line(output, "; %s", rule->reason);
     }
 }
 
-static void add_left_cause(struct page *page, const struct cause *cause)
+static void add_left_cause(struct formatter *output, const struct cause *cause)
 {
     const struct record *example = cause->examples[0];
-    page_add(page, STYLE_PLAIN, ";   ");
-    message_cause(page, cause);
-    page_add(page, STYLE_PLAIN, ";           ");
+    format_add(output, STYLE_PLAIN, ";   ");
+    message_cause(output, cause);
+    format_add(output, STYLE_PLAIN, ";           ");
     if (record_is_explicit(example))
-        message_rule_text(page, &example->rule);
+        message_rule_text(output, &example->rule);
     else if (op_parse(example->op) < 0 && example->reason)
-        page_add(page, STYLE_PLAIN, "%s", example->reason);
+        format_add(output, STYLE_PLAIN, "%s", example->reason);
     else
-        page_add(page, STYLE_PLAIN, "no narrow rule would allow it");
-    page_end_line(page);
+        format_add(output, STYLE_PLAIN, "no narrow rule would allow it");
+    format_end_line(output);
 }
 
-static void add_verdict(struct page *page, struct proposal *proposal)
+static void add_verdict(struct formatter *output, struct proposal *proposal)
 {
-    page_end_line(page);
-    page_add(page, STYLE_PLAIN, "; Replayed ");
-    page_count(page, STYLE_PLAIN, proposal->calls, "call");
+    format_end_line(output);
+    format_add(output, STYLE_PLAIN, "; Replayed ");
+    format_count(output, STYLE_PLAIN, proposal->calls, "call");
     if (proposal->left.calls > 0)
-        page_line(page, ". These stay denied, and are for you to decide with `cordon allow`:");
+        format_line(output, ". These stay denied, and are for you to decide with `cordon allow`:");
     else
-        page_line(page, ": %s",
-                  proposal->count > 0 ? "these rules allow all that was needed."
-                                      : "the policy needs no new rule.");
+        format_line(output, ": %s",
+                    proposal->count > 0 ? "these rules allow all that was needed."
+                                        : "the policy needs no new rule.");
     size_t count = 0;
     tally_sort(&proposal->left);
     for (const struct cause *cause = proposal->left.causes; cause; cause = cause->hh.next)
         if (count++ < LEFT_SHOWN)
-            add_left_cause(page, cause);
+            add_left_cause(output, cause);
     if (count > LEFT_SHOWN)
-        page_line(page, ";   and %zu more, which --json lists", count - LEFT_SHOWN);
+        format_line(output, ";   and %zu more, which --json lists", count - LEFT_SHOWN);
 }
 
-static void add_hints(struct page *page, const struct lesson *lesson)
+static void add_hints(struct formatter *output, const struct lesson *lesson)
 {
     const struct record *start = lesson->readers[lesson->run_count - 1].facts.start;
     if (!start)
         return;
     if (record_is_audit(start) && start->removed_env && start->removed_env[0]) {
-        page_add(page, STYLE_PLAIN, "; ");
-        message_removed(page, start->removed_env, true);
+        format_add(output, STYLE_PLAIN, "; ");
+        message_removed(output, start->removed_env, true);
     }
     if (!record_is_audit(start) && lesson->proposal.count > 0)
-        page_line(page, "; The command may have stopped early; `cordon audit` records all that it "
-                        "needs.");
+        format_line(output,
+                    "; The command may have stopped early; `cordon audit` records all that it "
+                    "needs.");
 }
 
 static void print_text(struct lesson *lesson, const char *written)
 {
-    struct page page = page_on_stdout(&lesson->proposal.project->places);
+    struct formatter output = format_on_stdout(&lesson->proposal.project->places);
     for (size_t i = 0; i < lesson->run_count; i++) {
-        page_add(&page, STYLE_PLAIN, "; From ");
-        message_run(&page, &lesson->readers[i].facts);
-        page_end_line(&page);
+        format_add(&output, STYLE_PLAIN, "; From ");
+        message_run(&output, &lesson->readers[i].facts);
+        format_end_line(&output);
     }
-    add_rules(&page, lesson);
-    add_verdict(&page, &lesson->proposal);
-    add_hints(&page, lesson);
+    add_rules(&output, lesson);
+    add_verdict(&output, &lesson->proposal);
+    add_hints(&output, lesson);
     if (written) {
-        page_add(&page, STYLE_PLAIN, "; Added ");
-        page_count(&page, STYLE_PLAIN, lesson->proposal.count, "rule");
-        page_add(&page, STYLE_PLAIN, " to ");
-        page_path(&page, STYLE_BOLD, written);
-        page_end_line(&page);
+        format_add(&output, STYLE_PLAIN, "; Added ");
+        format_count(&output, STYLE_PLAIN, lesson->proposal.count, "rule");
+        format_add(&output, STYLE_PLAIN, " to ");
+        format_path(&output, STYLE_BOLD, written);
+        format_end_line(&output);
     } else if (lesson->proposal.count > 0) {
-        page_line(&page, "; Nothing was changed: `cordon learn --write` adds these rules.");
+        format_line(&output, "; Nothing was changed: `cordon learn --write` adds these rules.");
     }
 }
 

@@ -5,74 +5,76 @@
 
 #define CAUSES_SHOWN 40
 
-static void add_heading(struct page *page, const struct cause *cause)
+static void add_heading(struct formatter *output, const struct cause *cause)
 {
-    message_verdict(page, cause->examples[0]);
-    page_add(page, STYLE_PLAIN, " ");
+    message_verdict(output, cause->examples[0]);
+    format_add(output, STYLE_PLAIN, " ");
     if (cause->targets == 1) {
-        message_target(page, STYLE_BOLD, cause->examples[0]);
+        message_target(output, STYLE_BOLD, cause->examples[0]);
     } else {
-        page_add(page, STYLE_PLAIN, "of ");
-        page_count(page, STYLE_BOLD, cause->targets, cause->directory ? "path" : "target");
+        format_add(output, STYLE_PLAIN, "of ");
+        format_count(output, STYLE_BOLD, cause->targets, cause->directory ? "path" : "target");
     }
     if (cause->targets > 1 && cause->directory) {
-        page_add(page, STYLE_PLAIN, " in ");
-        page_path(page, STYLE_BOLD, cause->directory);
+        format_add(output, STYLE_PLAIN, " in ");
+        format_path(output, STYLE_BOLD, cause->directory);
     }
     if (cause->calls > cause->targets) {
-        page_add(page, STYLE_PLAIN, "  (");
-        page_count(page, STYLE_PLAIN, cause->calls, "call");
-        page_add(page, STYLE_PLAIN, ")");
+        format_add(output, STYLE_PLAIN, "  (");
+        format_count(output, STYLE_PLAIN, cause->calls, "call");
+        format_add(output, STYLE_PLAIN, ")");
     }
-    page_end_line(page);
+    format_end_line(output);
 }
 
-static void add_examples(struct page *page, const struct cause *cause, const char *const *command)
+static void add_examples(struct formatter *output, const struct cause *cause,
+                         const char *const *command)
 {
     /* In a crowd, or when the first is the directory of the rest, one example tells enough. */
     bool crowd = cause->directory && (cause->targets > CAUSE_EXAMPLES ||
                                       strcmp(cause->directory, cause->examples[0]->target) == 0);
     size_t shown = crowd ? 1 : cause->example_count;
-    message_rule(page, 2, cause->examples[0]);
+    message_rule(output, 2, cause->examples[0]);
     for (size_t i = 0; i < shown; i++) {
         const struct record *example = cause->examples[i], *before = cause->examples[i - (i > 0)];
-        page_add(page, STYLE_PLAIN, "  ");
-        message_target(page, STYLE_BOLD, example);
-        page_end_line(page);
+        format_add(output, STYLE_PLAIN, "  ");
+        message_target(output, STYLE_BOLD, example);
+        format_end_line(output);
         if (i == 0 || example->pid != before->pid)
-            message_caller(page, 4, example, command);
-        message_call(page, 4, example);
-        message_fix(page, 4, example);
+            message_caller(output, 4, example, command);
+        message_call(output, 4, example);
+        message_fix(output, 4, example);
     }
     if (cause->targets > (long long)shown) {
-        page_add(page, STYLE_PLAIN, "  and ");
-        page_count(page, STYLE_PLAIN, cause->targets - shown, "other");
-        page_line(page, ", which `cordon log %s` lists",
-                  cause->examples[0]->run ? cause->examples[0]->run : "RUN");
+        format_add(output, STYLE_PLAIN, "  and ");
+        format_count(output, STYLE_PLAIN, cause->targets - shown, "other");
+        format_line(output, ", which `cordon log %s` lists",
+                    cause->examples[0]->run ? cause->examples[0]->run : "RUN");
     }
 }
 
-static void add_cause(struct page *page, const struct cause *cause, const char *const *command)
+static void add_cause(struct formatter *output, const struct cause *cause,
+                      const char *const *command)
 {
     const struct record *example = cause->examples[0];
-    page_end_line(page);
-    add_heading(page, cause);
+    format_end_line(output);
+    add_heading(output, cause);
     if (cause->targets > 1) {
-        add_examples(page, cause, command);
+        add_examples(output, cause, command);
         return;
     }
-    message_caller(page, 2, example, command);
-    message_call(page, 2, example);
-    message_rule(page, 2, example);
-    message_fix(page, 2, example);
+    message_caller(output, 2, example, command);
+    message_call(output, 2, example);
+    message_rule(output, 2, example);
+    message_fix(output, 2, example);
 }
 
 static void print_run(struct tally *tally, const struct run_facts *facts)
 {
-    struct page page = page_on_stdout(tally->places);
+    struct formatter output = format_on_stdout(tally->places);
     const struct record *start = facts->starts == 1 ? facts->start : NULL;
-    message_run(&page, facts);
-    page_line(&page, "%s", tally->calls == 0 ? " had no denial" : "");
+    message_run(&output, facts);
+    format_line(&output, "%s", tally->calls == 0 ? " had no denial" : "");
 
     size_t count = 0;
     bool learnable = false;
@@ -80,16 +82,16 @@ static void print_run(struct tally *tally, const struct run_facts *facts)
     for (const struct cause *cause = tally->causes; cause; cause = cause->hh.next) {
         learnable |= !cause_is_alarming(cause);
         if (count++ < CAUSES_SHOWN)
-            add_cause(&page, cause, start ? start->argv : NULL);
+            add_cause(&output, cause, start ? start->argv : NULL);
     }
     if (learnable || count > CAUSES_SHOWN || (start && start->removed_env && start->removed_env[0]))
-        page_end_line(&page);
+        format_end_line(&output);
     if (count > CAUSES_SHOWN)
-        page_line(&page, "--json has %zu more causes.", count - CAUSES_SHOWN);
+        format_line(&output, "--json has %zu more causes.", count - CAUSES_SHOWN);
     if (start)
-        message_removed(&page, start->removed_env, record_is_audit(start));
+        message_removed(&output, start->removed_env, record_is_audit(start));
     if (learnable)
-        page_line(&page, "`cordon learn` proposes rules for what no rule covers.");
+        format_line(&output, "`cordon learn` proposes rules for what no rule covers.");
 }
 
 static void print_json(struct tally *tally, const struct run_facts *facts)
@@ -103,16 +105,16 @@ static void print_json(struct tally *tally, const struct run_facts *facts)
 /* With no denial to explain, a variable that the last run went without may be the answer. */
 static int explain_nothing(const struct project *project, struct problem *reason, bool json)
 {
-    struct page page = page_on_stdout(&project->places);
+    struct formatter output = format_on_stdout(&project->places);
     scoped_reader struct reader reader = {0};
     struct record start;
     if (json) {
         print_json(&(struct tally){0}, &reader.facts);
         return 0;
     }
-    page_line(&page, "%s", reason->text);
+    format_line(&output, "%s", reason->text);
     if (reader_open(&reader, project, "last", reason) == 0 && reader_next(&reader, &start))
-        message_removed(&page, start.removed_env, record_is_audit(&start));
+        message_removed(&output, start.removed_env, record_is_audit(&start));
     return 0;
 }
 

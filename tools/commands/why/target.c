@@ -19,18 +19,18 @@ struct inquiry {
     struct description description;
     struct match matches[MATCHES_SHOWN];
     size_t match_count;
-    enum holder holder;
+    enum enforcer holder;
     const char *exemption;
 };
 
 static const struct {
     const char *name, *words;
 } holders[] = {
-    [HELD_BY_KERNEL] = {"kernel", "by the kernel"},
-    [HELD_BY_SUPERVISOR] = {"supervisor", "by the supervisor, which makes such calls itself"},
-    [HELD_BY_GUARD_RAIL] = {"guard-rail", "only as a guard rail: a program can be copied or "
-                                          "rewritten to get past it"},
-    [HELD_BY_LAUNCHER] = {"launcher", "by the launcher, which filters the environment"},
+    [ENFORCED_BY_KERNEL] = {"kernel", "by the kernel"},
+    [ENFORCED_BY_SUPERVISOR] = {"supervisor", "by the supervisor, which makes such calls itself"},
+    [ENFORCED_BY_GUARD_RAIL] = {"guard-rail", "only as a guard rail: a program can be copied or "
+                                              "rewritten to get past it"},
+    [ENFORCED_BY_LAUNCHER] = {"launcher", "by the launcher, which filters the environment"},
 };
 
 static void inquiry_release(struct inquiry *inquiry)
@@ -115,13 +115,13 @@ static struct decision decide(struct inquiry *inquiry)
     inquiry->record.verdict = record_verdict(decision.verdict);
     if (inquiry->exemption) {
         inquiry->record.reason = inquiry->exemption;
-        inquiry->holder = HELD_BY_SUPERVISOR;
+        inquiry->holder = ENFORCED_BY_SUPERVISOR;
         return decision;
     }
     if (decision.verdict != VERDICT_ALLOW)
         record_suggest(&inquiry->record, &inquiry->description, policy, request);
     inquiry->match_count = policy_matches(policy, request, inquiry->matches, MATCHES_SHOWN);
-    inquiry->holder = sandbox_holder(policy, request);
+    inquiry->holder = sandbox_enforcer(policy, request);
     return decision;
 }
 
@@ -147,16 +147,16 @@ static void print_json(const struct inquiry *inquiry)
     record_print_json(object);
 }
 
-static void add_comment(struct page *page, const struct match *match)
+static void add_comment(struct formatter *output, const struct match *match)
 {
     if (!match->why)
         return;
-    page_label(page, 2, "");
-    page_add(page, STYLE_FAINT, "%s: %s", match->won ? "wins" : "loses", match->why);
-    page_end_line(page);
+    format_label(output, 2, "");
+    format_add(output, STYLE_FAINT, "%s: %s", match->won ? "wins" : "loses", match->why);
+    format_end_line(output);
 }
 
-static void add_matches(struct page *page, const struct inquiry *inquiry,
+static void add_matches(struct formatter *output, const struct inquiry *inquiry,
                         const struct decision *decision)
 {
     const struct policy *policy = inquiry->project->policy;
@@ -168,28 +168,28 @@ static void add_matches(struct page *page, const struct inquiry *inquiry,
         enum op section = policy_rule(policy, match->rule).op;
         struct recorded_rule rule = record_rule(policy, match->rule);
         if (match->rule != decision->rule) {
-            page_label(page, 2, "also");
+            format_label(output, 2, "also");
             if (section != decision->section)
-                page_add(page, STYLE_PLAIN, "[%s] ", op_name(section));
-            message_rule_text(page, &rule);
-            page_end_line(page);
+                format_add(output, STYLE_PLAIN, "[%s] ", op_name(section));
+            message_rule_text(output, &rule);
+            format_end_line(output);
         }
         /* That another section allows it too is no contest. */
         if (section == decision->section
                 ? contested || !match->won
                 : policy_rule(policy, match->rule).verdict != VERDICT_ALLOW)
-            add_comment(page, match);
+            add_comment(output, match);
     }
     if (inquiry->match_count > MATCHES_SHOWN) {
-        page_label(page, 2, "also");
-        page_line(page, "%zu more", inquiry->match_count - MATCHES_SHOWN);
+        format_label(output, 2, "also");
+        format_line(output, "%zu more", inquiry->match_count - MATCHES_SHOWN);
     }
 }
 
-static void add_note(struct page *page, const char *note)
+static void add_note(struct formatter *output, const char *note)
 {
-    page_label(page, 2, "note");
-    page_line(page, "%s", note);
+    format_label(output, 2, "note");
+    format_line(output, "%s", note);
 }
 
 static bool is_wildcard(const char *target)
@@ -200,34 +200,34 @@ static bool is_wildcard(const char *target)
 
 static void print_text(const struct inquiry *inquiry, const struct decision *decision)
 {
-    struct page page = page_on_stdout(&inquiry->project->places);
+    struct formatter output = format_on_stdout(&inquiry->project->places);
     const struct record *record = &inquiry->record;
     const struct request *request = &inquiry->parsed.request;
-    message_verdict(&page, record);
-    page_add(&page, STYLE_PLAIN, " ");
-    message_target(&page, STYLE_BOLD, record);
-    page_end_line(&page);
-    message_call(&page, 2, record);
-    message_rule(&page, 2, record);
+    message_verdict(&output, record);
+    format_add(&output, STYLE_PLAIN, " ");
+    message_target(&output, STYLE_BOLD, record);
+    format_end_line(&output);
+    message_call(&output, 2, record);
+    message_rule(&output, 2, record);
     if (!record->rule.text && !record->reason) {
-        page_label(&page, 2, "rule");
-        page_line(&page, "none matches, and this is allowed by default");
+        format_label(&output, 2, "rule");
+        format_line(&output, "none matches, and this is allowed by default");
     }
-    add_matches(&page, inquiry, decision);
-    page_label(&page, 2, "held");
-    page_line(&page, "%s", holders[inquiry->holder].words);
-    message_fix(&page, 2, record);
+    add_matches(&output, inquiry, decision);
+    format_label(&output, 2, "held");
+    format_line(&output, "%s", holders[inquiry->holder].words);
+    message_fix(&output, 2, record);
     if (request->op == OP_EXEC && !request->path)
-        add_note(&page, "no such program is in PATH");
+        add_note(&output, "no such program is in PATH");
     if (request->op == OP_CONNECT && decision->verdict == VERDICT_DENY && !record->rule.text &&
         (strstr(record->target, "localhost") || strstr(record->target, "127.0.0.1")))
-        add_note(&page, "a server that the sandbox itself runs can be reached all the same");
+        add_note(&output, "a server that the sandbox itself runs can be reached all the same");
     if (request->op == OP_LISTEN && decision->verdict == VERDICT_DENY && !record->rule.text &&
         is_wildcard(record->target))
-        add_note(&page, "such a server starts all the same, and serves loopback only");
+        add_note(&output, "such a server starts all the same, and serves loopback only");
     if (decision->verdict != VERDICT_ALLOW && !decision->binding &&
         policy_audits(inquiry->project->policy))
-        add_note(&page, "the policy has mode = audit, so this is reported but not enforced");
+        add_note(&output, "the policy has mode = audit, so this is reported but not enforced");
 }
 
 int why_target(const struct project *project, enum op op, char *const *words, bool json)

@@ -27,7 +27,7 @@ static int copy_standard_stream(const char *path, int error)
     return error;
 }
 
-int journal_open_output(const char *option, const char *path, struct problem *problem)
+int log_writer_open_output(const char *option, const char *path, struct problem *problem)
 {
     if (strcmp(path, "-") == 0)
         return problem_set(problem, EINVAL, "%s -: name a file, or write /dev/stderr", option);
@@ -47,35 +47,35 @@ int journal_open_output(const char *option, const char *path, struct problem *pr
     return fd;
 }
 
-int journal_open(struct journal *journal, const struct project *project, const char *copy_name,
-                 struct problem *problem)
+int log_writer_open(struct log_writer *log, const struct project *project, const char *copy_name,
+                    struct problem *problem)
 {
-    journal->project = project;
-    journal->run.fd = -1;
-    journal->copy_name = copy_name;
-    journal->copy = copy_name ? journal_open_output("--log", copy_name, problem) : -1;
-    return copy_name && journal->copy < 0 ? journal->copy : 0;
+    log->project = project;
+    log->run.fd = -1;
+    log->copy_name = copy_name;
+    log->copy = copy_name ? log_writer_open_output("--log", copy_name, problem) : -1;
+    return copy_name && log->copy < 0 ? log->copy : 0;
 }
 
-static void store_failed(struct journal *journal, int error)
+static void store_failed(struct log_writer *log, int error)
 {
-    journal->store_failed = true;
-    problem_set(&journal->trouble, -error,
+    log->store_failed = true;
+    problem_set(&log->trouble, -error,
                 "cannot keep this run's log in %s: %s; the command goes on, but `cordon why` and "
                 "`cordon learn` will miss it",
-                journal->project->state_dir, strerror(-error));
+                log->project->state_dir, strerror(-error));
 }
 
-void journal_begin(struct journal *journal)
+void log_writer_begin(struct log_writer *log)
 {
-    int error = store_create(journal->project, &journal->run);
+    int error = store_create(log->project, &log->run);
     /* Spares jansson opening /dev/urandom. */
-    json_object_seed(strtoul(journal->run.id, NULL, 16));
+    json_object_seed(strtoul(log->run.id, NULL, 16));
     if (error < 0)
-        store_failed(journal, error);
+        store_failed(log, error);
 }
 
-bool journal_has_room(const struct journal *journal, enum worth worth)
+bool log_writer_has_room(const struct log_writer *log, enum worth worth)
 {
     static const size_t limits[] = {
         [WORTH_LITTLE] = STORE_RUN_LIMIT / 2,
@@ -83,56 +83,56 @@ bool journal_has_room(const struct journal *journal, enum worth worth)
         [WORTH_MOST] = STORE_RUN_LIMIT - RECORD_LINE_LIMIT,
         [WORTH_ALL] = STORE_RUN_LIMIT,
     };
-    return journal->run.fd >= 0 && !journal->store_failed && journal->stored_size < limits[worth];
+    return log->run.fd >= 0 && !log->store_failed && log->stored_size < limits[worth];
 }
 
-static void close_copy(struct journal *journal)
+static void close_copy(struct log_writer *log)
 {
-    scoped_close(&journal->copy);
-    journal->copy = -1;
+    scoped_close(&log->copy);
+    log->copy = -1;
 }
 
-void journal_write(struct journal *journal, const struct record *record, enum worth worth,
-                   bool also_copy)
+void log_writer_write(struct log_writer *log, const struct record *record, enum worth worth,
+                      bool also_copy)
 {
-    bool store = journal_has_room(journal, worth), copy = also_copy && journal->copy >= 0;
+    bool store = log_writer_has_room(log, worth), copy = also_copy && log->copy >= 0;
     if (!store && !copy)
         return;
     struct timestamp now = record_now();
     struct record stamped = *record;
-    stamped.run = journal->run.id;
+    stamped.run = log->run.id;
     stamped.time = now.text;
     scoped_free char *line = record_encode(&stamped);
     if (!line)
         return;
 
     size_t length = strlen(line);
-    int error = store ? file_write_fd(journal->run.fd, line, length) : 0;
+    int error = store ? file_write_fd(log->run.fd, line, length) : 0;
     if (error < 0) {
         /* Leaves whole records only. Should this fail too, readers skip the broken one. */
-        __attribute__((unused)) int cut = ftruncate(journal->run.fd, journal->stored_size);
-        store_failed(journal, error);
+        __attribute__((unused)) int cut = ftruncate(log->run.fd, log->stored_size);
+        store_failed(log, error);
     } else if (store) {
-        journal->stored_size += length;
+        log->stored_size += length;
     }
-    error = copy ? file_write_fd(journal->copy, line, length) : 0;
+    error = copy ? file_write_fd(log->copy, line, length) : 0;
     if (error < 0) {
-        close_copy(journal);
-        problem_set(&journal->trouble, -error, "--log %s: %s; the command goes on without it",
-                    journal->copy_name, strerror(-error));
+        close_copy(log);
+        problem_set(&log->trouble, -error, "--log %s: %s; the command goes on without it",
+                    log->copy_name, strerror(-error));
     }
 }
 
-void journal_release_pipe(struct journal *journal)
+void log_writer_release_pipe(struct log_writer *log)
 {
     struct stat status;
-    if (journal->copy >= 0 && fstat(journal->copy, &status) == 0 && !S_ISREG(status.st_mode))
-        close_copy(journal);
+    if (log->copy >= 0 && fstat(log->copy, &status) == 0 && !S_ISREG(status.st_mode))
+        close_copy(log);
 }
 
-void journal_close(struct journal *journal)
+void log_writer_close(struct log_writer *log)
 {
-    if (journal->run.fd >= 0)
-        store_close(journal->project, &journal->run, journal->stored_size);
-    close_copy(journal);
+    if (log->run.fd >= 0)
+        store_close(log->project, &log->run, log->stored_size);
+    close_copy(log);
 }

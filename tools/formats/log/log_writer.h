@@ -13,7 +13,7 @@ enum worth {
     WORTH_ALL, /* the start and the end */
 };
 
-struct journal {
+struct log_writer {
     const struct project *project;
     struct stored_run run;
     size_t stored_size;
@@ -24,21 +24,21 @@ struct journal {
 };
 
 /* Opens a file that the user named for Cordon's own output, to append to it. */
-int journal_open_output(const char *option, const char *path, struct problem *problem);
+int log_writer_open_output(const char *option, const char *path, struct problem *problem);
 
 /* `copy_name` may be NULL. */
-int journal_open(struct journal *journal, const struct project *project, const char *copy_name,
-                 struct problem *problem);
+int log_writer_open(struct log_writer *log, const struct project *project, const char *copy_name,
+                    struct problem *problem);
 
 /* Makes the stored log, and with it the run's id. */
-void journal_begin(struct journal *journal);
+void log_writer_begin(struct log_writer *log);
 
-bool journal_has_room(const struct journal *journal, enum worth worth);
+bool log_writer_has_room(const struct log_writer *log, enum worth worth);
 
 /* Adds the run's id and the time. With `also_copy`, the record goes to --log whatever its worth. */
-void journal_write(struct journal *journal, const struct record *record, enum worth worth,
-                   bool also_copy);
+void log_writer_write(struct log_writer *log, const struct record *record, enum worth worth,
+                      bool also_copy);
 
 /* Closes --log if someone may be waiting for its end, as for a pipe. */
-void journal_release_pipe(struct journal *journal);
-void journal_close(struct journal *journal);
+void log_writer_release_pipe(struct log_writer *log);
+void log_writer_close(struct log_writer *log);

@@ -212,16 +212,16 @@ bool asker_resume(struct asker *asker, pid_t thread, const struct record *record
 static char *word_scope(const struct asker *asker, const struct record *record)
 {
     scoped_free char *directory = grants_directory(&asker->grants, record);
-    struct page page;
-    if (!page_in_memory(&page, &asker->grants.project->places, false))
+    struct formatter output;
+    if (!format_in_memory(&output, &asker->grants.project->places, false))
         return NULL;
-    page_add(&page, STYLE_PLAIN, "allow it for this %s",
-             asker->grants.project->session_dir ? "session" : "run");
+    format_add(&output, STYLE_PLAIN, "allow it for this %s",
+               asker->grants.project->session_dir ? "session" : "run");
     if (directory) {
-        page_add(&page, STYLE_PLAIN, ", and all else of this rule in ");
-        page_path(&page, STYLE_PLAIN, directory);
+        format_add(&output, STYLE_PLAIN, ", and all else of this rule in ");
+        format_path(&output, STYLE_PLAIN, directory);
     }
-    return page_take(&page);
+    return format_take(&output);
 }
 
 enum answer asker_ask(struct asker *asker, pid_t thread, const struct record *record,

@@ -45,7 +45,7 @@ enum answer program_ask(const struct question *question, const char *command, pi
     scoped_fd int output = mkostemp(path, O_CLOEXEC);
     static const char script[] = "export PATH=\"$3\"; exec /bin/sh -c \"$1\" >\"$2\"";
     const char *reply = output >= 0 ? path : "/dev/null";
-    scoped_free char *search = planted_free_path(project->policy);
+    scoped_free char *search = untrusted_path_filter(project->policy);
     const char *argv[] = {"/bin/sh", "-c", script, "sh", command, reply, search, NULL};
     int status = sandbox_run_outside((char *const *)argv, group, input, ASK_SECONDS);
     if (output >= 0)

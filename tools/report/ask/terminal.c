@@ -137,18 +137,18 @@ static bool make_codes(struct prompt *prompt)
 
 static void show(const struct prompt *prompt)
 {
-    struct page page;
-    if (!page_in_memory(&page, NULL, page_wants_colour(prompt->fd)))
+    struct formatter output;
+    if (!format_in_memory(&output, NULL, format_wants_colour(prompt->fd)))
         return;
     /* Ends an unfinished sequence and concealed text, with which a program could hide this. */
-    fprintf(page.out, "\030\033[m\n%s", prompt->question->facts);
-    page_add(&page, STYLE_BOLD, "  %s", prompt->once);
-    page_line(&page, "   allow it once");
-    page_add(&page, STYLE_BOLD, "  %s", prompt->session);
-    fprintf(page.out, "   %s\n", prompt->question->scope);
-    page_add(&page, STYLE_PLAIN, "Type a code and Enter, or Enter alone for no (%lld s): ",
-             (prompt->question->deadline - question_clock() + 999) / 1000);
-    scoped_free char *text = page_take(&page);
+    fprintf(output.out, "\030\033[m\n%s", prompt->question->facts);
+    format_add(&output, STYLE_BOLD, "  %s", prompt->once);
+    format_line(&output, "   allow it once");
+    format_add(&output, STYLE_BOLD, "  %s", prompt->session);
+    fprintf(output.out, "   %s\n", prompt->question->scope);
+    format_add(&output, STYLE_PLAIN, "Type a code and Enter, or Enter alone for no (%lld s): ",
+               (prompt->question->deadline - question_clock() + 999) / 1000);
+    scoped_free char *text = format_take(&output);
     say(prompt, text ? text : "");
 }
 
