@@ -1,9 +1,7 @@
 /* Serves the calls that add or remove one name: mkdir, mknod, symlink, unlink and rmdir. */
-#include "interpose/supervisor/files/name_lock.h"
+#include "interpose/supervisor/files/change.h"
 #include "interpose/supervisor/files/path_arg.h"
-#include "interpose/supervisor/files/spare.h"
 #include "interpose/supervisor/handlers.h"
-#include "interpose/supervisor/supervisor.h"
 #include "policy/base/scoped.h"
 
 #include <fcntl.h>
@@ -25,17 +23,10 @@ static int prepare_new(const struct call *call, int dirfd, uint64_t address, str
     return error;
 }
 
-/* With the gate open, the floor keeps the call within the policy whatever path the kernel reads. */
-static bool kernel_suffices(const struct call *call, const struct path_arg *arg)
-{
-    return supervisor_has(call, GATE_WRITE) &&
-           floor_allows(&call->supervisor->floor, arg->resolved.path, RIGHT_WRITE);
-}
-
 /* A path too long for the supervisor to name may still lie in the floor. */
 static long failed(const struct call *call, int error)
 {
-    return error == -ENAMETOOLONG && supervisor_has(call, GATE_WRITE) ? CALL_CONTINUE : error;
+    return error == -ENAMETOOLONG && change_may_continue(call, NULL) ? CALL_CONTINUE : error;
 }
 
 long entry_mkdir(struct call *call)
@@ -45,17 +36,10 @@ long entry_mkdir(struct call *call)
     int error = prepare_new(call, (int)call->args[0], call->args[1], request, &arg);
     if (error)
         return failed(call, error);
-    if (kernel_suffices(call, &arg))
+    if (change_may_continue(call, arg.resolved.path))
         return CALL_CONTINUE;
-    if ((error = caller_impersonate(call, true)))
-        return error;
-    names_lock(call, false);
-    mode_t mode = (mode_t)call->args[2];
-    struct floor *floor = &call->supervisor->floor;
-    if (!floor_allows(floor, arg.resolved.path, RIGHT_WRITE) &&
-        spares_move_into_place(floor, call->sandbox->policy, &arg.resolved, mode))
-        return names_unlock(0);
-    return names_unlock(mkdirat(arg.resolved.parent, arg.resolved.name, mode));
+    return change_make(
+        call, &(struct change){CHANGE_MKDIR, &arg.resolved, .mode = (mode_t)call->args[2]});
 }
 
 long entry_mknod(struct call *call)
@@ -69,10 +53,7 @@ long entry_mknod(struct call *call)
         return S_ISDIR(mode) ? -EPERM : -EINVAL;
     scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
     int error = prepare_new(call, (int)call->args[0], call->args[1], (struct request){0}, &arg);
-    if (error || (error = caller_impersonate(call, true)))
-        return error;
-    names_lock(call, false);
-    return names_unlock(mknodat(arg.resolved.parent, arg.resolved.name, mode, 0));
+    return error ?: change_make(call, &(struct change){CHANGE_MKNOD, &arg.resolved, .mode = mode});
 }
 
 long entry_symlink(struct call *call)
@@ -85,8 +66,7 @@ long entry_symlink(struct call *call)
     struct request request = {.makes_symlink = true};
     if ((error = prepare_new(call, (int)call->args[1], call->args[2], request, &arg)))
         return failed(call, error);
-    names_lock(call, false);
-    return names_unlock(symlinkat(text, arg.resolved.parent, arg.resolved.name));
+    return change_make(call, &(struct change){CHANGE_SYMLINK, &arg.resolved, .text = text});
 }
 
 static bool has_entries(const struct resolved_path *resolved)
@@ -132,6 +112,5 @@ long entry_unlink(struct call *call)
         return failed(call, error);
     /* A file that is still held is not freed, and NFS would leave a stand-in for it. */
     close(scoped_take(&arg.resolved.object));
-    names_lock(call, false);
-    return names_unlock(unlinkat(arg.resolved.parent, arg.resolved.name, flags));
+    return change_make(call, &(struct change){CHANGE_UNLINK, &arg.resolved, .flags = flags});
 }

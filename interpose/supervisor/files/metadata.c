@@ -3,6 +3,7 @@
 #include "interpose/backstop/filter/numbers.h"
 #include "interpose/supervisor/caller.h"
 #include "interpose/supervisor/credentials.h"
+#include "interpose/supervisor/files/change.h"
 #include "interpose/supervisor/files/config_lock.h"
 #include "interpose/supervisor/files/inherited_fds.h"
 #include "interpose/supervisor/files/path_arg.h"
@@ -89,12 +90,6 @@ static int prepare(const struct call *call, uint64_t dirfd, uint64_t address, ui
     return error ? error : judge(call, arg, need);
 }
 
-/* Following this link lands on the object itself, even if that is a symlink. */
-static struct fd_path held(const struct path_arg *arg)
-{
-    return fd_proc_path(arg->resolved.object);
-}
-
 /* Closing a directory would hide the protected files in it from an agent or git, which then go on
  * without their settings. A directory holds some if no symlink may stand in its place. */
 static int check_stays_open(const struct call *call, const struct path_arg *arg, mode_t mode)
@@ -131,7 +126,9 @@ long metadata_chmod(struct call *call)
     if (error || S_ISLNK(arg.resolved.status.st_mode))
         return error ? error : -EOPNOTSUPP;
     error = check_stays_open(call, &arg, (mode_t)call->args[2]);
-    return error ? error : or_errno(chmod(held(&arg).text, (mode_t)call->args[2]));
+    return error ? error
+                 : change_make(call, &(struct change){CHANGE_CHMOD, &arg.resolved,
+                                                      .mode = (mode_t)call->args[2]});
 }
 
 long metadata_chown(struct call *call)
@@ -141,7 +138,9 @@ long metadata_chown(struct call *call)
     gid_t group = (gid_t)call->args[3];
     enum need need = user == (uid_t)-1 && group == (gid_t)-1 ? NEED_NOTHING : NEED_OWNERSHIP;
     int error = prepare(call, call->args[0], call->args[1], call->args[4], need, &arg);
-    return error ? error : or_errno(fchownat(arg.resolved.object, "", user, group, AT_EMPTY_PATH));
+    return error ? error
+                 : change_make(call, &(struct change){CHANGE_CHOWN, &arg.resolved, .user = user,
+                                                      .group = group});
 }
 
 /* With no path, these calls mean the descriptor. */
@@ -154,7 +153,8 @@ static long set_times(const struct call *call, uint64_t dirfd, uint64_t address,
     scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
     int error = prepare(call, dirfd, address, by_descriptor ? BY_DESCRIPTOR : (unsigned)flags,
                         NEED_WRITING, &arg);
-    return error ? error : or_errno(utimensat(arg.resolved.object, "", times, AT_EMPTY_PATH));
+    return error ? error
+                 : change_make(call, &(struct change){CHANGE_TIMES, &arg.resolved, .value = times});
 }
 
 long metadata_utimens(struct call *call)
@@ -217,7 +217,8 @@ long metadata_truncate(struct call *call)
         (uint64_t)length > proc_soft_limit(call->tid, "Max file size"))
         return path_arg_access(arg.resolved.object, W_OK) ?: exceed_file_size_limit(call);
     call_begin_blocking(call); /* it waits for a lease on the file to be given up */
-    long result = or_errno(truncate(held(&arg).text, length));
+    long result =
+        change_make(call, &(struct change){CHANGE_TRUNCATE, &arg.resolved, .size = (size_t)length});
     call_end_blocking(call);
     return result;
 }
@@ -299,7 +300,8 @@ static long set_attribute(const struct call *call, struct file_arguments file,
     error = check_stays_open(call, &arg, owner_mode_after(name, value, size));
     if (error)
         return error;
-    return or_errno(setxattr(held(&arg).text, name, value, size, flags));
+    return change_make(call, &(struct change){CHANGE_SET_XATTR, &arg.resolved, .flags = flags,
+                                              .text = name, .value = value, .size = size});
 }
 
 static long remove_attribute(const struct call *call, struct file_arguments file,
@@ -308,7 +310,9 @@ static long remove_attribute(const struct call *call, struct file_arguments file
     char name[XATTR_NAME_MAX + 1];
     scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
     int error = prepare_attribute(call, file, name_address, name, &arg);
-    return error ? error : or_errno(removexattr(held(&arg).text, name));
+    return error ? error
+                 : change_make(call,
+                               &(struct change){CHANGE_REMOVE_XATTR, &arg.resolved, .text = name});
 }
 
 long metadata_set_attribute(struct call *call)
@@ -353,8 +357,8 @@ long metadata_file_setattr(struct call *call)
                                  : -ENOSYS;
     if (error || (error = prepare(call, file.dirfd, file.path, file.flags, NEED_OWNERSHIP, &arg)))
         return error;
-    return or_errno(
-        syscall(__NR_file_setattr, AT_FDCWD, held(&arg).text, attributes, sizeof attributes, 0));
+    return change_make(call, &(struct change){CHANGE_SETATTR, &arg.resolved, .value = attributes,
+                                              .size = sizeof attributes});
 }
 
 /* FS_IOC_SETFLAGS and FS_IOC_FSSETXATTR, which work through a descriptor opened for reading. */
@@ -369,6 +373,6 @@ long metadata_set_flags(struct call *call)
         return error;
     if (!S_ISREG(arg.resolved.status.st_mode) && !S_ISDIR(arg.resolved.status.st_mode))
         return -ENOTTY;
-    scoped_fd int fd = open(held(&arg).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    return fd < 0 ? -errno : or_errno(ioctl(fd, request, &value));
+    return change_make(call, &(struct change){CHANGE_IOCTL, &arg.resolved, .flags = (int)request,
+                                              .value = &value});
 }

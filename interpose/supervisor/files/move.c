@@ -7,8 +7,8 @@
  * matter. Otherwise a file is moved by linking the one that is held, and anything else fails with
  * EXDEV, as between file systems: programs then copy, and each step of the copy is judged.
  */
+#include "interpose/supervisor/files/change.h"
 #include "interpose/supervisor/files/config_lock.h"
-#include "interpose/supervisor/files/name_lock.h"
 #include "interpose/supervisor/files/path_arg.h"
 #include "interpose/supervisor/handlers.h"
 #include "policy/base/scoped.h"
@@ -77,18 +77,21 @@ static int find_kept(struct search *search, int parent, const char *name, size_t
 
 static int rename_named(const struct move *move)
 {
-    const struct resolved_path *from = &move->from.resolved, *to = &move->to.resolved;
-    names_lock(move->call, false);
-    return (int)names_unlock(
-        renameat2(from->parent, from->name, to->parent, to->name, move->flags));
+    return (int)change_make(move->call,
+                            &(struct change){CHANGE_RENAME, &move->from.resolved,
+                                             &move->to.resolved, .flags = (int)move->flags});
 }
 
-static int link_held(const struct call *call, const struct resolved_path *from,
-                     const struct resolved_path *to)
+static int link_object(const struct call *call, const struct resolved_path *from,
+                       const struct resolved_path *to)
 {
-    names_lock(call, false);
-    return (int)names_unlock(
-        linkat(AT_FDCWD, fd_proc_path(from->object).text, to->parent, to->name, AT_SYMLINK_FOLLOW));
+    return (int)change_make(call, &(struct change){CHANGE_LINK, from, .to = to});
+}
+
+static int unlink_if_same(const struct call *call, const struct resolved_path *entry,
+                          const struct stat *expected)
+{
+    return (int)change_make(call, &(struct change){CHANGE_UNLINK, entry, .expected = expected});
 }
 
 static int move_directory(const struct move *move)
@@ -114,11 +117,11 @@ static int move_file(const struct move *move)
 {
     const struct resolved_path *from = &move->from.resolved, *to = &move->to.resolved;
     if (to->object < 0) {
-        if (link_held(move->call, from, to) < 0)
+        if (link_object(move->call, from, to) < 0)
             return -EXDEV;
-        int error = names_unlink_if_same(move->call, from->parent, from->name, &from->status);
+        int error = unlink_if_same(move->call, from, &from->status);
         if (error)
-            names_unlink_if_same(move->call, to->parent, to->name, &from->status);
+            unlink_if_same(move->call, to, &from->status);
         return error;
     }
     if (S_ISDIR(to->status.st_mode))
@@ -235,7 +238,7 @@ long move_link(struct call *call)
     if (fd_mount_id(from.resolved.object) != fd_mount_id(to.resolved.parent))
         return -EXDEV;
     if (S_ISDIR(from.resolved.status.st_mode)) /* it always fails, and the kernel knows how */
-        return link_held(call, &from.resolved, &to.resolved);
+        return link_object(call, &from.resolved, &to.resolved);
 
     struct request arrival = {.op = OP_WRITE,
                               .makes_symlink = S_ISLNK(from.resolved.status.st_mode)};
@@ -243,5 +246,5 @@ long move_link(struct call *call)
         (error = judge_link_source(call, &from)))
         return error;
     path_arg_note_git(&to);
-    return link_held(call, &from.resolved, &to.resolved);
+    return link_object(call, &from.resolved, &to.resolved);
 }

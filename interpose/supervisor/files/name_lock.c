@@ -41,41 +41,27 @@ static bool lock_runs(int how)
     return false;
 }
 
-bool names_locked_between_runs(void)
+bool name_lock_spans_runs(void)
 {
     return between_runs;
 }
 
-void names_lock(const struct call *call, bool alone)
+void name_lock_take(const struct call *call, bool exclusive)
 {
-    (alone ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&workers);
+    (exclusive ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&workers);
     pthread_mutex_lock(&counting);
     if (runs < 0 && call->sandbox->spare_dir)
         runs = open_shared(call->sandbox->spare_dir);
     if (!holders++)
-        between_runs = lock_runs(alone ? LOCK_EX : LOCK_SH);
+        between_runs = lock_runs(exclusive ? LOCK_EX : LOCK_SH);
     pthread_mutex_unlock(&counting);
 }
 
-long names_unlock(long result)
+void name_lock_release(void)
 {
-    result = or_errno(result);
     pthread_mutex_lock(&counting);
     if (!--holders)
         flock(runs, LOCK_UN);
     pthread_mutex_unlock(&counting);
     pthread_rwlock_unlock(&workers);
-    return result;
-}
-
-int names_unlink_if_same(const struct call *call, int parent, const char *name,
-                         const struct stat *expected)
-{
-    struct stat named;
-    names_lock(call, true);
-    int result = fstatat(parent, name, &named, AT_SYMLINK_NOFOLLOW);
-    if (result == 0 && named.st_dev == expected->st_dev && named.st_ino == expected->st_ino)
-        result = unlinkat(parent, name, 0);
-    result = (int)names_unlock(result);
-    return result == -ENOENT ? 0 : result;
 }

@@ -1,17 +1,12 @@
-/* A lock that calls which change names share, and that a call which trusts a path has alone. */
+/* A readers-writer lock on the file system's names. A call that changes a name shares it, and one
+ * that relies on what a path means takes it exclusively. */
 #pragma once
 
 #include "interpose/supervisor/call.h"
 
-void names_lock(const struct call *call, bool alone);
+void name_lock_take(const struct call *call, bool exclusive);
+void name_lock_release(void);
 
-/* Under the lock: false if it holds for this supervisor alone. */
-bool names_locked_between_runs(void);
-
-/* Takes the libc result of the call made under the lock, and returns it or -errno. */
-long names_unlock(long result);
-
-/* Unlinks `name` unless it has come to name another file than `expected`, or none, which is no
- * error. Takes the lock itself. */
-int names_unlink_if_same(const struct call *call, int parent, const char *name,
-                         const struct stat *expected);
+/* Under the lock: whether it excludes the user's other runs too, and not only this one's workers.
+ */
+bool name_lock_spans_runs(void);

@@ -1,8 +1,8 @@
 /* Serves open, openat, openat2 and creat. */
 #include "interpose/supervisor/credentials.h"
+#include "interpose/supervisor/files/change.h"
 #include "interpose/supervisor/files/config_lock.h"
 #include "interpose/supervisor/files/inherited_fds.h"
-#include "interpose/supervisor/files/name_lock.h"
 #include "interpose/supervisor/files/path_arg.h"
 #include "interpose/supervisor/handlers.h"
 #include "interpose/supervisor/procfs.h"
@@ -85,42 +85,25 @@ static int judge(const struct call *call, const struct opening *opening, const s
     return call_apply(call, &request, decision, arg->given);
 }
 
-/* True only for flags that an open gate takes: whatever path the kernel then reads, the floor keeps
- * the call within the policy. */
-static bool may_continue(const struct call *call, const struct opening *opening)
+/* Whether the kernel can be left to open `path`, which is NULL if it is not known. The kernel reads
+ * the path again, so this is true only for flags that an open gate takes: the floor then keeps the
+ * call within the policy whatever the path has become. */
+static bool may_continue(const struct call *call, const struct opening *opening, const char *path)
 {
     int access = opening->flags & O_ACCMODE;
     if (!opening->flags_in_registers || access == O_ACCMODE)
         return false;
-    if (access == O_RDONLY)
-        return !(opening->flags & (O_CREAT | O_TRUNC)) && supervisor_has(call, GATE_READ);
-    return supervisor_has(call, GATE_WRITE);
-}
-
-static bool floor_allows_open(const struct call *call, const struct opening *opening,
-                              const char *path)
-{
-    const struct floor *floor = &call->supervisor->floor;
-    int access = opening->flags & O_ACCMODE;
-    return (access == O_RDONLY || floor_allows(floor, path, RIGHT_WRITE)) &&
-           (access == O_WRONLY || floor_allows(floor, path, RIGHT_READ));
+    bool permitted = access == O_RDONLY ? !(opening->flags & (O_CREAT | O_TRUNC)) &&
+                                              supervisor_has(call, GATE_READ)
+                                        : change_may_continue(call, path);
+    return permitted && (!path || access == O_WRONLY ||
+                         floor_allows(&call->supervisor->floor, path, RIGHT_READ));
 }
 
 /* O_NOCTTY, or a terminal could become the supervisor's. */
 static int own_flags(const struct opening *opening)
 {
     return opening->flags | O_CLOEXEC | O_NOCTTY;
-}
-
-/* The verdict is the name's, so it holds for whatever has the name now, unless that is a link. */
-static int open_by_name(const struct call *call, const struct opening *opening,
-                        const struct resolved_path *resolved)
-{
-    int error = caller_impersonate(call, true);
-    struct open_how how = {(unsigned)own_flags(opening), opening->mode, RESOLVE_NO_SYMLINKS};
-    return error ? error
-                 : (int)or_errno(
-                       syscall(SYS_openat2, resolved->parent, resolved->name, &how, sizeof how));
 }
 
 static int reopen(const struct call *call, const struct opening *opening,
@@ -162,9 +145,13 @@ static int find_terminal(const struct call *call, struct resolved_path *resolved
 static int perform(const struct call *call, const struct opening *opening,
                    struct resolved_path *resolved)
 {
-    if (opening->flags & O_CREAT && resolved->parent >= 0 && changes(opening, resolved) &&
-        (resolved->object < 0 || S_ISREG(resolved->status.st_mode)))
-        return open_by_name(call, opening, resolved);
+    if (changes(opening, resolved) && (resolved->object < 0 || S_ISREG(resolved->status.st_mode))) {
+        bool by_name = opening->flags & O_CREAT && resolved->parent >= 0;
+        int flags = own_flags(opening) & ~(by_name ? 0 : O_CREAT | O_NOFOLLOW);
+        return (int)change_make(call,
+                                &(struct change){by_name ? CHANGE_CREATE : CHANGE_OPEN, resolved,
+                                                 .flags = flags, .mode = opening->mode});
+    }
     int error = is_device(resolved, CONTROLLING_TERMINAL) ? find_terminal(call, resolved) : 0;
     int fd = error ? error : reopen(call, opening, resolved);
     if (fd >= 0 && is_device(resolved, TERMINAL_MULTIPLEXER))
@@ -173,11 +160,11 @@ static int perform(const struct call *call, const struct opening *opening,
 }
 
 /* The kernel finds a free descriptor before it creates anything, so a second try must succeed. */
-static void undo_creation(const struct call *call, const struct resolved_path *resolved, int fd)
+static void remove_created(const struct call *call, const struct resolved_path *resolved, int fd)
 {
     struct stat made;
-    if (caller_impersonate(call, false) == 0 && fstat(fd, &made) == 0)
-        names_unlink_if_same(call, resolved->parent, resolved->name, &made);
+    if (fstat(fd, &made) == 0)
+        change_make(call, &(struct change){CHANGE_UNLINK, resolved, .expected = &made});
 }
 
 /* Takes `fd`, which is of `place` unless that is NULL. A program cannot run while anyone has it
@@ -193,7 +180,7 @@ static long hand_over(const struct call *call, const struct opening *opening, in
     long result =
         may_run ? call_add_fd(call, fd, close_on_exec) : call_return_fd(call, fd, close_on_exec);
     if (result == -EMFILE && resolved && resolved->object < 0 && opening->flags & O_EXCL)
-        undo_creation(call, resolved, fd);
+        remove_created(call, resolved, fd);
     close(fd);
     return result;
 }
@@ -251,8 +238,7 @@ static long open_resolved(const struct call *call, const struct opening *opening
     if (resolved->object < 0)
         path_arg_note_git(arg);
     /* A file behind a descriptor may have lost its name to a directory of the floor. */
-    if (!resolved->through_fd && may_continue(call, opening) &&
-        floor_allows_open(call, opening, resolved->path))
+    if (!resolved->through_fd && may_continue(call, opening, resolved->path))
         return CALL_CONTINUE;
     int fd = perform(call, opening, resolved);
     return fd < 0 ? fd : hand_over(call, opening, fd, resolved);
@@ -262,7 +248,7 @@ static long open_resolved(const struct call *call, const struct opening *opening
 static long unresolved(const struct call *call, const struct opening *opening, long error)
 {
     bool unseen = error == -EPERM || error == -ENAMETOOLONG;
-    return unseen && may_continue(call, opening) ? CALL_CONTINUE : error;
+    return unseen && may_continue(call, opening, NULL) ? CALL_CONTINUE : error;
 }
 
 static long serve(const struct call *call, const struct opening *opening, uint64_t address)

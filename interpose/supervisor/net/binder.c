@@ -121,7 +121,7 @@ static bool limits_socket_paths(const struct policy *policy)
 static bool stays_put(const struct call *call, int cwd, const char *path,
                       const struct resolved_path *resolved)
 {
-    if (!call->supervisor->floor.abi && names_locked_between_runs())
+    if (!call->supervisor->floor.abi && name_lock_spans_runs())
         return leads_there(cwd, path, resolved, RESOLVE_NO_MAGICLINKS);
     return !is_all_writable(call->sandbox->policy, resolved) && !strstr(path, "../") &&
            leads_there(cwd, path, resolved, RESOLVE_NO_SYMLINKS);
@@ -141,8 +141,8 @@ static int bind_whole(const struct call *call, int fd, int cwd, const char *path
     return ruleset < 0 ? -EXDEV : bind_from(fd, cwd, ruleset, path);
 }
 
-static int bind_soundly(const struct call *call, int fd, int cwd, const char *given,
-                        const struct resolved_path *resolved)
+int binder_bind(const struct call *call, int fd, int cwd, const char *given,
+                const struct resolved_path *resolved)
 {
     if (!strchr(strncmp(given, "./", 2) == 0 ? given + 2 : given, '/'))
         return bind_from(fd, resolved->parent, -1, given);
@@ -151,23 +151,5 @@ static int bind_soundly(const struct call *call, int fd, int cwd, const char *gi
         result = bind_whole(call, fd, resolved->parent, resolved->path, resolved);
     if (result == -EXDEV || result == -ENAMETOOLONG)
         result = bind_from(fd, resolved->parent, -1, resolved->name);
-    return result;
-}
-
-int binder_bind(const struct call *call, int fd, const char *given,
-                const struct resolved_path *resolved)
-{
-    scoped_resolved_path struct resolved_path cwd = RESOLVED_PATH_INIT;
-    int result = caller_impersonate(call, false);
-    if (result < 0)
-        return result;
-    bool found = resolve_path(call, AT_FDCWD, ".", LOOKUP_FOLLOW, &cwd) == 0;
-    /* Only now, since resolving lets go of a umask that the workers share. */
-    if ((result = caller_impersonate(call, true)) < 0)
-        return result;
-    names_lock(call, true);
-    result = bind_soundly(call, fd, found ? cwd.object : -1, given, resolved);
-    names_unlock(0);
-    caller_release(call);
     return result;
 }

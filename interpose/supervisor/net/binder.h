@@ -3,7 +3,7 @@
 
 #include "interpose/supervisor/resolved_path.h"
 
-/* Makes the socket file at a place that has been judged. getsockname will give the name as the
- * program gave it, or where that cannot be made safe, another that leads there. */
-int binder_bind(const struct call *call, int fd, const char *given,
+/* Binds to the entry that `given` was resolved to. `cwd` is the caller's working directory, or -1.
+ * Call it with the name lock held exclusively, and with the caller's ids and umask. */
+int binder_bind(const struct call *call, int fd, int cwd, const char *given,
                 const struct resolved_path *resolved);

@@ -1,7 +1,7 @@
 /* Judges and performs connect and bind on Unix sockets. */
 #include "interpose/supervisor/net/unix.h"
 
-#include "interpose/supervisor/net/binder.h"
+#include "interpose/supervisor/files/change.h"
 #include "interpose/supervisor/net/datagram.h"
 #include "interpose/supervisor/net/kernel.h"
 #include "interpose/supervisor/net/servers.h"
@@ -159,9 +159,15 @@ static int bind_path(const struct call *call, const struct socket_copy *sock, co
     struct request listen = {.op = OP_LISTEN, .endpoint.unix_path = resolved.path};
     int error = find_vacancy(call, given, &resolved);
     if (error < 0 || (error = call_judge(call, &listen, given)) < 0 ||
-        (error = binder_bind(call, sock->fd, given, &resolved)) < 0)
+        (error = caller_impersonate(call, false)) < 0)
         return error;
-    return record_bound_file(sock, &resolved);
+    scoped_resolved_path struct resolved_path cwd = RESOLVED_PATH_INIT;
+    if (resolve_path(call, AT_FDCWD, ".", LOOKUP_FOLLOW, &cwd) < 0)
+        resolved_path_close(&cwd);
+    error = (int)change_make(
+        call, &(struct change){CHANGE_BIND, &resolved, &cwd, .fd = sock->fd, .text = given});
+    caller_release(call);
+    return error < 0 ? error : record_bound_file(sock, &resolved);
 }
 
 int unix_bind(const struct call *call, const struct socket_copy *sock,
