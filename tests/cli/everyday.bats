@@ -71,3 +71,18 @@ as_outside() {
     wait $! || status=$?
     [[ $status -eq 143 && -e trapped ]]
 }
+
+@test "tar extracts directories, links and modes as it does outside" {
+    need tar
+    mkdir -p tree/a/b
+    echo text >tree/a/b/file
+    ln tree/a/b/file tree/hard
+    ln -s a/b/file tree/soft
+    chmod 750 tree/a
+    tar -cf tree.tar tree
+    for mode in "${MODES[@]}"; do
+        rm -r tree
+        silently cordon run "$mode" -- tar -xpf tree.tar
+        silently tar --compare -f tree.tar
+    done
+}

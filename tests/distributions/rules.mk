@@ -3,7 +3,7 @@
 
 TREES ?= $(BUILD)-trees
 DISTRIBUTIONS := test-distribution-trixie test-distribution-unstable
-DISTRIBUTION_TESTS ?= $(CORE_TESTS) $(patsubst %,tests/cli/%.bats,everyday git library preload)
+DISTRIBUTION_TESTS ?= $(CORE_TESTS) $(patsubst %,tests/cli/%.bats,everyday git library modern preload)
 
 $(TREES)/%/etc/debian_version:
 	tests/distributions/bootstrap $* $(TREES)/$*
