@@ -1,4 +1,5 @@
 /* Compares the parser with `git config --list` on seeded random files. */
+#include "tests/unit/range.h"
 #include "tools/formats/git_config.h"
 
 #include "policy/base/scoped.h"
@@ -89,7 +90,7 @@ static void random_files_give_what_git_lists(void **state)
             fail_msg("file %d differs: %s", i, text);
         valid += accepted;
     }
-    assert_in_range(valid, FILES / 4, FILES - FILES / 10);
+    assert_between(valid, FILES / 4, FILES - FILES / 10);
 }
 
 static void ignore(const struct git_setting *setting, void *context)

@@ -2,6 +2,7 @@
 #include "policy/base/text.h"
 #include "policy/match/block.h"
 #include "tests/unit/policy_fixture.h"
+#include "tests/unit/range.h"
 
 enum { CROWD = 2000, ROOM = 64 };
 
@@ -38,7 +39,7 @@ static unsigned longest_chain(const struct policy *policy)
 TEST(rules_for_one_program_are_indexed_by_an_argument)
 {
     scoped_free struct policy *policy = crowd("[exec]", "git push remote", " --f*");
-    assert_in_range(longest_chain(policy), 1, 8);
+    assert_between(longest_chain(policy), 1, 8);
     DENIES(OP_EXEC, "git push remote0 --force");
     DENIES(OP_EXEC, "git -C x push -v remote1999 main --force");
     ALLOWS(OP_EXEC, "git remote1999 push --force");
@@ -49,7 +50,7 @@ TEST(rules_for_one_program_are_indexed_by_an_argument)
 TEST(names_with_wildcards_at_both_ends_are_indexed_by_their_middle)
 {
     scoped_free struct policy *policy = crowd("[read]", "./*key*a", "z*");
-    assert_in_range(longest_chain(policy), 1, 8);
+    assert_between(longest_chain(policy), 1, 8);
     for (int i = 0; i < 2 * CROWD; i++) {
         char path[ROOM];
         snprintf(path, sizeof path, WORK "/a%dz-key-a%dz", i, i);

@@ -1,5 +1,6 @@
 /* The log's records, the pruning of the store, the tally's bounds and temporary names. */
 #include "tests/unit/policy_fixture.h"
+#include "tests/unit/range.h"
 #include "tools/commands/learn/learn.h"
 #include "tools/formats/log/store.h"
 
@@ -127,8 +128,8 @@ TEST(a_tally_counts_a_flood_in_bounded_room)
         assert_non_null(tally_add(&tally, &record));
     }
     assert_int_equal(tally.calls, 30000);
-    assert_in_range(tally.bytes, 1, 13 << 20);
-    assert_in_range(HASH_COUNT(tally.causes), 1, 1000);
+    assert_between(tally.bytes, 1, 13 << 20);
+    assert_between(HASH_COUNT(tally.causes), 1, 1000);
     record.op = "read";
     assert_int_equal(tally_add(&tally, &record)->calls, 1);
 }

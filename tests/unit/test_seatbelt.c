@@ -2,6 +2,7 @@
 #include "policy/seatbelt/seatbelt.h"
 #include "tests/unit/policy_fixture.h"
 #include "tests/unit/profile_reader.h"
+#include "tests/unit/range.h"
 
 #define PICK(choices) (choices)[roll(COUNT(choices))]
 
@@ -92,7 +93,7 @@ static unsigned compare_random_policies(enum stars stars)
         }
         profile_free(profile);
     }
-    assert_in_range(allowed * 100 / total, 25, 75);
+    assert_between(allowed * 100 / total, 25, 75);
     return stricter * 1000 / total;
 }
 
@@ -111,7 +112,7 @@ TEST(agrees_with_the_policy_on_recursive_denials)
 TEST(is_never_looser_and_seldom_stricter_on_any_pattern)
 {
     seed = 3;
-    assert_in_range(compare_random_policies(STARS_ANYWHERE), 0, 20);
+    assert_between(compare_random_policies(STARS_ANYWHERE), 0, 20);
 }
 
 static void assert_agreement(const struct policy *policy, const char *const *paths)

@@ -1,6 +1,7 @@
 /* Requests cross from a sandbox unchanged, and damaged ones are refused. */
 #include "interpose/wire/wire.h"
 #include "tests/unit/policy_fixture.h"
+#include "tests/unit/range.h"
 
 struct message {
     char bytes[1024];
@@ -53,7 +54,7 @@ static bool try_to_read(const struct policy *policy, const char *bytes, size_t s
     __attribute__((unused)) scoped_free void *storage = wire_request(&reader, &request);
     if (reader.failed)
         return false;
-    assert_in_range(policy_decide(policy, &request).verdict, VERDICT_ALLOW, VERDICT_DENY);
+    assert_between(policy_decide(policy, &request).verdict, VERDICT_ALLOW, VERDICT_DENY);
     free(request_target(&request));
     return true;
 }
