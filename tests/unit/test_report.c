@@ -103,8 +103,8 @@ TEST(pruning_spares_live_runs_and_the_latest_denial_of_each_workspace)
     char directory[] = "/tmp/cordon-store.XXXXXX";
     struct project here = {.places.workspace = "/here", .state_dir = mkdtemp(directory)};
     struct project there = {.places.workspace = "/there", .state_dir = directory};
-    struct stored_run live = store_run(&here, false, 0), old = finished_run(&here, false, 0);
-    struct stored_run older = finished_run(&here, true, 0), latest = finished_run(&here, true, 9);
+    struct stored_run live = store_run(&here, false, 1), old = finished_run(&here, false, 1);
+    struct stored_run older = finished_run(&here, true, 1), latest = finished_run(&here, true, 9);
     for (int i = 0; i < 420; i++)
         finished_run(&there, i % 2, 0);
     struct stored_run large[5];
