@@ -106,7 +106,7 @@ bool wire_request_is_complete(const struct request *request)
 void *wire_request_fields(struct wire_reader *reader, struct request *request)
 {
     uint64_t op = wire_number(reader);
-    *request = (struct request){.op = op < OP_COUNT ? (enum op)op : OP_COUNT};
+    *request = (struct request){.op = op < OP_UNDO ? (enum op)op : OP_COUNT};
     request->path = wire_optional_string(reader);
     request->makes_directory = wire_number(reader);
     request->makes_symlink = wire_number(reader);

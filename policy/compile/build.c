@@ -80,6 +80,7 @@ struct builder *builder_from_policy(const struct policy *policy)
     if (!builder)
         return NULL;
     builder->head = *policy;
+    builder->head.enforced = 0;
     pile_add(&builder->strings, block_string(policy, 0), policy->size - policy->strings);
     pile_add(&builder->rules, block_rule(policy, 0),
              policy->rule_count * sizeof(struct stored_rule));
@@ -143,18 +144,21 @@ int origin_blame(const struct origin *origin, const struct builder *builder, int
     return blame(builder_string(builder, origin->rule.file), origin->rule.line, result, problem);
 }
 
+static const char *const undo_keys[] = {"skip", "keep", NULL};
+
 /* The rule that a statement makes, less its pattern. */
 static struct stored_rule describe(struct builder *builder, const struct origin *origin,
                                    const struct statement *statement, int key)
 {
     struct stored_rule rule = origin->rule;
     rule.op = statement->op;
-    rule.verdict = key > VERDICT_DENY ? VERDICT_DENY : key;
+    const char *word = (rule.op == OP_UNDO ? undo_keys : rule_keys)[key];
+    rule.verdict = key > VERDICT_DENY || (key && rule.op == OP_UNDO) ? VERDICT_DENY : key;
     if (key > VERDICT_DENY)
         rule.flags |= RULE_QUIET;
     if (rule.verdict == VERDICT_ALLOW)
         rule.flags &= ~(RULE_FALLBACK | RULE_FOLDS);
-    rule.text = pile_add(&builder->strings, rule_keys[key], strlen(rule_keys[key]));
+    rule.text = pile_add(&builder->strings, word, strlen(word));
     pile_add(&builder->strings, " = ", 3);
     pile_add(&builder->strings, statement->target, strlen(statement->target) + 1);
     rule.reason = keep_string(builder, statement->reason);
@@ -180,7 +184,7 @@ static bool is_inherited(const struct builder *builder, const struct stored_rule
     char buffer[PATH_ROOM];
     struct text path = text_start(buffer, sizeof buffer);
     struct span named = target_path(rule->op, pattern);
-    if (rule->verdict == VERDICT_ALLOW || !named.data)
+    if (rule->verdict == VERDICT_ALLOW || rule->op == OP_UNDO || !named.data)
         return false;
     glob_add_unescaped(&path, named);
     return path_beneath(buffer, builder_string(builder, builder->head.workspace)) &&
@@ -243,9 +247,10 @@ static int store_derived(struct builder *builder, const struct origin *origin,
 int builder_add_rule(struct builder *builder, const struct origin *origin,
                      const struct statement *statement, struct problem *problem)
 {
-    int key = spelling_find(statement->key, rule_keys);
+    const char *const *keys = statement->op == OP_UNDO ? undo_keys : rule_keys;
+    int key = spelling_find(statement->key, keys);
     if (key < 0)
-        return spelling_reject("key", statement->key, rule_keys, problem);
+        return spelling_reject("key", statement->key, keys, problem);
     char buffer[PATTERN_ROOM];
     struct text pattern = text_start(buffer, sizeof buffer);
     int result =
@@ -267,6 +272,11 @@ int builder_add_rule(struct builder *builder, const struct origin *origin,
     if (result == 0)
         result = store_derived(builder, origin, rule, &others, problem);
     free(others.data);
+    /* What a preset makes writable in the home is a cache or a tool's own state. */
+    if (result == 0 && origin->preset && rule.op == OP_WRITE && rule.verdict == VERDICT_ALLOW &&
+        statement->target[0] == '~')
+        return builder_add_rule(
+            builder, origin, &(struct statement){OP_UNDO, "skip", statement->target, ""}, problem);
     return result;
 }
 
@@ -274,7 +284,7 @@ static int add_option(struct builder *builder, const char *key, const char *opti
                       struct problem *problem)
 {
     const char *ops[OP_COUNT + 1] = {NULL};
-    for (int op = 0; op < OP_COUNT; op++)
+    for (int op = 0; op < OP_UNDO; op++)
         ops[op] = op_name(op);
     const char *equals = strchr(option, '=');
     if (!equals)

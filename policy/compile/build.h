@@ -58,6 +58,9 @@ int builder_add_option(struct builder *builder, const char *key, const char *opt
 void builder_enter_outer(struct builder *builder, const char *outer);
 void builder_leave_outer(struct builder *builder);
 
+/* `option` is NAME=VALUE as typed after --limit. */
+int builder_add_limit(struct builder *builder, const char *option, struct problem *problem);
+
 /* One rule for a path found at run time, which is taken literally. A denial covers the name as
  * given, each symlink on the way, each directory that a `..` leaves, and the target. */
 int builder_add_path(struct builder *builder, const struct source *source, enum op op,
@@ -69,6 +72,10 @@ int builder_finish(struct builder *builder, struct policy **policy, struct probl
 
 /* A builder that starts with every rule of a compiled policy, to try a change on it. */
 struct builder *builder_from_policy(const struct policy *policy);
+
+/* A copy of the policy for an audit that keeps its denials: what only lacks an allow gets a
+ * decision that is `waived`. The caller frees it. NULL if memory runs out. */
+struct policy *policy_waive_defaults(const struct policy *policy);
 
 struct preset {
     const char *name;

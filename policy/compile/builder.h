@@ -88,6 +88,10 @@ extern const char *const rule_keys[5]; /* ends in NULL */
 int builder_add_rule(struct builder *builder, const struct origin *origin,
                      const struct statement *statement, struct problem *problem);
 
+/* limits.c */
+int limits_set(struct builder *builder, bool only_tightens, const char *name, const char *value,
+               struct problem *problem);
+
 /* parse.c */
 int parse_text(struct builder *builder, struct origin *origin, struct span text,
                struct problem *problem);

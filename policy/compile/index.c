@@ -306,7 +306,7 @@ static void place(const struct placing *placing)
 
 static unsigned traits_of(const struct stored_rule *rule)
 {
-    if (rule->verdict == VERDICT_ALLOW)
+    if (rule->verdict == VERDICT_ALLOW || rule->op == OP_UNDO)
         return 0;
     unsigned traits = rule->op == OP_EXEC ? TRAIT_LIMITS_EXEC : 0;
     if (rule->layer == LAYER_ADMIN && rule->verdict == VERDICT_DENY)

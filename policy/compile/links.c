@@ -179,8 +179,8 @@ static void pin_link(struct builder *builder, struct pile *rules, struct stored_
                      struct link_cache *link)
 {
     unsigned kind = (unsigned)rule.group * VERDICT_COUNT + rule.verdict;
-    if (rule.op == OP_EXEC || rule.flags & RULE_FALLBACK || !is_plantable(builder, link) ||
-        (link->pinned_in == rules && link->pinned_as == kind))
+    if (rule.op == OP_EXEC || rule.op == OP_UNDO || rule.flags & RULE_FALLBACK ||
+        !is_plantable(builder, link) || (link->pinned_in == rules && link->pinned_as == kind))
         return;
     link->pinned_in = rules;
     link->pinned_as = kind;
@@ -237,6 +237,8 @@ static bool is_harmless(struct builder *builder, const struct stored_rule *allow
                         const struct path_walk *walk)
 {
     const char *home = builder_string(builder, builder->head.home), *link = walk->path.data;
+    if (allow->op == OP_UNDO)
+        return path_is_outside_workspaces(link, home);
     if (path_is_outside_workspaces(link, home) || allow->op == OP_EXEC ||
         allow->flags & RULE_CONTAINED)
         return true;
@@ -269,8 +271,10 @@ static int add_twins(struct builder *builder, struct pile *rules, struct stored_
 {
     const char *pattern = builder_string(builder, rule.pattern);
     struct span path = target_path(rule.op, pattern);
-    /* The built-in rules for devices mean the names themselves, and those for git the workspace. */
+    /* The built-in rules for devices mean the names themselves, and those for git and undo the
+     * workspace. */
     if (!path.data ||
+        (rule.op == OP_UNDO && rule.layer == LAYER_BUILTIN && strcmp(pattern, "/tmp") != 0) ||
         (rule.layer == LAYER_BUILTIN && path_beneath(path.data, "/dev") &&
          !path_beneath(path.data, "/dev/shm")) ||
         (rule.flags & RULE_CONTAINED && rule.op == OP_WRITE && rule.verdict == VERDICT_ALLOW))

@@ -15,6 +15,7 @@
 #define BLANKS " \t"
 #define SECTION_ROOM 64 /* above inih's limit for a section's name */
 #define SECTION_POLICY OP_COUNT
+#define SECTION_LIMITS (OP_COUNT + 1)
 #define SECTION_NONE (-1)
 
 struct reader {
@@ -193,11 +194,23 @@ static int set_container(struct reader *reader, char *value)
     return 0;
 }
 
+static int set_keep_denials(struct reader *reader, char *value)
+{
+    static const char *const answers[] = {"no", "yes", NULL};
+    value = unwrap(value);
+    int answer = spelling_find(value, answers);
+    if (answer < 0)
+        return spelling_reject("value", value, answers, reader->problem);
+    if (answer == 1 || !(reader->origin->rule.flags & RULE_TIGHTENS))
+        reader->builder->head.keeps_denials = answer == 1;
+    return 0;
+}
+
 static int take_setting(struct reader *reader, const char *key, char *value)
 {
-    static const char *const keys[] = {"include", "mode", "container", NULL};
-    static int (*const setters[])(struct reader *, char *) = {set_includes, set_mode,
-                                                              set_container};
+    static const char *const keys[] = {"include", "mode", "container", "keep-denials", NULL};
+    static int (*const setters[])(struct reader *, char *) = {set_includes, set_mode, set_container,
+                                                              set_keep_denials};
     int index = spelling_find(key, keys);
     if (index < 0 && spelling_find(key, rule_keys) >= 0)
         return problem_set(reader->problem, EINVAL,
@@ -214,7 +227,8 @@ static int take_setting(struct reader *reader, const char *key, char *value)
 
 static int take_section(struct reader *reader, const char *section)
 {
-    const char *names[SECTION_POLICY + 2] = {[SECTION_POLICY] = "policy"};
+    const char *names[SECTION_LIMITS + 2] = {
+        [SECTION_POLICY] = "policy", [SECTION_LIMITS] = "limits"};
     for (int op = 0; op < OP_COUNT; op++)
         names[op] = op_name(op);
     char buffer[SECTION_ROOM];
@@ -234,6 +248,9 @@ static int take_pair(struct reader *reader, const char *key, const char *start)
     char *value = trim(reader->text + (start - reader->given));
     if (reader->section == SECTION_POLICY)
         return take_setting(reader, key, value);
+    if (reader->section == SECTION_LIMITS)
+        return limits_set(reader->builder, reader->origin->rule.flags & RULE_TIGHTENS, key,
+                          unwrap(value), reader->problem);
     struct statement statement = {reader->section, key, value, reader->reason};
     return builder_add_rule(reader->builder, reader->origin, &statement, reader->problem);
 }

@@ -14,6 +14,7 @@ static const struct shelf {
     {{"system", preset_system, false}, .by_default = true},
     {{"secrets", preset_secrets, false}, .by_default = true, .contained = true},
     {{"protect", preset_protect, false}, .by_default = true},
+    {{"undo", preset_undo, false}, .by_default = true},
     {{"repository", preset_repository, false}, .contained = true},
     {.preset = {"dotenv", preset_dotenv, true}},
     {.preset = {"readonly", preset_readonly, true}},
@@ -101,7 +102,9 @@ static int add_writable(struct builder *builder, const struct grounds *grounds,
     int result = 0;
     if (has_tmpdir && strcmp(grounds->tmpdir, "/tmp") != 0)
         result = builder_add_path(builder, &source, OP_WRITE, VERDICT_ALLOW, grounds->tmpdir,
-                                  "$TMPDIR", problem);
+                                  "$TMPDIR", problem)
+                     ?: builder_add_path(builder, &source, OP_UNDO, VERDICT_ALLOW, grounds->tmpdir,
+                                         "$TMPDIR", problem);
 
     static const char *const shared[] = {"/tmp", "/private/tmp", "/dev/shm"};
     for (size_t i = 0; i < COUNT(shared) && result == 0; i++) {

@@ -80,7 +80,7 @@ static void add_reading(enum op op, struct span prefix, struct span item, struct
         /* Before a letter, a backslash protects nothing, and is a path from Windows. */
         const char *here = item.data + at;
         bool escape = *here == '\\' && at + 1 < item.length;
-        if (escape && op <= OP_DELETE && here[1] != 'x' && isalnum((unsigned char)here[1])) {
+        if (escape && op_takes_path(op) && here[1] != 'x' && isalnum((unsigned char)here[1])) {
             pile_add(targets, "/", 1);
         } else {
             pile_add(targets, here, 1 + escape);
@@ -94,7 +94,7 @@ static bool is_separator(enum op op, struct span rest)
 {
     if (op == OP_EXEC && has_prefix(rest, " // "))
         return true;
-    if (op <= OP_DELETE && (has_prefix(rest, ":~/") || has_prefix(rest, ":./")))
+    if (op_takes_path(op) && (has_prefix(rest, ":~/") || has_prefix(rest, ":./")))
         return true;
     return strchr(op == OP_EXEC ? ",;#" : ",;#|", rest.data[0]);
 }

@@ -306,7 +306,8 @@ int target_compile(const struct builder *builder, const struct origin *origin, e
                    const char *target, struct text *pattern, struct problem *problem)
 {
     static const char *const examples[OP_COUNT] = {
-        "~/notes", "./build", "./data", "git push", "example.com:443", "0.0.0.0:8080", "NPM_TOKEN",
+        "~/notes",         "./build",      "./data",    "git push",
+        "example.com:443", "0.0.0.0:8080", "NPM_TOKEN", "./target",
     };
     struct job job = {builder, origin, op, target, pattern, problem};
     char buffer[PATTERN_ROOM];

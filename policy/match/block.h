@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-#define BLOCK_MAGIC 0x01706463U /* "cdp" and the layout's version */
+#define BLOCK_MAGIC 0x02706463U /* "cdp" and the layout's version */
 #define VERDICT_COUNT 3
 #define AFFIX_LIMIT 31 /* the longest start or end of a wildcard name that is indexed */
 
@@ -90,8 +90,11 @@ struct policy {
     uint32_t rules, groups, nodes, entries, slots, strings; /* offsets in the block */
     uint32_t workspace, home, cwd, tmpdir, container;       /* offsets of strings; 0 is "" */
     uint32_t traits;
-    bool audits, fold_case;
-    bool has_range[129]; /* by the length of an address's prefix */
+    uint32_t enforced;            /* the offset of the copy that policy_waive_defaults adds, or 0 */
+    uint64_t limits[LIMIT_COUNT]; /* 0 where none is set */
+    bool audits, keeps_denials, fold_case;
+    bool allows_by_default; /* set in that copy */
+    bool has_range[129];    /* by the length of an address's prefix */
 };
 
 /* The parts of a policy that finding an edge needs, also while it is being built. */

@@ -27,11 +27,12 @@ static void survey_start(struct survey *survey, const struct policy *policy, enu
 
 static bool survey_next(struct survey *survey)
 {
+    /* Reading comes last: most paths may be read, so it seldom ends a survey early. */
+    static const enum op sections[] = {OP_UNDO, OP_DELETE, OP_WRITE, OP_READ};
     const struct policy *policy = survey->policy;
-    while (survey->next < policy->group_count * (OP_DELETE + 1)) {
+    while (survey->next < policy->group_count * (sizeof sections / sizeof *sections)) {
         unsigned group = survey->next % policy->group_count;
-        /* Reading comes last: most paths may be read, so it seldom ends a survey early. */
-        enum op section = OP_DELETE - survey->next++ / policy->group_count;
+        enum op section = sections[survey->next++ / policy->group_count];
         if (!op_needs(survey->op, section) ||
             (group != GROUP_ALL && !block_root(policy, group, section, TREE_PATHS)))
             continue;
@@ -207,13 +208,23 @@ static bool same_ahead(const struct walk *one, const struct walk *other)
     return true;
 }
 
-bool policy_same_beneath(const struct policy *policy, const char *from, const char *to)
+static bool same_beneath(const struct policy *policy, enum op op, const char *from, const char *to)
 {
     struct survey source, target;
-    survey_start(&source, policy, OP_DELETE, from);
-    survey_start(&target, policy, OP_DELETE, to);
+    survey_start(&source, policy, op, from);
+    survey_start(&target, policy, op, to);
     while (survey_next(&source) && survey_next(&target))
         if (!same_ahead(&source.walk, &target.walk))
             return false;
     return true;
+}
+
+bool policy_same_beneath(const struct policy *policy, const char *from, const char *to)
+{
+    return same_beneath(policy, OP_DELETE, from, to);
+}
+
+bool policy_journals_alike(const struct policy *policy, const char *from, const char *to)
+{
+    return same_beneath(policy, OP_UNDO, from, to);
 }

@@ -148,7 +148,7 @@ static bool yields_default(const struct hearing *hearing, const struct decision 
            !(block_rule(hearing->policy, so_far->rule)->flags & RULE_TIGHTENS);
 }
 
-struct decision policy_decide(const struct policy *policy, const struct request *request)
+static struct decision decide(const struct policy *policy, const struct request *request)
 {
     bool network = request->op == OP_CONNECT || request->op == OP_LISTEN;
     if (network && request->endpoint.any_port && !request->endpoint.unix_path)
@@ -170,6 +170,21 @@ struct decision policy_decide(const struct policy *policy, const struct request 
         }
     }
     return decision;
+}
+
+struct decision policy_decide(const struct policy *policy, const struct request *request)
+{
+    struct decision decision = decide(policy, request);
+    if (decision.verdict == VERDICT_ALLOW || !policy->enforced)
+        return decision;
+    struct decision enforced = decide(policy_enforced(policy), request);
+    decision.waived = true;
+    return enforced.verdict == VERDICT_ALLOW ? decision : enforced;
+}
+
+bool policy_journals(const struct policy *policy, const char *path)
+{
+    return decide(policy, &(struct request){.op = OP_UNDO, .path = path}).verdict != VERDICT_ALLOW;
 }
 
 struct decision policy_decide_link(const struct policy *policy, enum op op, const char *path)

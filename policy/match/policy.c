@@ -3,7 +3,15 @@
 
 static const char *const op_names[OP_COUNT] = {
     [OP_READ] = "read",       [OP_WRITE] = "write",   [OP_DELETE] = "delete", [OP_EXEC] = "exec",
-    [OP_CONNECT] = "connect", [OP_LISTEN] = "listen", [OP_ENV] = "env",
+    [OP_CONNECT] = "connect", [OP_LISTEN] = "listen", [OP_ENV] = "env",       [OP_UNDO] = "undo",
+};
+
+static const struct {
+    const char *name;
+    uint64_t usual;
+} limits[LIMIT_COUNT] = {
+    [LIMIT_UNDO_SIZE] = {"undo-size", UINT64_C(2) << 30},
+    [LIMIT_UNDO_FILE] = {"undo-file", UINT64_C(256) << 20},
 };
 
 const char *op_name(enum op op)
@@ -13,7 +21,7 @@ const char *op_name(enum op op)
 
 int op_parse(const char *name)
 {
-    for (int op = 0; op < OP_COUNT; op++)
+    for (int op = 0; op < OP_UNDO; op++)
         if (strcmp(name, op_names[op]) == 0)
             return op;
     return -1;
@@ -47,7 +55,12 @@ uint32_t block_child(const struct policy *policy, uint32_t parent, enum edge edg
 
 size_t policy_size(const struct policy *policy)
 {
-    return policy->size;
+    return policy->enforced + policy->size;
+}
+
+const struct policy *policy_enforced(const struct policy *policy)
+{
+    return block_at(policy, policy->enforced);
 }
 
 const struct policy *policy_from_block(const void *block, size_t size)
@@ -56,7 +69,7 @@ const struct policy *policy_from_block(const void *block, size_t size)
     if (!block || (uintptr_t)block % _Alignof(struct policy) != 0 || size < sizeof *policy)
         return NULL;
     bool whole = policy->magic == BLOCK_MAGIC && policy->rules == sizeof *policy &&
-                 policy->size <= size && policy->strings < policy->size;
+                 policy_size(policy) <= size && policy->strings < policy->size;
     return whole ? policy : NULL;
 }
 
@@ -101,6 +114,26 @@ const char *policy_home(const struct policy *policy)
 bool policy_audits(const struct policy *policy)
 {
     return policy->audits;
+}
+
+bool policy_keeps_denials(const struct policy *policy)
+{
+    return policy->keeps_denials;
+}
+
+uint64_t policy_limit(const struct policy *policy, enum limit limit)
+{
+    return policy->limits[limit] ? policy->limits[limit] : limits[limit].usual;
+}
+
+bool policy_sets_limit(const struct policy *policy, enum limit limit)
+{
+    return policy->limits[limit] != 0;
+}
+
+const char *limit_name(enum limit limit)
+{
+    return limits[limit].name;
 }
 
 const char *policy_container(const struct policy *policy)

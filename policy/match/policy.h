@@ -11,7 +11,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum op { OP_READ, OP_WRITE, OP_DELETE, OP_EXEC, OP_CONNECT, OP_LISTEN, OP_ENV, OP_COUNT };
+enum op {
+    OP_READ,
+    OP_WRITE,
+    OP_DELETE,
+    OP_EXEC,
+    OP_CONNECT,
+    OP_LISTEN,
+    OP_ENV,
+    OP_UNDO, /* no call, but changing a path without the journal: `skip` allows, `keep` denies */
+    OP_COUNT,
+};
+
+static inline bool op_takes_path(enum op op)
+{
+    return op <= OP_DELETE || op == OP_UNDO;
+}
 
 /* From the loosest to the strictest. */
 enum verdict { VERDICT_ALLOW, VERDICT_ASK, VERDICT_DENY };
@@ -58,6 +73,7 @@ struct decision {
     int rule;        /* RULE_NONE: no rule matched, and the section's default decided */
     bool quiet;      /* log it, print nothing */
     bool binding;    /* the administrator's denial: it holds in audit mode and has no fix */
+    bool waived;     /* it only lacks an allow, in an audit that keeps its denials: it goes ahead */
     bool local_name; /* an allowed name, refused since its address is loopback or this host's */
 };
 
@@ -98,8 +114,8 @@ enum cover {
     COVER_ALL,
 };
 
-/* For OP_READ, OP_WRITE or OP_DELETE, each with the operations that it needs. Only the COVER_ALL of
- * OP_DELETE also vouches for request.makes_symlink. */
+/* For OP_UNDO, OP_READ, OP_WRITE or OP_DELETE, each with the operations that it needs. Only the
+ * COVER_ALL of OP_DELETE also vouches for request.makes_symlink. */
 enum cover policy_cover(const struct policy *policy, enum op op, const char *path);
 
 /* Visits, once each, the children of `directory` that rules bearing on `op` name literally, and
@@ -110,6 +126,15 @@ enum cover policy_cover_children(const struct policy *policy, enum op op, const 
 /* True only if every name beneath `from` would have the same read, write and delete verdicts
  * beneath `to`. */
 bool policy_same_beneath(const struct policy *policy, const char *from, const char *to);
+
+/* Whether changes to a path are journalled, by the rules of [undo]. */
+bool policy_journals(const struct policy *policy, const char *path);
+
+/* True only if every name beneath `from` is journalled just as it would be beneath `to`. */
+bool policy_journals_alike(const struct policy *policy, const char *from, const char *to);
+
+/* The policy that is really enforced. It differs only in an audit that keeps its denials. */
+const struct policy *policy_enforced(const struct policy *policy);
 
 size_t policy_size(const struct policy *policy);
 
@@ -122,6 +147,7 @@ struct rule policy_rule(const struct policy *policy, int index);
 const char *policy_workspace(const struct policy *policy);
 const char *policy_home(const struct policy *policy);
 bool policy_audits(const struct policy *policy);           /* mode = audit */
+bool policy_keeps_denials(const struct policy *policy);    /* keep-denials = yes */
 const char *policy_container(const struct policy *policy); /* NULL if none is named */
 
 enum policy_trait {
@@ -133,5 +159,10 @@ enum policy_trait {
 };
 bool policy_has(const struct policy *policy, enum policy_trait trait);
 
+enum limit { LIMIT_UNDO_SIZE, LIMIT_UNDO_FILE, LIMIT_COUNT };
+uint64_t policy_limit(const struct policy *policy, enum limit limit); /* the default if not set */
+bool policy_sets_limit(const struct policy *policy, enum limit limit);
+const char *limit_name(enum limit limit);
+
 const char *op_name(enum op op);
-int op_parse(const char *name); /* an enum op, or -1 */
+int op_parse(const char *name); /* an enum op other than OP_UNDO, or -1 */

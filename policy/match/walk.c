@@ -76,7 +76,9 @@ static void enter(struct walk *walk, uint32_t state)
 void walk_start(struct walk *walk, const struct policy *policy, unsigned group, enum op op,
                 enum tree tree, const struct witness *witness)
 {
-    bool closed = group == GROUP_ALL && (op == OP_WRITE || op == OP_CONNECT || op == OP_LISTEN);
+    bool closed = group == GROUP_ALL &&
+                  (op == OP_UNDO || (!policy->allows_by_default &&
+                                     (op == OP_WRITE || op == OP_CONNECT || op == OP_LISTEN)));
     walk->policy = policy;
     walk->witness = witness;
     walk->otherwise = closed ? VERDICT_DENY : VERDICT_ALLOW;

@@ -73,5 +73,6 @@ static inline int node_objection(const struct node *node)
 /* Writing needs reading too, and deleting needs both. */
 static inline bool op_needs(enum op op, enum op section)
 {
-    return section == op || section == OP_READ || (op == OP_DELETE && section == OP_WRITE);
+    return section == op || (op != OP_UNDO && section == OP_READ) ||
+           (op == OP_DELETE && section == OP_WRITE);
 }

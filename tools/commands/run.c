@@ -219,8 +219,8 @@ static int audit_main(const struct options *options)
 }
 
 #define RUN_USAGE "[OPTIONS] [--] COMMAND [ARG...]"
-#define RUN_OPTIONS                                                                        \
-    "command " POLICY_OPTIONS " ask-command log trace messages fail-on-denial no-preload " \
+#define RUN_OPTIONS                                                                              \
+    "command " POLICY_OPTIONS " limit ask-command log trace messages fail-on-denial no-preload " \
     "best-effort container runtime"
 #define RUN_STATUSES                                                                  \
     "The exit status is the command's own, or 124 for a denial under\n"               \

@@ -69,7 +69,8 @@ static int show_rules(const struct review *review)
     int shown = 0, last = 0;
     for (int i = 0; i < policy_rule_count(review->offered); i++) {
         struct rule rule = policy_rule(review->offered, i);
-        if (rule.verdict == VERDICT_DENY || rule.only_tightens)
+        if (rule.verdict == VERDICT_DENY || rule.only_tightens ||
+            (rule.op == OP_UNDO && strncmp(rule.file, "preset ", strlen("preset ")) == 0))
             continue;
         show_rule(review, &rule, review->accepted && !has_rule(review->accepted, &rule, &last));
         shown++;
@@ -84,7 +85,16 @@ static int show_settings(const struct policy *offered)
         show("[policy] mode = audit", "  ; NO DENIAL IS ENFORCED");
     if (image)
         show("[policy] container = ", image);
-    return policy_audits(offered) + (image != NULL);
+    int shown = policy_audits(offered) + (image != NULL);
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        scoped_free char *line = command_format("[limits] %s = %lluB", limit_name(limit),
+                                                (unsigned long long)policy_limit(offered, limit));
+        if (policy_sets_limit(offered, limit)) {
+            show("", line);
+            shown++;
+        }
+    }
+    return shown;
 }
 
 static int show_dropped(const struct review *review)

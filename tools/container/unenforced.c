@@ -38,7 +38,7 @@ int unenforced_check(const struct plan *plan, const struct sandbox *sandbox,
         if ((!lenient || rule.layer == LAYER_ADMIN) && plan_leaves_open(plan, &rule))
             return refuse_rule(plan, &rule, problem);
     }
-    for (enum op op = 0; op < OP_COUNT && !lenient; op++)
+    for (enum op op = 0; op < OP_UNDO && !lenient; op++)
         if (open_default(plan, op))
             return problem_set(problem, ENOTSUP,
                                "[%s] cannot be held for %s: " CAUSE "; --best-effort leaves it to "
@@ -80,6 +80,6 @@ static void tell_section(const struct plan *plan, enum op op, const struct obser
 
 void unenforced_tell(const struct plan *plan, const struct observer *observer)
 {
-    for (enum op op = 0; op < OP_COUNT && !plan->audit; op++)
+    for (enum op op = 0; op < OP_UNDO && !plan->audit; op++)
         tell_section(plan, op, observer);
 }

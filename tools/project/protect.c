@@ -88,8 +88,9 @@ static void allow_spares(struct layers *layers)
 {
     struct source source = {.layer = LAYER_BUILTIN, .name = "built-in protect"};
     const char *path = layers->project->spare_dir;
-    for (enum op op = OP_READ; op <= OP_WRITE && path && !layers->error; op++)
-        layers->error = builder_add_path(layers->builder, &source, op, VERDICT_ALLOW, path,
+    static const enum op ops[] = {OP_READ, OP_WRITE, OP_UNDO};
+    for (size_t i = 0; i < COUNT(ops) && path && !layers->error; i++)
+        layers->error = builder_add_path(layers->builder, &source, ops[i], VERDICT_ALLOW, path,
                                          "this run's spare directories", layers->problem);
 }
 

@@ -38,7 +38,7 @@ struct decision path_arg_decide(const struct call *call, const struct path_arg *
     const struct policy *policy = call->sandbox->policy;
     request->path = resolved->path;
     if (resolved->path[0] != '/')
-        return (struct decision){VERDICT_ALLOW, request->op, RULE_NONE, false, false, false};
+        return (struct decision){VERDICT_ALLOW, request->op, .rule = RULE_NONE};
     struct decision decision = policy_decide(policy, request);
     if (!resolved->link[0])
         return decision;

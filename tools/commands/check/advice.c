@@ -182,7 +182,8 @@ void advice_visit(const struct policy *policy,
 {
     for (int i = 0; i < policy_rule_count(policy); i++) {
         struct rule rule = policy_rule(policy, i);
-        for (size_t check = 0; is_users_own(&rule) && check < COUNT(checks); check++) {
+        for (size_t check = 0; rule.op != OP_UNDO && is_users_own(&rule) && check < COUNT(checks);
+             check++) {
             if (checks[check].costly && policy_rule_count(policy) > MAX_RULES_FOR_COSTLY)
                 continue;
             scoped_free char *fault = checks[check].find(policy, i, &rule);

@@ -36,7 +36,7 @@ static char *restate(const struct policy *policy, const struct rule *rule)
     int key = strcspn(rule->text, "=") + strlen("= ");
     if (rule->derived)
         return command_format("%s -> %s", rule->text, target);
-    if (rule->op <= OP_DELETE && rule->text[key] == '.')
+    if (op_takes_path(rule->op) && rule->text[key] == '.')
         return command_format("%.*s%s", key, rule->text, target);
     return command_format("%s", rule->text);
 }
