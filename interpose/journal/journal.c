@@ -1,0 +1,373 @@
+/*
+ * Decides what each change needs in the journal.
+ *
+ * A new name and a removed directory always get a record. A file is saved only before its first
+ * change: reverting that record undoes all later ones. What would become writable without being
+ * seen, by a rename or a hard link, is saved before it goes.
+ */
+#include "interpose/journal/journal.h"
+
+#include "interpose/journal/path_set.h"
+#include "interpose/journal/writer.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <utlist.h>
+
+/* Past this the set of saved paths starts again, which only costs saving some of them twice. */
+#define SAVED_SET_BYTES (24 << 20)
+#define TREE_DEPTH_LIMIT 128
+
+struct unseen_tree {
+    struct unseen_tree *next;
+    char *path;
+};
+
+struct journal {
+    const struct policy *policy;
+    struct journal_writer writer;
+    struct path_set saved; /* files whose earlier state an existing record restores */
+    struct unseen_tree *unseen;
+    /* Of the change being made. */
+    int unsaved;
+    bool saves_file, saves_to, moves_directory, brings_tree;
+};
+
+struct journal *journal_new(const struct journal_settings *settings, const struct policy *policy)
+{
+    struct journal *journal = calloc(1, sizeof *journal);
+    if (journal)
+        *journal = (struct journal){policy, .writer = {settings, .directory = -1, .file = -1}};
+    return journal;
+}
+
+void journal_add_unseen(struct journal *journal, const char *path)
+{
+    size_t size = strlen(path) + 1;
+    struct unseen_tree *tree = malloc(sizeof *tree + size);
+    if (!tree)
+        abort(); /* going on would lose changes without a word */
+    tree->path = memcpy(tree + 1, path, size);
+    LL_PREPEND(journal->unseen, tree);
+}
+
+/* Forgets the unseen trees at or beneath `from`, and adds them beneath `to` unless that is NULL.
+ * With `both_ways`, those beneath `to` go the other way. */
+static void move_unseen(struct journal *journal, const char *from, const char *to, bool both_ways)
+{
+    struct unseen_tree *tree, *next;
+    LL_FOREACH_SAFE(journal->unseen, tree, next)
+    {
+        const char *rest = path_beneath(tree->path, from), *base = to;
+        if (!rest && to && (rest = path_beneath(tree->path, to)))
+            base = both_ways ? from : NULL;
+        if (!rest)
+            continue;
+        char path[2 * PATH_MAX];
+        snprintf(path, sizeof path, "%s%s", base ? base : "", rest);
+        if (base)
+            journal_add_unseen(journal, path);
+        LL_DELETE(journal->unseen, tree);
+        free(tree);
+    }
+}
+
+void journal_free(struct journal *journal)
+{
+    if (!journal)
+        return;
+    journal_close(journal);
+    move_unseen(journal, "/", NULL, false);
+    free(journal);
+}
+
+bool journal_covers(const struct journal *journal, const char *path)
+{
+    for (const struct unseen_tree *tree = journal->unseen; tree; tree = tree->next)
+        if (path_beneath(path, tree->path))
+            return false;
+    return path[0] == '/' && (!journal->policy || policy_journals(journal->policy, path));
+}
+
+/* Whether all that may come to be beneath the path is journalled, but for what `from` skips too. */
+static bool covers_tree(const struct journal *journal, const char *from, const char *to)
+{
+    return journal_covers(journal, to) &&
+           (!journal->policy || policy_journals_alike(journal->policy, from, to));
+}
+
+static bool exists(const struct file_ref *file, struct stat *status)
+{
+    return fstatat(file->directory, file->name, status, file->follow ? 0 : AT_SYMLINK_NOFOLLOW) ==
+           0;
+}
+
+/* What cannot be recorded is noted as lost. */
+static void record(struct journal *journal, struct record_source source)
+{
+    int error = writer_append(&journal->writer, &source);
+    if (!error)
+        return;
+    journal->unsaved = -error;
+    source.kind = JOURNAL_LOST;
+    source.error = -error;
+    writer_append(&journal->writer, &source);
+}
+
+static bool is_saved(const struct journal *journal, const struct file_ref *file,
+                     const struct stat *status)
+{
+    return !S_ISDIR(status->st_mode) && path_set_has(&journal->saved, file->path);
+}
+
+enum fate { FATE_CHANGED, FATE_REMOVED, FATE_ESCAPES };
+
+static void save(struct journal *journal, const struct file_ref *file, const struct stat *status,
+                 enum fate fate)
+{
+    if (!is_saved(journal, file, status))
+        record(journal,
+               (struct record_source){JOURNAL_SAVED, file, status, .removed = fate != FATE_CHANGED,
+                                      .may_link = fate == FATE_REMOVED});
+}
+
+/* Records a tree as if it were being deleted, with each directory after its entries. */
+static void save_tree(struct journal *journal, const struct file_ref *file,
+                      const struct stat *status, int depth)
+{
+    if (!S_ISDIR(status->st_mode)) {
+        save(journal, file, status, FATE_ESCAPES);
+        return;
+    }
+    int fd = openat(file->directory, file->name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    scoped_dir DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+    if (!dir || depth == TREE_DEPTH_LIMIT)
+        journal->unsaved = dir ? ELOOP : errno;
+    for (const struct dirent *entry; !journal->unsaved && dir && (entry = readdir(dir));) {
+        char path[PATH_MAX];
+        struct file_ref child = {.directory = fd, .name = entry->d_name, .path = path};
+        struct stat found;
+        if (strcmp(child.name, ".") == 0 || strcmp(child.name, "..") == 0)
+            continue;
+        if (snprintf(path, sizeof path, "%s/%s", file->path, child.name) >= (int)sizeof path)
+            journal->unsaved = ENAMETOOLONG;
+        else if (!exists(&child, &found))
+            journal->unsaved = errno;
+        else if (journal_covers(journal, path))
+            save_tree(journal, &child, &found, depth + 1);
+    }
+    save(journal, file, status, FATE_ESCAPES);
+}
+
+static void record_creation(struct journal *journal, const struct file_ref *file, bool is_tree)
+{
+    record(journal, (struct record_source){.kind = is_tree ? JOURNAL_CREATED_TREE : JOURNAL_CREATED,
+                                           .file = file});
+}
+
+/* A deleted file can still be opened through /proc, and may be the very one that was saved. */
+static void save_unlinked(struct journal *journal, const struct file_ref *file,
+                          const struct stat *status)
+{
+    int error = status->st_nlink > 0 ? writer_unshare(&journal->writer, status) : 0;
+    if (error)
+        record(journal, (struct record_source){JOURNAL_LOST, file, status, .error = -error});
+    journal->unsaved = -error;
+}
+
+static void prepare_one(struct journal *journal, const struct journal_change *change)
+{
+    const struct file_ref *file = &change->file;
+    enum journal_action action = change->action;
+    struct stat status;
+    if (!journal_covers(journal, file->path))
+        return;
+    if (!exists(file, &status)) {
+        if (action == ACTION_CREATE || action == ACTION_CREATE_TREE || action == ACTION_WRITE) {
+            record_creation(journal, file, action == ACTION_CREATE_TREE);
+            journal->saves_file = true;
+        }
+    } else if (file->unlinked) {
+        if (action == ACTION_WRITE && S_ISREG(status.st_mode))
+            save_unlinked(journal, file, &status);
+    } else if (action == ACTION_WRITE && S_ISREG(status.st_mode)) {
+        save(journal, file, &status, FATE_CHANGED);
+        journal->saves_file = true;
+    } else if (action == ACTION_REMOVE) {
+        save(journal, file, &status, FATE_REMOVED);
+    } else if (action == ACTION_METADATA &&
+               (status.st_nlink > 1 || !is_saved(journal, file, &status))) {
+        record(journal, (struct record_source){JOURNAL_METADATA, file, .status = &status});
+    }
+}
+
+/* Something that needs no saving comes to a journalled name, in place of `old` unless that is NULL.
+ */
+static void prepare_arrival(struct journal *journal, const struct file_ref *to,
+                            const struct stat *old, bool is_directory)
+{
+    if (old)
+        save(journal, to, old, FATE_REMOVED);
+    if (!old || is_directory)
+        record_creation(journal, to, is_directory);
+    journal->brings_tree = is_directory;
+    journal->saves_to = true;
+}
+
+static int prepare_link(struct journal *journal, const struct journal_change *change)
+{
+    const struct file_ref *from = &change->file;
+    struct stat status, old;
+    if (!exists(from, &status) || S_ISDIR(status.st_mode) || exists(&change->to, &old))
+        return 0;
+    if (journal_covers(journal, from->path) && from->unlinked) {
+        save_unlinked(journal, from, &status);
+    } else if (journal_covers(journal, from->path) && S_ISREG(status.st_mode)) {
+        save(journal, from, &status, FATE_CHANGED);
+        journal->saves_file = true;
+    }
+    if (journal->unsaved)
+        return -EXDEV;
+    if (journal_covers(journal, change->to.path))
+        prepare_arrival(journal, &change->to, NULL, false);
+    return 0;
+}
+
+/* `old` is what has the new name now, or NULL. A program that gets EXDEV copies and deletes. */
+static int prepare_rename(struct journal *journal, const struct journal_change *change,
+                          const struct stat *status, const struct stat *old)
+{
+    const struct file_ref *from = &change->file, *to = &change->to;
+    bool is_directory = journal->moves_directory = S_ISDIR(status->st_mode);
+    bool needs_record = journal_covers(journal, from->path) && !is_saved(journal, from, status);
+    if (needs_record && (is_directory ? covers_tree(journal, from->path, to->path)
+                                      : journal_covers(journal, to->path))) {
+        if (old)
+            save(journal, to, old, FATE_REMOVED);
+        record(journal, (struct record_source){JOURNAL_MOVED, from, status, .other = to->path});
+        return 0;
+    }
+    if (needs_record)
+        save_tree(journal, from, status, 0);
+    if (journal->unsaved)
+        return -EXDEV;
+    if (journal_covers(journal, to->path))
+        prepare_arrival(journal, to, old, is_directory);
+    return 0;
+}
+
+/* Between a journalled name and another, EINVAL says that the file system cannot exchange. */
+static int prepare_exchange(struct journal *journal, const struct journal_change *change,
+                            const struct stat *status, const struct stat *other)
+{
+    const char *from = change->file.path, *to = change->to.path;
+    journal->moves_directory = S_ISDIR(status->st_mode) || S_ISDIR(other->st_mode);
+    bool from_covered = journal_covers(journal, from), to_covered = journal_covers(journal, to);
+    if (from_covered && to_covered &&
+        (!journal->moves_directory || covers_tree(journal, from, to))) {
+        record(journal,
+               (struct record_source){JOURNAL_EXCHANGED, &change->file, status, .other = to});
+        return 0;
+    }
+    if (from_covered == to_covered)
+        return from_covered ? -EINVAL : 0;
+    const struct file_ref *covered = from_covered ? &change->file : &change->to;
+    save_tree(journal, covered, from_covered ? status : other, 0);
+    if (journal->unsaved)
+        return -EXDEV;
+    journal->brings_tree = S_ISDIR((from_covered ? other : status)->st_mode);
+    record_creation(journal, covered, journal->brings_tree);
+    return 0;
+}
+
+static int prepare_pair(struct journal *journal, const struct journal_change *change)
+{
+    struct stat status, old;
+    bool replaces = exists(&change->to, &old);
+    if (!exists(&change->file, &status) ||
+        (replaces && old.st_dev == status.st_dev && old.st_ino == status.st_ino))
+        return 0; /* it fails, or does nothing */
+    if (change->action == ACTION_RENAME)
+        return prepare_rename(journal, change, &status, replaces ? &old : NULL);
+    return replaces ? prepare_exchange(journal, change, &status, &old) : 0;
+}
+
+int journal_prepare(struct journal *journal, const struct journal_change *change, int *unsaved)
+{
+    journal->unsaved = 0;
+    journal->saves_file = journal->saves_to = false;
+    journal->moves_directory = journal->brings_tree = false;
+    int error = 0;
+    if (change->action == ACTION_LINK)
+        error = prepare_link(journal, change);
+    else if (change->action == ACTION_RENAME || change->action == ACTION_EXCHANGE)
+        error = prepare_pair(journal, change);
+    else
+        prepare_one(journal, change);
+    *unsaved = error ? 0 : journal->unsaved;
+    if (*unsaved && journal->writer.settings->strict)
+        error = -ENOSPC;
+    if (error)
+        journal_cancel(journal);
+    return error;
+}
+
+static void commit_move(struct journal *journal, const struct journal_change *change)
+{
+    const char *from = change->file.path, *to = change->to.path;
+    bool exchanges = change->action == ACTION_EXCHANGE;
+    path_set_remove(&journal->saved, from);
+    path_set_remove(&journal->saved, to);
+    if (!journal->moves_directory)
+        return;
+    bool from_covered = journal_covers(journal, from), to_covered = journal_covers(journal, to);
+    if (from_covered || to_covered)
+        path_set_clear(&journal->saved);
+    move_unseen(journal, from, to, exchanges);
+    if (journal->brings_tree)
+        journal_add_unseen(journal, to_covered ? to : from);
+}
+
+void journal_commit(struct journal *journal, const struct journal_change *change)
+{
+    writer_commit(&journal->writer);
+    if (change->action == ACTION_RENAME || change->action == ACTION_EXCHANGE) {
+        commit_move(journal, change);
+    } else if (change->action == ACTION_REMOVE) {
+        path_set_remove(&journal->saved, change->file.path);
+        move_unseen(journal, change->file.path, NULL, false);
+    } else if (change->action == ACTION_CREATE_TREE) {
+        journal_add_unseen(journal, change->file.path);
+    }
+    if (journal->saved.bytes > SAVED_SET_BYTES)
+        path_set_clear(&journal->saved);
+    if (journal->saves_file)
+        path_set_add(&journal->saved, change->file.path);
+    if (journal->saves_to)
+        path_set_add(&journal->saved, change->to.path);
+}
+
+void journal_cancel(struct journal *journal)
+{
+    writer_cancel(&journal->writer);
+}
+
+uint64_t journal_mark(struct journal *journal)
+{
+    path_set_clear(&journal->saved);
+    return journal->writer.end;
+}
+
+void journal_close(struct journal *journal)
+{
+    path_set_clear(&journal->saved);
+    writer_close(&journal->writer);
+}
+
+uint64_t journal_size(const struct journal *journal)
+{
+    return journal->writer.used;
+}
