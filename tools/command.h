@@ -28,11 +28,14 @@ struct options {
     const char *shell_command; /* -c */
     const char *ask_command, *log, *messages;
     const char *container, *runtime;
-    const char *against;
+    const char *against, *since;
     bool trace, fail_on_denial, no_preload, best_effort;
     bool json, write, user, seatbelt, print, project, remove, yes;
+    bool no_undo, keep_denials, dry_run, undo_on_failure;
+    bool force, stat, whole_session, list, clear;
     char **operands; /* ends in NULL */
     int operand_count;
+    int operands_before_dashes; /* all of them, if there is no "--" */
 };
 
 struct command {

@@ -33,6 +33,14 @@ static const struct option_spec table[] = {
      FIELD(no_preload)},
     {"best-effort", 0, NULL, "run even if some rules cannot be held, and list them", OPTION_FLAG,
      FIELD(best_effort)},
+    {"dry-run", 0, NULL, "list the changes to files, and keep none of them", OPTION_FLAG,
+     FIELD(dry_run)},
+    {"undo-on-failure", 0, NULL, "put the files back if the command fails", OPTION_FLAG,
+     FIELD(undo_on_failure)},
+    {"no-undo", 0, NULL, "keep no journal, so that the run cannot be undone", OPTION_FLAG,
+     FIELD(no_undo)},
+    {"keep-denials", 0, NULL, "enforce deny and ask rules; lift only the lack of an allow",
+     OPTION_FLAG, FIELD(keep_denials)},
     {"container", 0, "IMAGE", "run in a throw-away Podman or Docker container", OPTION_SINGLE,
      FIELD(container)},
     {"runtime", 0, "NAME", "the container's OCI runtime, such as runsc", OPTION_SINGLE,
@@ -41,6 +49,14 @@ static const struct option_spec table[] = {
      FIELD(against)},
     {"seatbelt", 0, NULL, "print the policy as a macOS sandbox profile", OPTION_FLAG,
      FIELD(seatbelt)},
+    {"since", 0, "RUN", "take RUN and all later runs", OPTION_SINGLE, FIELD(since)},
+    {"whole-session", 0, NULL, "take all runs of the latest session", OPTION_FLAG,
+     FIELD(whole_session)},
+    {"stat", 0, NULL, "list the changed files, without their content", OPTION_FLAG, FIELD(stat)},
+    {"force", 0, NULL, "go on even if files have changed since", OPTION_FLAG, FIELD(force)},
+    {"list", 0, NULL, "list the journals, and the space that they take", OPTION_FLAG, FIELD(list)},
+    {"clear", 0, NULL, "delete the journals of all workspaces, to free space", OPTION_FLAG,
+     FIELD(clear)},
     {"json", 0, NULL, "print JSON", OPTION_FLAG, FIELD(json)},
     {"write", 0, NULL, "add the rules to the policy", OPTION_FLAG, FIELD(write)},
     {"user", 0, NULL, "edit your own rules for this workspace, not .cordon.ini", OPTION_FLAG,
@@ -162,6 +178,7 @@ int options_parse(const struct command *command, int count, char **words, struct
         if (only_operands || word[0] != '-' || word[1] == '\0' ||
             is_programs_word(command, options, word)) {
             options->operands[options->operand_count++] = word;
+            options->operands_before_dashes += !only_operands;
             only_operands |= command->runs_program;
         } else if (strcmp(word, "--") == 0) {
             only_operands = true;

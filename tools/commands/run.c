@@ -221,7 +221,7 @@ static int audit_main(const struct options *options)
 #define RUN_USAGE "[OPTIONS] [--] COMMAND [ARG...]"
 #define RUN_OPTIONS                                                                              \
     "command " POLICY_OPTIONS " limit ask-command log trace messages fail-on-denial no-preload " \
-    "best-effort container runtime"
+    "best-effort dry-run undo-on-failure no-undo container runtime"
 #define RUN_STATUSES                                                                  \
     "The exit status is the command's own, or 124 for a denial under\n"               \
     "--fail-on-denial, 125 if Cordon failed and the command did not run, 126 if it\n" \
@@ -250,7 +250,7 @@ const struct command command_audit = {
     .help = "Runs a command and reports what the policy would have denied. Only the\n"
             "administrator's denials are enforced: what the command changes is really changed.\n"
             "Afterwards, 'cordon learn' proposes the rules that it needed.\n\n" RUN_STATUSES,
-    .options = RUN_OPTIONS,
+    .options = RUN_OPTIONS " keep-denials",
     .runs_program = true,
     .main = audit_main,
 };

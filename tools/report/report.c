@@ -7,6 +7,7 @@
 #include "tools/report/caller.h"
 #include "tools/report/printer.h"
 #include "tools/report/repositories.h"
+#include "tools/undo/store.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -23,6 +24,7 @@ enum book { BOOK_DENIED, BOOK_QUIET, BOOK_ALLOWED, BOOK_COUNT };
 struct report {
     struct report_settings settings;
     struct asker *asker;
+    struct journal_settings journal;
     pthread_mutex_t lock; /* of all that follows */
     bool begun, closed;
     struct log_writer log;
@@ -391,6 +393,27 @@ struct observer report_observer(struct report *report)
                              .closed = on_closed};
 }
 
+static void name_journal(struct report *report)
+{
+    const struct report_settings *settings = &report->settings;
+    const char *argv[RECORD_LIST_LIMIT + 1];
+    char words[COMMAND_BYTES];
+    cut_list(settings->argv, argv, words);
+    struct label label = {.run = report->log.run.id,
+                          .time = time(NULL),
+                          .workspace = settings->project->places.workspace,
+                          .cwd = settings->project->places.cwd,
+                          .session = settings->project->session,
+                          .argv = argv};
+    undo_store_name(settings->project, &label, &report->journal);
+    report->journal.strict = settings->options->dry_run;
+}
+
+const struct journal_settings *report_journal(const struct report *report)
+{
+    return &report->journal;
+}
+
 int report_new(const struct report_settings *settings, struct report **result,
                struct problem *problem)
 {
@@ -415,6 +438,8 @@ int report_new(const struct report_settings *settings, struct report **result,
         report_free(report);
         return error;
     }
+    if (!settings->options->no_undo)
+        name_journal(report);
     *result = report;
     return 0;
 }
@@ -429,5 +454,6 @@ void report_free(struct report *report)
         tally_release(&report->tallies[book]);
     asker_free(report->asker);
     staged_release(&report->staged);
+    undo_store_release(&report->journal);
     free(report);
 }

@@ -1,6 +1,7 @@
 /* Turns a run's events into messages, questions and its log. */
 #pragma once
 
+#include "interpose/journal/journal.h"
 #include "interpose/observer.h"
 #include "tools/project/project.h"
 
@@ -19,6 +20,9 @@ struct report_settings {
 int report_new(const struct report_settings *settings, struct report **report,
                struct problem *problem);
 void report_free(struct report *report);
+
+/* Where the run's journal is to be kept. Its directory is NULL under --no-undo. */
+const struct journal_settings *report_journal(const struct report *report);
 
 struct observer report_observer(struct report *report);
 

@@ -92,7 +92,7 @@ static bool scan_escape(struct scanner *scanner)
 }
 
 /* Turns the characters that stand for raw bytes, EE BE 80 to EE BF BF, back into those. */
-static void restore_raw_bytes(char *string)
+void record_restore_bytes(char *string)
 {
     unsigned char *from = (unsigned char *)strchr(string, 0xee), *to = from;
     if (!from)
@@ -132,7 +132,7 @@ static bool scan_string(struct scanner *scanner, const char **result)
     }
     *scanner->strings++ = '\0';
     if (!is_plain)
-        restore_raw_bytes(string);
+        record_restore_bytes(string);
     *result = string;
     return true;
 }

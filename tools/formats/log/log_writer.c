@@ -52,6 +52,9 @@ int log_writer_open(struct log_writer *log, const struct project *project, const
 {
     log->project = project;
     log->run.fd = -1;
+    store_choose_id(log->run.id);
+    /* Spares jansson opening /dev/urandom. */
+    json_object_seed(strtoul(log->run.id, NULL, 16));
     log->copy_name = copy_name;
     log->copy = copy_name ? log_writer_open_output("--log", copy_name, problem) : -1;
     return copy_name && log->copy < 0 ? log->copy : 0;
@@ -69,8 +72,6 @@ static void store_failed(struct log_writer *log, int error)
 void log_writer_begin(struct log_writer *log)
 {
     int error = store_create(log->project, &log->run);
-    /* Spares jansson opening /dev/urandom. */
-    json_object_seed(strtoul(log->run.id, NULL, 16));
     if (error < 0)
         store_failed(log, error);
 }

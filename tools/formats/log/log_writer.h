@@ -26,11 +26,11 @@ struct log_writer {
 /* Opens a file that the user named for Cordon's own output, to append to it. */
 int log_writer_open_output(const char *option, const char *path, struct problem *problem);
 
-/* `copy_name` may be NULL. */
+/* Gives the run its id. `copy_name` may be NULL. */
 int log_writer_open(struct log_writer *log, const struct project *project, const char *copy_name,
                     struct problem *problem);
 
-/* Makes the stored log, and with it the run's id. */
+/* Makes the stored log. */
 void log_writer_begin(struct log_writer *log);
 
 bool log_writer_has_room(const struct log_writer *log, enum worth worth);

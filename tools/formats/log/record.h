@@ -64,6 +64,7 @@ struct timestamp record_now(void);
 
 /* Any bytes as a JSON string that record_decode gives back unchanged; NULL for NULL. */
 json_t *record_string(const char *bytes);
+void record_restore_bytes(char *string); /* the way back, in place */
 json_t *record_to_json(const struct record *record);
 
 /* One line of ASCII with its newline, or NULL. The caller frees it. */

@@ -36,10 +36,10 @@ struct listing {
     size_t count;
 };
 
-static uint64_t workspace_key(const struct project *project)
+uint64_t store_workspace_key(const char *workspace)
 {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (const char *next = project->places.workspace; *next; next++)
+    for (const char *next = workspace; *next; next++)
         hash = (hash ^ (unsigned char)*next) * UINT64_C(0x100000001b3);
     return hash;
 }
@@ -55,14 +55,20 @@ static int create_file(const char *path)
     return or_errno(open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600));
 }
 
+void store_choose_id(char id[9])
+{
+    struct timespec now;
+    uint32_t number;
+    clock_gettime(CLOCK_REALTIME, &now);
+    if (getentropy(&number, sizeof number) < 0)
+        number = now.tv_nsec;
+    snprintf(id, 9, "%08" PRIx32, number);
+}
+
 int store_create(const struct project *project, struct stored_run *run)
 {
     struct timespec now;
-    uint32_t id;
     clock_gettime(CLOCK_REALTIME, &now);
-    if (getentropy(&id, sizeof id) < 0)
-        id = now.tv_nsec;
-    snprintf(run->id, sizeof run->id, "%08" PRIx32, id);
     run->fd = -1;
     run->denied = false;
 
@@ -71,7 +77,7 @@ int store_create(const struct project *project, struct stored_run *run)
         return length;
     snprintf(run->path + length, sizeof run->path - length,
              "/%011lld%06ld-%s-%016" PRIx64 QUIET_SUFFIX, (long long)now.tv_sec, now.tv_nsec / 1000,
-             run->id, workspace_key(project));
+             run->id, store_workspace_key(project->places.workspace));
     int fd = create_file(run->path);
     if (fd == -ENOENT) {
         run->path[length] = '\0';
@@ -84,7 +90,7 @@ int store_create(const struct project *project, struct stored_run *run)
     flock(fd, LOCK_EX | LOCK_NB);
     run->fd = fd;
     /* Now, since the command is running and nobody waits. The id serves as the dice. */
-    if (id % PRUNE_ONE_IN == 0)
+    if (strtoul(run->id, NULL, 16) % PRUNE_ONE_IN == 0)
         store_prune(project);
     return 0;
 }
@@ -272,7 +278,7 @@ static bool answers(const struct entry *entry, const char *question, bool ours, 
 int store_answer(const struct project *project, const char *question, bool for_sandbox)
 {
     scoped_listing struct listing listing = {0};
-    uint64_t workspace = workspace_key(project);
+    uint64_t workspace = store_workspace_key(project->places.workspace);
     int error = list_runs(project, &listing);
     if (error < 0)
         return error;

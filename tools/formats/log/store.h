@@ -17,7 +17,13 @@ struct stored_run {
     char path[PATH_MAX];
 };
 
-/* Gives the run its id even if it fails. Now and then it removes old runs. */
+/* A new id for a run. */
+void store_choose_id(char id[9]);
+
+/* What stands for a workspace in the names of stored files. */
+uint64_t store_workspace_key(const char *workspace);
+
+/* The run must have its id. Now and then it removes old runs. */
 int store_create(const struct project *project, struct stored_run *run);
 void store_mark_denied(struct stored_run *run);
 
