@@ -21,6 +21,11 @@ struct observer {
     int (*query)(void *context, const char *question);
     /* A name that git may run code from was made: a `.git`, or a rebase's todo file. */
     void (*made_git_file)(void *context, const char *path);
+    /* The earlier state of a path could not be saved, for a reason that journal_prepare names. The
+     * change was refused if the journal is strict, and otherwise made. May be NULL. */
+    void (*unsaved)(void *context, const char *path, int error);
+    /* The journal has grown by some tens of megabytes more. May be NULL. */
+    void (*journal_grew)(void *context);
     /* A program ran whose calls nobody could see, so the run is only partly recorded. */
     void (*unseen)(void *context, const char *program);
     /* A line for the user that is no decision, without the "cordon: " prefix. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "interpose/event.h"
+#include "interpose/journal/journal.h"
 #include "policy/base/problem.h"
 
 struct observer;
@@ -16,6 +17,7 @@ struct sandbox {
     bool best_effort;
     const char *session_dir; /* private to the runs of one session, or NULL */
     const char *spare_dir;   /* empty, this run's alone and writable by its policy; or NULL */
+    struct journal_settings journal;
     const struct observer *observer;
 };
 

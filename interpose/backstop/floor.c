@@ -305,14 +305,20 @@ static void add_writes(struct walk *walk, const struct node *node)
         return;
     }
     enum cover cover = policy_cover(walk->policy, OP_WRITE, walk->path);
-    if (cover == COVER_ALL) {
+    if (cover != COVER_ALL && cover != COVER_MIXED)
+        return;
+    /* What is journalled gets no rule, so that every change to it comes to the supervisor. */
+    enum cover skipped =
+        walk->floor->journals ? policy_cover(walk->policy, OP_UNDO, walk->path) : COVER_ALL;
+    if (cover == COVER_ALL && skipped == COVER_ALL) {
         bool deletes = policy_cover(walk->policy, OP_DELETE, walk->path) == COVER_ALL;
         grant(walk, node, RIGHT_WRITE | (deletes ? RIGHT_DELETE : 0));
-    }
-    if (cover != COVER_MIXED)
         return;
+    }
     scoped_names struct names named = {0};
-    enum cover others = name_children(walk, OP_WRITE, &named);
+    enum cover others = skipped == COVER_ALL ? skipped : name_children(walk, OP_UNDO, &named);
+    if (others != COVER_NONE && others != COVER_DEEP)
+        others = name_children(walk, OP_WRITE, &named);
     add_named_writes(walk, node, &named);
     if (others != COVER_NONE && others != COVER_DEEP && walk->budget > 0)
         visit_others(walk, node, &named, false, WRITE_LISTING_LIMIT, add_writes_within_budget);

@@ -22,8 +22,9 @@ struct floor_rules {
 #define FLOOR_LATE_RULES 6
 
 struct floor {
-    int abi;     /* 0: there is no Landlock, and the floor is empty */
-    int ruleset; /* the caller's; -1 to plan the floor without making it */
+    int abi;       /* 0: there is no Landlock, and the floor is empty */
+    int ruleset;   /* the caller's; -1 to plan the floor without making it */
+    bool journals; /* leave out of the rules for writing what the policy journals */
     /* A directory that had to be granted for reading although the policy denies part of it, which
      * closes the gate for reads; or "". */
     char exceeded[PATH_MAX];

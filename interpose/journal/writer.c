@@ -168,8 +168,10 @@ static int open_to_save(const struct file_ref *file, const struct stat *status)
     if (fd != -EACCES || fchmodat(file->directory, file->name, mode | S_IRUSR, at_flags) < 0)
         return fd;
     fd = (int)or_errno(openat(file->directory, file->name, flags));
-    fchmodat(file->directory, file->name, mode, at_flags);
-    return fd;
+    if (fchmodat(file->directory, file->name, mode, at_flags) == 0)
+        return fd;
+    scoped_close(&fd);
+    return -errno;
 }
 
 static struct journal_time time_of(struct timespec time)

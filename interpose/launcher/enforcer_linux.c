@@ -14,7 +14,7 @@ static void plan(struct floor *floor, const struct policy *policy)
     /* Inside a sandbox Landlock cannot be probed, so the gates tell. */
     int hello = inside_hello();
     int abi = hello < 0 ? machine_landlock() : (hello & GATE_WRITE) != 0;
-    *floor = (struct floor){.abi = abi, .ruleset = -1};
+    *floor = (struct floor){.abi = abi, .ruleset = -1, .journals = true};
     scoped_fd int home = open(policy_home(policy), O_PATH | O_CLOEXEC);
     floor->spare_mount = fd_mount_id(home); /* as a run would have */
     floor_build(floor, policy, FLOOR_EXACT);

@@ -35,6 +35,11 @@ static void answer(struct received_frame *frame, int connection)
         observer->made_git_file(observer->context, wire_string(&frame->reader));
     else if (frame->kind == FRAME_NOTICE)
         observer->notice(observer->context, wire_string(&frame->reader));
+    else if (frame->kind == FRAME_UNSAVED && observer->unsaved) {
+        const char *path = wire_string(&frame->reader);
+        observer->unsaved(observer->context, path, (int)wire_number(&frame->reader));
+    } else if (frame->kind == FRAME_JOURNAL_GREW && observer->journal_grew)
+        observer->journal_grew(observer->context);
     if (connection >= 0)
         frame_send_number(connection, FRAME_ANSWER,
                           frame->kind == FRAME_QUERY && fd < 0 ? fd : result, fd);

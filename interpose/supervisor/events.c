@@ -129,6 +129,21 @@ void events_git_file(const char *path)
     exchange_text(FRAME_GIT_FILE, path);
 }
 
+void events_unsaved(const char *path, int error)
+{
+    struct frame frame;
+    frame_start(&frame, FRAME_UNSAVED);
+    wire_put_string(&frame.writer, path);
+    wire_put_number(&frame.writer, (uint64_t)error);
+    scoped_frame struct received_frame answer = RECEIVED_FRAME_INIT;
+    exchange(&frame, &answer);
+}
+
+void events_journal_grew(void)
+{
+    exchange_text(FRAME_JOURNAL_GREW, "");
+}
+
 void events_notice(const char *format, ...)
 {
     char text[2 * PATH_MAX];

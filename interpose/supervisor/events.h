@@ -19,6 +19,8 @@ void events_status(enum frame_kind kind, int value);
  * program's own error, and the caller can still be looked up in /proc. */
 void events_decided(const struct event *event);
 void events_git_file(const char *path);
+void events_unsaved(const char *path, int error);
+void events_journal_grew(void);
 void events_notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Returns ANSWER_NONE if a signal interrupts the wait. */

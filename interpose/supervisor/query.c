@@ -1,5 +1,6 @@
 /* Answers questions from inside the sandbox with a descriptor. */
 #include "interpose/supervisor/events.h"
+#include "interpose/supervisor/files/journalling.h"
 #include "interpose/supervisor/handlers.h"
 #include "interpose/supervisor/resolved_path.h"
 #include "policy/base/scoped.h"
@@ -40,5 +41,7 @@ long message_query(struct call *call)
         return error;
     scoped_fd int answer = strcmp(question, "policy") == 0 ? open_policy(call->sandbox->policy)
                                                            : events_query(question);
+    if (strcmp(question, "policy") != 0)
+        journalling_mark(); /* it may have been an undo, which changes files from outside */
     return answer < 0 ? answer : call_return_fd(call, answer, true);
 }

@@ -89,8 +89,9 @@ static bool is_memory_file(const struct stat *status)
 }
 
 /* A file that has lost its name is judged by the name that it had. */
-static int path_of(int fd, char *path)
+int fd_current_path(int fd, char *path, bool *unlinked)
 {
+    *unlinked = false;
     ssize_t length = or_errno(readlinkat(own_fds(), fd_number(fd).text, path, PATH_MAX));
     if (length < 0 || length == PATH_MAX)
         return length < 0 ? (int)length : -ENAMETOOLONG;
@@ -101,12 +102,18 @@ static int path_of(int fd, char *path)
         same_file(path, &status))
         return 0;
     path[kept] = '\0';
+    *unlinked = true;
     if (is_memory_file(&status))
         memmove(path, path + 1, (size_t)kept);
     return 0;
 }
 
-static int path_of_entry(int directory, const char *name, char *path)
+static int path_of(int fd, char *path)
+{
+    return fd_current_path(fd, path, &(bool){false});
+}
+
+int entry_current_path(int directory, const char *name, char *path)
 {
     int error = path_of(directory, path);
     if (error)
@@ -294,7 +301,7 @@ static int walk_to_entry(struct walk *walk, int base, char *path, unsigned flags
         if (error || !S_ISLNK(resolved->status.st_mode) || !follows)
             return error == -ENOENT && flags & LOOKUP_ENTRY ? 0 : error;
 
-        if (!resolved->link[0] && (error = path_of_entry(parent, name, resolved->link)))
+        if (!resolved->link[0] && (error = entry_current_path(parent, name, resolved->link)))
             return error;
         int followed = follow(walk, parent, name, resolved->object, &resolved->status, path);
         if (followed != -EAGAIN) {
@@ -318,7 +325,7 @@ static int check(const struct call *call, const struct resolved_path *resolved)
 static int name_and_check(const struct call *call, struct resolved_path *resolved)
 {
     int error = resolved->parent >= 0 && !is_dots(resolved->name)
-                    ? path_of_entry(resolved->parent, resolved->name, resolved->path)
+                    ? entry_current_path(resolved->parent, resolved->name, resolved->path)
                     : path_of(resolved->object, resolved->path);
     return error ? error : check(call, resolved);
 }

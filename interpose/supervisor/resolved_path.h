@@ -45,6 +45,11 @@ int resolve_descriptor(const struct call *call, int fd, struct resolved_path *re
 
 void resolved_path_close(struct resolved_path *resolved);
 
+/* Each writes up to PATH_MAX bytes, and returns 0 or -errno. A file that has been deleted is
+ * `unlinked`, and gets the path that it had. */
+int fd_current_path(int fd, char *path, bool *unlinked);
+int entry_current_path(int directory, const char *name, char *path);
+
 /* Tells mounts apart; 0 if it is not known. */
 uint64_t fd_mount_id(int fd);
 

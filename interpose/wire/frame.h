@@ -30,6 +30,8 @@ enum frame_kind {
     FRAME_STOPPED,     /* the signal that stopped the program */
     FRAME_SIGNAL,      /* to the supervisor: a signal to pass to the program */
     FRAME_CONNECTION,  /* with a socket, on which each frame is answered */
+    FRAME_UNSAVED,     /* path, errno */
+    FRAME_JOURNAL_GREW,
     FRAME_KINDS,
 };
 

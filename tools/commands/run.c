@@ -125,7 +125,8 @@ static int confine(struct project *project, const struct report_settings *settin
         .argv = settings->argv,
         .envp = envp,
         .preload = library,
-        .audit = settings->audit,
+        .audit = settings->audit && policy_enforced(project->policy) == project->policy,
+        .journal = *report_journal(report),
         .trace = options->trace,
         .best_effort = options->best_effort,
         .session_dir = project->session_dir,
@@ -189,12 +190,23 @@ static int start(const struct options *options, bool audit)
     const char *shell[] = {"/bin/sh", "-c", options->shell_command, NULL};
     char *const *argv = options->shell_command ? (char *const *)shell : options->operands;
     audit |= policy_audits(project.policy);
+    bool keeps_denials = audit && (options->keep_denials || options->dry_run ||
+                                   policy_keeps_denials(project.policy));
+    if (keeps_denials) {
+        scoped_free struct policy *plain = project.policy;
+        project.policy = policy_waive_defaults(plain);
+        if (!project.policy)
+            return command_fail(&(struct problem){"out of memory"}, EXIT_NOT_STARTED);
+    }
     __attribute__((cleanup(release_environment))) struct environment environment =
-        filter_environment(&project, audit);
+        filter_environment(&project, audit && !keeps_denials);
     if (project.outer)
         return nested_run(options, &project, audit, argv, environment.kept);
 
-    if (audit)
+    if (keeps_denials)
+        command_say(
+            "audit mode: deny and ask rules are enforced; what only lacks an allow goes ahead");
+    else if (audit)
         command_say("audit mode: denials are reported, not enforced, so changes are real");
     struct report_settings settings = {
         .options = options,

@@ -1,8 +1,9 @@
-/* Makes every change to a file: takes the lock that it needs, and makes the system call. */
+/* Makes every change to a file: locks, journals, and makes the system call. */
 #include "interpose/supervisor/files/change.h"
 
 #include "interpose/backstop/filter/numbers.h"
 #include "interpose/supervisor/credentials.h"
+#include "interpose/supervisor/files/journalling.h"
 #include "interpose/supervisor/files/name_lock.h"
 #include "interpose/supervisor/files/spare.h"
 #include "interpose/supervisor/net/binder.h"
@@ -29,16 +30,6 @@ static long create(const struct change *change)
     return syscall(SYS_openat2, change->file->parent, change->file->name, &how, sizeof how);
 }
 
-static int make_directory(const struct call *call, const struct change *change)
-{
-    const struct resolved_path *file = change->file;
-    struct floor *floor = &call->supervisor->floor;
-    if (!floor_allows(floor, file->path, RIGHT_WRITE) &&
-        spares_move_into_place(floor, call->sandbox->policy, file, change->mode))
-        return 0;
-    return mkdirat(file->parent, file->name, change->mode);
-}
-
 static int remove_entry(const struct change *change)
 {
     const struct resolved_path *file = change->file;
@@ -46,10 +37,11 @@ static int remove_entry(const struct change *change)
     if (!change->expected)
         return unlinkat(file->parent, file->name, change->flags);
     if (fstatat(file->parent, file->name, &named, AT_SYMLINK_NOFOLLOW) < 0)
-        return errno == ENOENT ? 0 : -1;
+        return -1;
     bool same =
         named.st_dev == change->expected->st_dev && named.st_ino == change->expected->st_ino;
-    return same ? unlinkat(file->parent, file->name, 0) : 0;
+    errno = ENOENT;
+    return same ? unlinkat(file->parent, file->name, 0) : -1;
 }
 
 static long change_entry(const struct call *call, const struct change *change)
@@ -59,7 +51,9 @@ static long change_entry(const struct call *call, const struct change *change)
     case CHANGE_CREATE:
         return or_errno(create(change));
     case CHANGE_MKDIR:
-        return or_errno(make_directory(call, change));
+        return or_errno(mkdirat(file->parent, file->name, change->mode));
+    case CHANGE_MKDIR_SPARE:
+        return spares_move_into_place(&call->supervisor->floor, file, change->mode);
     case CHANGE_MKNOD:
         return or_errno(mknodat(file->parent, file->name, change->mode, 0));
     case CHANGE_SYMLINK:
@@ -121,17 +115,44 @@ static bool changes_names(enum change_kind kind)
     return kind > CHANGE_CREATE && kind <= CHANGE_LINK;
 }
 
+static enum journal_action action_of(const struct change *change)
+{
+    switch (change->kind) {
+    case CHANGE_CREATE:
+        return change->flags & O_EXCL ? ACTION_CREATE : ACTION_WRITE;
+    case CHANGE_OPEN:
+    case CHANGE_TRUNCATE:
+        return ACTION_WRITE;
+    case CHANGE_MKDIR_SPARE:
+        return ACTION_CREATE_TREE;
+    case CHANGE_UNLINK:
+        return ACTION_REMOVE;
+    case CHANGE_RENAME:
+        return change->flags & RENAME_EXCHANGE ? ACTION_EXCHANGE : ACTION_RENAME;
+    case CHANGE_LINK:
+        return ACTION_LINK;
+    default:
+        return change->kind < CHANGE_UNLINK ? ACTION_CREATE : ACTION_METADATA;
+    }
+}
+
 long change_make(const struct call *call, const struct change *change)
 {
     enum change_kind kind = change->kind;
-    bool takes_umask = kind <= CHANGE_MKNOD || kind == CHANGE_BIND;
-    long result = caller_impersonate(call, takes_umask);
+    bool on_entry = kind <= CHANGE_RENAME;
+    struct journalled journalled;
+    long result = journalling_begin(&journalled, action_of(change), change->file, on_entry,
+                                    kind == CHANGE_BIND ? NULL : change->to);
     if (result)
         return result;
-    if (changes_names(kind))
-        name_lock_take(call, kind == CHANGE_BIND || change->expected);
-    result = kind <= CHANGE_RENAME ? change_entry(call, change) : change_object(call, change);
-    if (changes_names(kind))
-        name_lock_release();
+    result = caller_impersonate(call, kind <= CHANGE_MKNOD || kind == CHANGE_BIND);
+    if (!result) {
+        if (changes_names(kind))
+            name_lock_take(call, kind == CHANGE_BIND || change->expected);
+        result = on_entry ? change_entry(call, change) : change_object(call, change);
+        if (changes_names(kind))
+            name_lock_release();
+    }
+    journalling_end(&journalled, result >= 0);
     return result;
 }

@@ -5,13 +5,14 @@
 
 enum change_kind {
     /* These act on the directory entry of `file`. */
-    CHANGE_CREATE,  /* flags, mode: opens with O_CREAT, and returns a descriptor */
-    CHANGE_MKDIR,   /* mode */
-    CHANGE_MKNOD,   /* mode */
-    CHANGE_SYMLINK, /* text */
-    CHANGE_BIND,    /* fd: a Unix socket; text: the path as given; to: the working directory */
-    CHANGE_UNLINK,  /* flags; and with `expected`, only if the name is still that file's */
-    CHANGE_RENAME,  /* to, flags */
+    CHANGE_CREATE,      /* flags, mode: opens with O_CREAT, and returns a descriptor */
+    CHANGE_MKDIR,       /* mode */
+    CHANGE_MKDIR_SPARE, /* mode: the same, by moving a spare directory into place */
+    CHANGE_MKNOD,       /* mode */
+    CHANGE_SYMLINK,     /* text */
+    CHANGE_BIND,        /* fd: a Unix socket; text: the path as given; to: the working directory */
+    CHANGE_UNLINK, /* flags; and with `expected`, ENOENT unless the name is still that file's */
+    CHANGE_RENAME, /* to, flags */
     /* These act on the object of `file`, whatever name it has by now. */
     CHANGE_LINK,         /* to */
     CHANGE_OPEN,         /* flags: opens a regular file for writing, and returns a descriptor */

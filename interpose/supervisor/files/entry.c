@@ -1,6 +1,7 @@
 /* Serves the calls that add or remove one name: mkdir, mknod, symlink, unlink and rmdir. */
 #include "interpose/supervisor/files/change.h"
 #include "interpose/supervisor/files/path_arg.h"
+#include "interpose/supervisor/files/spare.h"
 #include "interpose/supervisor/handlers.h"
 #include "policy/base/scoped.h"
 
@@ -38,8 +39,11 @@ long entry_mkdir(struct call *call)
         return failed(call, error);
     if (change_may_continue(call, arg.resolved.path))
         return CALL_CONTINUE;
-    return change_make(
-        call, &(struct change){CHANGE_MKDIR, &arg.resolved, .mode = (mode_t)call->args[2]});
+    struct change change = {CHANGE_MKDIR_SPARE, &arg.resolved, .mode = (mode_t)call->args[2]};
+    if (spares_can_serve(call, arg.resolved.path) && change_make(call, &change) == 0)
+        return 0;
+    change.kind = CHANGE_MKDIR;
+    return change_make(call, &change);
 }
 
 long entry_mknod(struct call *call)

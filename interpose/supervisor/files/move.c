@@ -91,7 +91,8 @@ static int link_object(const struct call *call, const struct resolved_path *from
 static int unlink_if_same(const struct call *call, const struct resolved_path *entry,
                           const struct stat *expected)
 {
-    return (int)change_make(call, &(struct change){CHANGE_UNLINK, entry, .expected = expected});
+    long result = change_make(call, &(struct change){CHANGE_UNLINK, entry, .expected = expected});
+    return result == -ENOENT ? 0 : (int)result;
 }
 
 static int move_directory(const struct move *move)
@@ -203,7 +204,8 @@ long move_rename(struct call *call)
     unsigned flags = (unsigned)call->args[4];
     if (flags != 0 && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE)
         return -EINVAL; /* which is also how a file system says that it has no whiteouts */
-    struct move move = {call, call->sandbox->policy, PATH_ARG_INIT, PATH_ARG_INIT, flags};
+    struct move move = {call, policy_enforced(call->sandbox->policy), PATH_ARG_INIT, PATH_ARG_INIT,
+                        flags};
     int error = serve_rename(&move);
     path_arg_close(&move.from);
     path_arg_close(&move.to);

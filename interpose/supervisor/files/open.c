@@ -216,7 +216,7 @@ static long open_path_substitute(const struct call *call, const struct opening *
     if (!S_ISDIR(mode) && !S_ISREG(mode)) /* opening a device or a FIFO has side effects */
         return -ENOSYS;
     struct decision decision = path_arg_decide(call, arg, &(struct request){.op = OP_READ});
-    if (decision.verdict != VERDICT_ALLOW && (!call->sandbox->audit || decision.binding))
+    if (decision_is_enforced(decision, call->sandbox->audit))
         return -ENOSYS;
     /* O_NONBLOCK, so as not to wait for a lease. */
     int fd = reopen(call, &(struct opening){.flags = O_RDONLY | O_NONBLOCK}, resolved);

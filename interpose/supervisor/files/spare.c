@@ -2,6 +2,7 @@
 #include "interpose/supervisor/files/spare.h"
 
 #include "interpose/supervisor/credentials.h"
+#include "interpose/supervisor/supervisor.h"
 #include "policy/base/scoped.h"
 
 #include <fcntl.h>
@@ -130,17 +131,33 @@ void spares_stop_for_speed(void)
     pthread_mutex_unlock(&spares.lock);
 }
 
-bool spares_move_into_place(struct floor *floor, const struct policy *policy,
-                            const struct resolved_path *resolved, mode_t mode)
+/* With the lock held. A directory that can be read through the floor needs a spare only for speed.
+ */
+static bool has_spare(const struct floor *floor, const char *path, bool *for_speed)
 {
+    *for_speed = spares.count && floor_allows(floor, path, RIGHT_READ);
+    return spares.count && (!*for_speed || spares.left_for_speed);
+}
+
+bool spares_can_serve(const struct call *call, const char *path)
+{
+    const struct floor *floor = &call->supervisor->floor;
     if (!floor->spare_mount || credentials_differ())
         return false;
+    bool for_speed;
     pthread_mutex_lock(&spares.lock);
-    bool for_speed = spares.count && floor_allows(floor, resolved->path, RIGHT_READ);
-    bool placed = spares.count && (!for_speed || spares.left_for_speed) &&
-                  policy_cover(policy, OP_DELETE, resolved->path) == COVER_ALL &&
-                  move_last(floor, resolved, mode);
-    spares.left_for_speed -= placed && for_speed;
+    bool available = has_spare(floor, path, &for_speed);
     pthread_mutex_unlock(&spares.lock);
-    return placed;
+    return available && !floor_allows(floor, path, RIGHT_WRITE) &&
+           policy_cover(call->sandbox->policy, OP_DELETE, path) == COVER_ALL;
+}
+
+int spares_move_into_place(struct floor *floor, const struct resolved_path *resolved, mode_t mode)
+{
+    bool for_speed;
+    pthread_mutex_lock(&spares.lock);
+    bool moved = has_spare(floor, resolved->path, &for_speed) && move_last(floor, resolved, mode);
+    spares.left_for_speed -= moved && for_speed;
+    pthread_mutex_unlock(&spares.lock);
+    return moved ? 0 : -EAGAIN;
 }

@@ -21,7 +21,9 @@ void spares_make_awaited(const struct floor *floor);
  */
 void spares_stop_for_speed(void);
 
-/* With the names locked and the caller's umask taken: makes the directory, exactly as mkdir would,
- * or returns false having done nothing. */
-bool spares_move_into_place(struct floor *floor, const struct policy *policy,
-                            const struct resolved_path *resolved, mode_t mode);
+/* Whether a new directory at this path may be a spare, and one is left for it. */
+bool spares_can_serve(const struct call *call, const char *path);
+
+/* After that, with the name lock and the caller's umask taken: makes the directory exactly as mkdir
+ * would, or returns -EAGAIN having done nothing. */
+int spares_move_into_place(struct floor *floor, const struct resolved_path *resolved, mode_t mode);

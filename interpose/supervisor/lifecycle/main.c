@@ -5,6 +5,7 @@
 #include "interpose/supervisor/credentials.h"
 #include "interpose/supervisor/events.h"
 #include "interpose/supervisor/files/inherited_fds.h"
+#include "interpose/supervisor/files/journalling.h"
 #include "interpose/supervisor/files/spare.h"
 #include "interpose/supervisor/lifecycle/environment.h"
 #include "interpose/supervisor/lifecycle/leftovers.h"
@@ -65,6 +66,7 @@ static unsigned choose_switches(const struct sandbox *sandbox, const struct floo
 static int open_floor(const struct sandbox *sandbox, struct floor *floor)
 {
     floor->abi = machine_landlock();
+    floor->journals = sandbox->journal.directory != NULL;
     floor->ruleset = floor->abi ? landlock_new(floor->abi, true) : -1;
     if (floor->abi && floor->ruleset < 0)
         return floor->ruleset;
@@ -128,6 +130,8 @@ static int prepare(struct run *run, char ***envp, struct problem *problem)
         return cannot("start the supervisor", run->wake, problem);
     if ((error = floor_build_writes(floor, sandbox->policy, kind_of_floor())))
         return cannot("set up the sandbox", error, problem);
+    if ((error = journalling_start(sandbox, floor)))
+        return cannot("start the supervisor", error, problem);
     spares_make_for_speed(sandbox, floor);
     const char *const *variables;
     if ((error = net_prepare(sandbox, &variables, problem)))
@@ -254,6 +258,7 @@ static void linger(struct run *run)
     startup_fds_silence(STDERR_FILENO);
     run->lingers = true;
     run->launcher = -1;
+    journalling_close();
     events_status(FRAME_LINGERS, run->status);
 }
 
@@ -327,6 +332,7 @@ void supervisor_main(const struct sandbox *sandbox, int socket, int launcher,
     if (start.result == START_OK) {
         settle(&run, start.error);
         serve(&run);
+        journalling_close();
         events_status(FRAME_FINISHED, run.status);
     } else {
         report_failure(socket, &start);

@@ -1,0 +1,115 @@
+/* Keeps the run's journal, and the lock under which journalled changes are made. */
+#include "interpose/supervisor/files/journalling.h"
+
+#include "interpose/supervisor/credentials.h"
+#include "interpose/supervisor/events.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Each time that the journal grows by this much, older ones may be pruned to make room. */
+#define GROWTH_STEP (32 << 20)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct journal *journal;
+static uint64_t reported_size;
+
+int journalling_start(const struct sandbox *sandbox, const struct floor *floor)
+{
+    if (!sandbox->journal.directory)
+        return 0;
+    journal = journal_new(&sandbox->journal, sandbox->policy);
+    /* A Landlock rule follows its directory, even to a journalled name. */
+    for (size_t i = 0; journal && i < floor->writes.count; i++)
+        if (floor->writes.list[i].path[1] && strncmp(floor->writes.list[i].path, "/dev/", 5) != 0)
+            journal_add_unseen(journal, floor->writes.list[i].path);
+    return journal ? 0 : -ENOMEM;
+}
+
+void journalling_mark(void)
+{
+    pthread_mutex_lock(&lock);
+    if (journal)
+        journal_mark(journal);
+    pthread_mutex_unlock(&lock);
+}
+
+void journalling_close(void)
+{
+    pthread_mutex_lock(&lock);
+    if (journal)
+        journal_close(journal);
+    pthread_mutex_unlock(&lock);
+}
+
+/* The path is read again, since a directory may have been renamed before the lock was taken. */
+static int describe(const struct resolved_path *resolved, bool on_entry, char *path, char *name,
+                    struct file_ref *file)
+{
+    *file =
+        (struct file_ref){on_entry ? resolved->parent : AT_FDCWD, name, !on_entry, .path = path};
+    if (!on_entry) {
+        strcpy(name, fd_proc_path(resolved->object).text);
+        return fd_current_path(resolved->object, path, &file->unlinked);
+    }
+    snprintf(name, LONGEST_NAME + 2, "%.*s", (int)strcspn(resolved->name, "/"), resolved->name);
+    return entry_current_path(resolved->parent, name, path);
+}
+
+static void unlock(const struct journalled *journalled)
+{
+    bool grew = journal_size(journal) >= reported_size + GROWTH_STEP;
+    if (grew)
+        reported_size = journal_size(journal);
+    pthread_mutex_unlock(&lock);
+    const struct journal_change *change = &journalled->change;
+    if (journalled->unsaved)
+        events_unsaved(change->to.path ? change->to.path : change->file.path, journalled->unsaved);
+    if (grew)
+        events_journal_grew();
+}
+
+int journalling_begin(struct journalled *journalled, enum journal_action action,
+                      const struct resolved_path *file, bool on_entry,
+                      const struct resolved_path *to)
+{
+    struct journal_change *change = &journalled->change;
+    *change = (struct journal_change){.action = action};
+    journalled->locked = false;
+    journalled->unsaved = 0;
+    if (!journal)
+        return 0;
+    credentials_suspend();
+    pthread_mutex_lock(&lock);
+    int error = describe(file, on_entry, journalled->paths[0], journalled->names[0], &change->file);
+    if (!error && to)
+        error = describe(to, true, journalled->paths[1], journalled->names[1], &change->to);
+    /* A rename or a removal may be of a directory with a Landlock rule, which the journal tracks.
+     */
+    bool concerns_journal =
+        !error && (to || action == ACTION_REMOVE || action == ACTION_CREATE_TREE ||
+                   journal_covers(journal, change->file.path));
+    if (concerns_journal)
+        error = journal_prepare(journal, change, &journalled->unsaved);
+    journalled->locked = concerns_journal && !error;
+    if (!journalled->locked)
+        unlock(journalled);
+    return error;
+}
+
+void journalling_end(struct journalled *journalled, bool made)
+{
+    if (!journalled->locked)
+        return;
+    if (made) {
+        journal_commit(journal, &journalled->change);
+    } else {
+        credentials_suspend();
+        journal_cancel(journal);
+        journalled->unsaved = 0;
+    }
+    unlock(journalled);
+}
