@@ -1,10 +1,10 @@
 /*
- * Lays the floor. Only directories that the policy makes mixed are looked into, so the work does
- * not grow with the size of any tree.
+ * Builds the Landlock ruleset (the floor) from the policy. Only mixed directories, which contain
+ * both allowed and denied names, are listed, so the work does not grow with the size of any tree.
  */
 #include "interpose/backstop/floor.h"
 
-#include "interpose/supervisor/resolved_path.h"
+#include "interpose/system/fd.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 
@@ -18,15 +18,14 @@
  * So can reading, except for directories and programs, because execve needs the rule. */
 #define WRITE_BUDGET 48
 #define WRITE_LISTING_LIMIT 128
-#define WRITE_CROWD \
-    12 /* mixed directories in one, such as submodules, past which none is entered */
+/* If a directory has more mixed subdirectories than this, such as submodules, none is entered. */
+#define MAX_MIXED_CHILDREN 12
 #define READ_FILE_BUDGET 256
 /* A rule pins its inode, so deleting the file would free no space until the sandbox ends. */
 #define LARGEST_PINNED_FILE (1024 * 1024)
 
 struct walk {
     struct floor *floor;
-    struct floor_rules *grants;
     const struct policy *policy;
     char path[PATH_MAX];
     int budget;
@@ -100,20 +99,19 @@ static void grant(struct walk *walk, const struct node *node, unsigned rights)
     if (floor->ruleset >= 0 &&
         landlock_grant(floor->ruleset, floor->abi, node->fd, is_directory, rights) < 0)
         return;
-    struct floor_rules *grants = walk->grants;
-    struct floor_rule *list = reallocarray(grants->list, grants->count + 1, sizeof *list);
+    struct floor_rule *list = reallocarray(floor->rules, floor->rule_count + 1, sizeof *list);
     char *path = list ? strdup(walk->path) : NULL;
     if (list)
-        grants->list = list;
+        floor->rules = list;
     if (!path) {
         walk->error = -ENOMEM;
         return;
     }
-    list[grants->count++] =
+    list[floor->rule_count++] =
         (struct floor_rule){path, rights, node->status.st_dev, node->status.st_ino};
 }
 
-static void exceed(struct walk *walk, const struct node *node)
+static void grant_beyond_policy(struct walk *walk, const struct node *node)
 {
     if (!walk->floor->exceeded[0])
         memcpy(walk->floor->exceeded, walk->path, strlen(walk->path) + 1);
@@ -221,30 +219,30 @@ static void grant_reading(struct walk *walk, const struct node *node)
 }
 
 /* Whether a directory that is made here later can be given a spare. */
-static bool await(struct walk *walk, const struct node *node)
+static bool reserve_spare(struct walk *walk, const struct node *node)
 {
     struct floor *floor = walk->floor;
     bool can = floor->spare_mount && fd_mount_id(node->fd) == floor->spare_mount;
-    floor->awaited |= can;
+    floor->needs_spares |= can;
     return can;
 }
 
 static visitor add_reads;
 
-/* Returns false if a program could appear here that no rule laid now would cover. */
+/* Returns false if a program could appear here that no rule added now would cover. */
 static bool add_mixed_reads(struct walk *walk, const struct node *node)
 {
     scoped_names struct names named = {0};
     enum cover others = name_children(walk, OP_READ, &named);
     /* What may be written in /dev is devices, which come and go, and are no programs. */
-    bool holds_programs = strcmp(walk->path, "/dev") != 0;
-    if (holds_programs && name_children(walk, OP_WRITE, &named) != COVER_NONE)
+    bool may_have_programs = strcmp(walk->path, "/dev") != 0;
+    if (may_have_programs && name_children(walk, OP_WRITE, &named) != COVER_NONE)
         return false;
     for (size_t i = 0; i < named.count; i++) {
         const char *name = named.list[i];
         if (child_cover(walk, OP_READ, name) != COVER_NONE &&
-            !visit_child(walk, node->fd, name, add_reads) && holds_programs &&
-            child_cover(walk, OP_WRITE, name) != COVER_NONE && !await(walk, node))
+            !visit_child(walk, node->fd, name, add_reads) && may_have_programs &&
+            child_cover(walk, OP_WRITE, name) != COVER_NONE && !reserve_spare(walk, node))
             return false;
     }
     if (others != COVER_NONE)
@@ -264,7 +262,7 @@ static void add_reads(struct walk *walk, const struct node *node)
     if (cover == COVER_ALL)
         grant_reading(walk, node);
     else if (cover == COVER_DEEP || (cover == COVER_MIXED && !add_mixed_reads(walk, node)))
-        exceed(walk, node);
+        grant_beyond_policy(walk, node);
 }
 
 /* The supervisor opens the pseudo-terminal multiplexer, to learn which terminals are the
@@ -284,16 +282,16 @@ static void add_writes_within_budget(struct walk *walk, const struct node *node)
 
 static void add_named_writes(struct walk *walk, const struct node *node, const struct names *named)
 {
-    const char *mixed[WRITE_CROWD];
+    const char *mixed[MAX_MIXED_CHILDREN];
     size_t count = 0;
     for (size_t i = 0; i < named->count; i++) {
         enum cover cover = child_cover(walk, OP_WRITE, named->list[i]);
-        if (cover == COVER_MIXED && count++ < WRITE_CROWD)
+        if (cover == COVER_MIXED && count++ < MAX_MIXED_CHILDREN)
             mixed[count - 1] = named->list[i];
         else if (cover != COVER_MIXED && cover != COVER_NONE)
             visit_child(walk, node->fd, named->list[i], add_writes);
     }
-    for (size_t i = 0; i < count && count <= WRITE_CROWD; i++)
+    for (size_t i = 0; i < count && count <= MAX_MIXED_CHILDREN; i++)
         visit_child(walk, node->fd, mixed[i], add_writes);
 }
 
@@ -324,7 +322,7 @@ static void add_writes(struct walk *walk, const struct node *node)
         visit_others(walk, node, &named, false, WRITE_LISTING_LIMIT, add_writes_within_budget);
 }
 
-static void add_loose_writes(struct walk *walk, const struct node *node)
+static void add_best_effort_writes(struct walk *walk, const struct node *node)
 {
     scoped_names struct names named = {0};
     if (!S_ISDIR(node->status.st_mode)) {
@@ -336,70 +334,47 @@ static void add_loose_writes(struct walk *walk, const struct node *node)
     } else {
         for (size_t i = 0; i < named.count; i++)
             if (child_cover(walk, OP_WRITE, named.list[i]) != COVER_NONE)
-                visit_child(walk, node->fd, named.list[i], add_loose_writes);
+                visit_child(walk, node->fd, named.list[i], add_best_effort_writes);
     }
 }
 
 static void add_audited_reads(struct walk *walk, const struct node *root)
 {
-    (policy_has(walk->policy, TRAIT_ADMIN_LIMITS_READS) ? exceed : grant_reading)(walk, root);
+    (policy_has(walk->policy, TRAIT_ADMIN_LIMITS_READS) ? grant_beyond_policy
+                                                        : grant_reading)(walk, root);
 }
 
-static void add_loose_reads(struct walk *walk, const struct node *root)
+static void add_best_effort_reads(struct walk *walk, const struct node *root)
 {
     walk->unsupervised = true;
     add_reads(walk, root);
     grant(walk, root, RIGHT_LIST);
 }
 
-static int walk_from_root(struct floor *floor, struct floor_rules *grants,
-                          const struct policy *policy, visitor *visit)
+int floor_build(struct floor *floor, const struct policy *policy, enum floor_kind kind)
 {
+    static visitor *const read_visitors[] = {[FLOOR_EXACT] = add_reads,
+                                             [FLOOR_AUDIT] = add_audited_reads,
+                                             [FLOOR_BEST_EFFORT] = add_best_effort_reads};
     if (!floor->abi)
         return 0;
     scoped_fd int fd = open("/", O_PATH | O_CLOEXEC);
     struct node root = {.fd = fd};
     if (fd < 0 || fstat(fd, &root.status) < 0)
         return -errno;
-    int budget = grants == &floor->reads ? READ_FILE_BUDGET : WRITE_BUDGET;
-    struct walk walk = {
-        .floor = floor, .grants = grants, .policy = policy, .path = "/", .budget = budget};
-    visit(&walk, &root);
+    struct walk walk = {.floor = floor, .policy = policy, .path = "/", .budget = READ_FILE_BUDGET};
+    read_visitors[kind](&walk, &root);
+    walk.budget = WRITE_BUDGET;
+    (kind == FLOOR_BEST_EFFORT ? add_best_effort_writes : add_writes)(&walk, &root);
     return walk.error;
-}
-
-int floor_build_reads(struct floor *floor, const struct policy *policy, enum floor_kind kind)
-{
-    static visitor *const visitors[] = {[FLOOR_EXACT] = add_reads,
-                                        [FLOOR_AUDIT] = add_audited_reads,
-                                        [FLOOR_BEST_EFFORT] = add_loose_reads};
-    return walk_from_root(floor, &floor->reads, policy, visitors[kind]);
-}
-
-int floor_build_writes(struct floor *floor, const struct policy *policy, enum floor_kind kind)
-{
-    return walk_from_root(floor, &floor->writes, policy,
-                          kind == FLOOR_BEST_EFFORT ? add_loose_writes : add_writes);
-}
-
-int floor_build(struct floor *floor, const struct policy *policy, enum floor_kind kind)
-{
-    int error = floor_build_reads(floor, policy, kind);
-    return error ? error : floor_build_writes(floor, policy, kind);
-}
-
-static void release_grants(struct floor_rules *grants)
-{
-    for (size_t i = 0; i < grants->count; i++)
-        free(grants->list[i].path);
-    free(grants->list);
-    *grants = (struct floor_rules){0};
 }
 
 void floor_release(struct floor *floor)
 {
-    release_grants(&floor->reads);
-    release_grants(&floor->writes);
+    while (floor->rule_count)
+        free(floor->rules[--floor->rule_count].path);
+    free(floor->rules);
+    floor->rules = NULL;
 }
 
 void floor_add_late(struct floor *floor, const char *path, const struct stat *status)
@@ -412,16 +387,16 @@ void floor_add_late(struct floor *floor, const char *path, const struct stat *st
     floor->late_count++;
 }
 
-static bool any_holds(const struct floor_rule *grants, size_t count, const char *path,
-                      enum right right)
+static bool any_grants(const struct floor_rule *rules, size_t count, const char *path,
+                       enum right right)
 {
-    for (const struct floor_rule *held = grants; count--; held++) {
-        if (!(held->rights & right) || !path_beneath(path, held->path))
+    for (const struct floor_rule *rule = rules; count--; rule++) {
+        if (!(rule->rights & right) || !path_beneath(path, rule->path))
             continue;
         /* The rule is on the inode, and the name may have been given to another since. */
         struct stat status;
-        if (lstat(held->path, &status) == 0 && status.st_dev == held->device &&
-            status.st_ino == held->inode)
+        if (lstat(rule->path, &status) == 0 && status.st_dev == rule->device &&
+            status.st_ino == rule->inode)
             return true;
     }
     return false;
@@ -429,7 +404,6 @@ static bool any_holds(const struct floor_rule *grants, size_t count, const char 
 
 bool floor_allows(const struct floor *floor, const char *path, enum right right)
 {
-    return any_holds(floor->reads.list, floor->reads.count, path, right) ||
-           any_holds(floor->writes.list, floor->writes.count, path, right) ||
-           any_holds(floor->late, floor->late_count, path, right);
+    return any_grants(floor->rules, floor->rule_count, path, right) ||
+           any_grants(floor->late, floor->late_count, path, right);
 }

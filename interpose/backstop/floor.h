@@ -1,4 +1,4 @@
-/* The floor: a Landlock ruleset that holds what the policy allows entirely. */
+/* The floor: a Landlock ruleset that grants the subtrees in which the policy denies nothing. */
 #pragma once
 
 #include "interpose/backstop/landlock.h"
@@ -14,11 +14,6 @@ struct floor_rule {
     ino_t inode;
 };
 
-struct floor_rules {
-    struct floor_rule *list;
-    size_t count;
-};
-
 #define FLOOR_LATE_RULES 6
 
 struct floor {
@@ -28,9 +23,10 @@ struct floor {
     /* A directory that had to be granted for reading although the policy denies part of it, which
      * closes the gate for reads; or "". */
     char exceeded[PATH_MAX];
-    struct floor_rules reads, writes; /* by the half that laid them */
-    uint64_t spare_mount;             /* the caller's: where spare directories can be had, or 0 */
-    bool awaited; /* a writable name that does not exist yet will need a spare to be readable */
+    struct floor_rule *rules;
+    size_t rule_count;
+    uint64_t spare_mount; /* the caller's: where spare directories can be had, or 0 */
+    bool needs_spares; /* a writable directory that does not exist yet needs one to be readable */
     struct floor_rule late[FLOOR_LATE_RULES]; /* the spares that have been placed */
     _Atomic size_t late_count;
 };
@@ -38,20 +34,15 @@ struct floor {
 enum floor_kind {
     FLOOR_EXACT,
     FLOOR_AUDIT,       /* all reading is granted */
-    FLOOR_BEST_EFFORT, /* no supervisor will serve the rest, so mixed directories are granted whole
-                        */
+    FLOOR_BEST_EFFORT, /* there is no supervisor, so mixed directories are granted whole */
 };
 
 /* Set `abi` and `ruleset` first. */
 int floor_build(struct floor *floor, const struct policy *policy, enum floor_kind kind);
 void floor_release(struct floor *floor);
 
-/* The halves of floor_build, which two threads may run at once. Only the first sets `exceeded` and
- * `awaited`. */
-int floor_build_reads(struct floor *floor, const struct policy *policy, enum floor_kind kind);
-int floor_build_writes(struct floor *floor, const struct policy *policy, enum floor_kind kind);
-
-/* A directory with every right has come to this path. One thread at a time. */
+/* Records that a spare directory, with every right, was moved to this path. Not thread-safe, but
+ * floor_allows may run meanwhile. */
 void floor_add_late(struct floor *floor, const char *path, const struct stat *status);
 
 /* Whether the kernel would grant one right on a resolved path. */

@@ -13,7 +13,7 @@ int machine_landlock(void);
 bool machine_takes_fds(void);
 
 /* Why a supervisor could not read its callers here, with the remedy; or NULL if it could. */
-const char *machine_hides_callers(void);
+const char *machine_why_unsupported(bool has_cap_sys_ptrace);
 
 /* The cause and remedy for an error from filter_install. */
 const char *machine_explain_listener(int error);

@@ -4,7 +4,7 @@
 #include "interpose/launcher/inside.h"
 #include "interpose/protocol.h"
 #include "interpose/sandbox.h"
-#include "interpose/supervisor/resolved_path.h"
+#include "interpose/system/fd.h"
 #include "policy/base/scoped.h"
 
 #include <fcntl.h>

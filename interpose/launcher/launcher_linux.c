@@ -200,9 +200,9 @@ static int abort_run(const struct launcher *launcher, int error)
     poll(&(struct pollfd){pidfd, POLLIN, 0}, 1, error == -EPIPE ? 200 : 0);
     int status = SIGKILL;
     bool supervisor_died = waitpid(launcher->supervisor, &status, WNOHANG) > 0 && status != 0;
-    struct descendants orphans = {.spared = launcher->prior_children,
-                                  .spared_count = launcher->prior_count};
-    /* A process that forks and exits quickly can slip one census, so two must find nothing. */
+    struct descendants orphans = {.excluded = launcher->prior_children,
+                                  .excluded_count = launcher->prior_count};
+    /* A process that forks and exits quickly can slip one scan, so two must find nothing. */
     for (int empty = 0; empty < 2; empty = orphans.count ? 0 : empty + 1) {
         descendants_signal(&orphans, SIGKILL);
         while (waitpid(-1, NULL, WNOHANG | __WALL) > 0)

@@ -7,6 +7,7 @@
 #include "interpose/supervisor/credentials.h"
 #include "interpose/supervisor/session.h"
 #include "interpose/supervisor/supervisor.h"
+#include "interpose/system/fd.h"
 #include "interpose/system/proc.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
@@ -18,7 +19,7 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
-bool procfs_holds(int fd, const struct stat *status)
+bool procfs_contains(int fd, const struct stat *status)
 {
     static _Thread_local dev_t known_other; /* fstatfs can be a round trip to a file server */
     if (major(status->st_dev) != 0 || status->st_dev == known_other)
@@ -88,7 +89,7 @@ int procfs_check(const struct call *call, const char *path)
 }
 
 /* Without Landlock, an O_PATH open, which is not mediated, reaches the pipes and memory files of
- * processes outside, and they have no name to judge. One read gives a descriptor's flags, mount and
+ * processes outside, and they have no path to check. One read gives a descriptor's flags, mount and
  * inode together, so swapping it gains nothing. */
 int procfs_check_object(const struct call *call, const char *link, int object)
 {
@@ -105,20 +106,20 @@ int procfs_check_object(const struct call *call, const char *link, int object)
     char name[32], info[256];
     snprintf(name, sizeof name, "fdinfo/%s", entry + 3);
     proc_read(owner, name, info, sizeof info);
-    bool held = !(strtoul(proc_field(info, "flags"), NULL, 8) & O_PATH) &&
-                strtoull(proc_field(info, "ino"), NULL, 10) == status.st_ino &&
-                strtoull(proc_field(info, "mnt_id"), NULL, 10) + 1 == fd_mount_id(object);
-    return held ? 0 : -EACCES;
+    bool really_open = !(strtoul(proc_field(info, "flags"), NULL, 8) & O_PATH) &&
+                       strtoull(proc_field(info, "ino"), NULL, 10) == status.st_ino &&
+                       strtoull(proc_field(info, "mnt_id"), NULL, 10) + 1 == fd_mount_id(object);
+    return really_open ? 0 : -EACCES;
 }
 
-int procfs_check_descriptor(const struct call *call, int fd, const struct resolved_path *resolved)
+int procfs_check_descriptor(const struct call *call, int fd, const char *path, int object)
 {
-    if (resolved->path[0] == '/' || supervisor_has(call, SWITCH_LANDLOCKED))
+    if (path[0] == '/' || supervisor_has(call, SWITCH_LANDLOCKED))
         return 0;
     char link[48];
     snprintf(link, sizeof link, "/proc/%d/fd/%d", call->tid, fd);
     bool suspended = credentials_suspend();
-    int error = procfs_check_object(call, link, resolved->object);
+    int error = procfs_check_object(call, link, object);
     credentials_resume(call, suspended);
     return error;
 }

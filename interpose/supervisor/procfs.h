@@ -1,9 +1,9 @@
-/* Keeps the supervisor's own entries in /proc from those for whom it resolves paths. */
+/* Stops a caller from reaching, through the supervisor, /proc entries that it could not open. */
 #pragma once
 
-#include "interpose/supervisor/resolved_path.h"
+#include "interpose/supervisor/call.h"
 
-bool procfs_holds(int fd, const struct stat *status);
+bool procfs_contains(int fd, const struct stat *status);
 
 /* For the resolved path of something in a procfs: 0, or -EACCES if it is not the caller's to reach.
  */
@@ -12,10 +12,10 @@ int procfs_check(const struct call *call, const char *path);
 /* After following the link /proc/PID/fd/N to `object`: 0, or -EACCES if it is not the caller's. */
 int procfs_check_object(const struct call *call, const char *link, int object);
 
-/* The same for a place that was adopted from the caller's descriptor. */
-int procfs_check_descriptor(const struct call *call, int fd, const struct resolved_path *resolved);
+/* The same for an object, with this resolved path, that came from the caller's descriptor `fd`. */
+int procfs_check_descriptor(const struct call *call, int fd, const char *path, int object);
 
-/* The process whose directory holds the path, or 0. `*entry` is what follows /proc/PID, or
+/* The process whose directory contains the path, or 0. `*entry` is what follows /proc/PID, or
  * /proc/PID/task/TID, without a leading slash. */
 pid_t procfs_owner(const char *path, const char **entry);
 

@@ -13,60 +13,19 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#define MOST_LINKS 40
+#define MAX_SYMLINKS 40
 #define DELETED " (deleted)"
 
 struct walk {
     const struct call *call;
     int links;
     bool no_magic;
-    bool direct; /* the last quick opening met no symlink */
+    bool no_symlinks; /* the last open_fast met no symlink */
 };
-
-struct fd_path fd_proc_path(int fd)
-{
-    struct fd_path path;
-    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);
-    return path;
-}
-
-uint64_t fd_mount_id(int fd)
-{
-    struct statx status = {0};
-    return statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) == 0 ? status.stx_mnt_id + 1 : 0;
-}
-
-/* Nearly every call looks here, and walking to it each time would double the cost. */
-static int own_fds_directory = -1;
-
-static void open_own_fds(void)
-{
-    own_fds_directory = open("/proc/self/fd", O_PATH | O_CLOEXEC);
-}
-
-static int own_fds(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, open_own_fds);
-    return own_fds_directory;
-}
-
-static struct fd_path fd_number(int fd)
-{
-    struct fd_path name;
-    snprintf(name.text, sizeof name.text, "%d", fd);
-    return own_fds() < 0 ? fd_proc_path(fd) : name;
-}
-
-int fd_reopen(int fd, int flags, mode_t mode)
-{
-    return (int)or_errno(openat(own_fds(), fd_number(fd).text, flags, mode));
-}
 
 static int open_path(int base, const char *path, int flags, uint64_t resolve)
 {
@@ -88,23 +47,23 @@ static bool is_memory_file(const struct stat *status)
     return sample >= 0 && fstat(sample, &known) == 0 && known.st_dev == status->st_dev;
 }
 
-/* A file that has lost its name is judged by the name that it had. */
+/* The path of a descriptor. A deleted file gets the path that it had. */
 int fd_current_path(int fd, char *path, bool *unlinked)
 {
     *unlinked = false;
-    ssize_t length = or_errno(readlinkat(own_fds(), fd_number(fd).text, path, PATH_MAX));
+    ssize_t length = fd_read_path(fd, path, PATH_MAX);
     if (length < 0 || length == PATH_MAX)
         return length < 0 ? (int)length : -ENAMETOOLONG;
     path[length] = '\0';
-    ssize_t kept = length - (ssize_t)strlen(DELETED);
+    ssize_t name_length = length - (ssize_t)strlen(DELETED);
     struct stat status;
-    if (kept <= 0 || strcmp(path + kept, DELETED) != 0 || fstat(fd, &status) < 0 ||
+    if (name_length <= 0 || strcmp(path + name_length, DELETED) != 0 || fstat(fd, &status) < 0 ||
         same_file(path, &status))
         return 0;
-    path[kept] = '\0';
+    path[name_length] = '\0';
     *unlinked = true;
     if (is_memory_file(&status))
-        memmove(path, path + 1, (size_t)kept);
+        memmove(path, path + 1, (size_t)name_length);
     return 0;
 }
 
@@ -127,19 +86,20 @@ int entry_current_path(int directory, const char *name, char *path)
     return 0;
 }
 
-/* One system call or two, and never following the last component. -ELOOP: it has to be walked. */
-static int open_quickly(struct walk *walk, int base, const char *path, int flags)
+/* The fast path: the kernel resolves all but the last component. Returns -ELOOP if the path must be
+ * walked instead. */
+static int open_fast(struct walk *walk, int base, const char *path, int flags)
 {
     scoped_fd int fd = open_path(base, path, flags, RESOLVE_NO_SYMLINKS);
     if (fd == -EACCES && credentials_differ())
         return -ELOOP; /* see open_entry */
-    walk->direct = fd != -ELOOP;
-    if (walk->direct)
+    walk->no_symlinks = fd != -ELOOP;
+    if (walk->no_symlinks)
         return fd < 0 ? fd : scoped_take(&fd);
     fd = open_path(base, path, flags, RESOLVE_NO_MAGICLINKS);
     struct stat status;
-    return fd < 0 || fstat(fd, &status) < 0 || procfs_holds(fd, &status) ? -ELOOP
-                                                                         : scoped_take(&fd);
+    return fd < 0 || fstat(fd, &status) < 0 || procfs_contains(fd, &status) ? -ELOOP
+                                                                            : scoped_take(&fd);
 }
 
 static int open_entry(const struct call *call, int directory, const char *name)
@@ -154,7 +114,8 @@ static int open_entry(const struct call *call, int directory, const char *name)
 }
 
 /* The links in /proc/PID lead to objects, not to paths, and only the kernel can follow them. */
-static int jump(const struct walk *walk, int directory, const char *name, const char *path)
+static int follow_magic_link(const struct walk *walk, int directory, const char *name,
+                             const char *path)
 {
     int error = walk->no_magic ? -ELOOP : procfs_check(walk->call, path);
     if (error)
@@ -173,14 +134,14 @@ static int jump(const struct walk *walk, int directory, const char *name, const 
 static int follow(struct walk *walk, int directory, const char *name, int link,
                   const struct stat *status, char *target)
 {
-    if (++walk->links > MOST_LINKS)
+    if (++walk->links > MAX_SYMLINKS)
         return -ELOOP;
-    if (procfs_holds(link, status)) {
+    if (procfs_contains(link, status)) {
         int error = path_of(link, target);
         bool self = strcmp(target, "/proc/self") == 0;
         if (error || (!self && strcmp(target, "/proc/thread-self") != 0 &&
                       strcmp(target, "/proc/mounts") != 0 && strcmp(target, "/proc/net") != 0))
-            return error ? error : jump(walk, directory, name, target);
+            return error ? error : follow_magic_link(walk, directory, name, target);
         if (self || strcmp(name, "thread-self") == 0) {
             pid_t tid = walk->call->tid, pid = proc_thread_group(tid);
             snprintf(target, PATH_MAX, self ? "%d" : "%d/task/%d", pid, tid);
@@ -188,9 +149,9 @@ static int follow(struct walk *walk, int directory, const char *name, int link,
         }
     }
     /* fs.protected_symlinks guards others' links in sticky directories; the kernel knows when. */
-    struct stat holder;
-    if (status->st_uid != geteuid() && fstat(directory, &holder) == 0 && holder.st_mode & S_ISVTX &&
-        fstatat(directory, name, &holder, 0) < 0 && errno == EACCES)
+    struct stat parent;
+    if (status->st_uid != geteuid() && fstat(directory, &parent) == 0 && parent.st_mode & S_ISVTX &&
+        fstatat(directory, name, &parent, 0) < 0 && errno == EACCES)
         return -EACCES;
     ssize_t length = or_errno(readlinkat(link, "", target, PATH_MAX - 1));
     if (length < 0)
@@ -216,7 +177,7 @@ static int step(struct walk *walk, int directory, const char *name)
 
 static int open_directory(struct walk *walk, int base, const char *path)
 {
-    int current = open_quickly(walk, base, path, O_DIRECTORY);
+    int current = open_fast(walk, base, path, O_DIRECTORY);
     if (current != -ELOOP)
         return current;
     current = open_path(base, *path == '/' ? "/" : ".", 0, 0);
@@ -230,7 +191,7 @@ static int open_directory(struct walk *walk, int base, const char *path)
         path += length;
         current = step(walk, directory, name);
     }
-    walk->direct = false;
+    walk->no_symlinks = false;
     return current;
 }
 
@@ -251,7 +212,7 @@ static bool is_dots(const char *name)
     return dots <= 2 && (!name[dots] || name[dots] == '/');
 }
 
-/* Cuts the last component off `path` into the place's name, leaving its directory. */
+/* Cuts the last component off `path` into resolved->name, leaving its directory. */
 static int split(char *path, struct resolved_path *resolved)
 {
     if (!path[strspn(path, "/")]) {
@@ -267,18 +228,18 @@ static int split(char *path, struct resolved_path *resolved)
     return 0;
 }
 
-static int hold(struct resolved_path *resolved, int object)
+static int set_object(struct resolved_path *resolved, int object)
 {
     scoped_close(&resolved->object);
     resolved->object = object < 0 ? -1 : object;
     return object < 0 ? object : (int)or_errno(fstat(object, &resolved->status));
 }
 
-static int hold_entry(const struct call *call, struct resolved_path *resolved, char *name)
+static int open_last_component(const struct call *call, struct resolved_path *resolved, char *name)
 {
     size_t length = resolved->name[0] == '/' ? 1 : strcspn(resolved->name, "/");
     *(char *)mempcpy(name, resolved->name, length) = '\0';
-    return hold(resolved, open_entry(call, resolved->parent, name));
+    return set_object(resolved, open_entry(call, resolved->parent, name));
 }
 
 /* `path` is a buffer of PATH_MAX + 1 bytes, used up on the way. */
@@ -294,7 +255,7 @@ static int walk_to_entry(struct walk *walk, int base, char *path, unsigned flags
         base = resolved->parent = parent;
 
         char name[LONGEST_NAME + 1];
-        error = hold_entry(walk->call, resolved, name);
+        error = open_last_component(walk->call, resolved, name);
         bool slash = strchr(resolved->name, '/');
         bool follows =
             flags & LOOKUP_ENTRY ? flags & LOOKUP_FOLLOW && !slash : flags & LOOKUP_FOLLOW || slash;
@@ -307,19 +268,19 @@ static int walk_to_entry(struct walk *walk, int base, char *path, unsigned flags
         if (followed != -EAGAIN) {
             close(scoped_take(&resolved->parent));
             resolved->through_fd = true;
-            return hold(resolved, followed);
+            return set_object(resolved, followed);
         }
         if (slash)
             strcat(path, "/");
     }
 }
 
-static int check(const struct call *call, const struct resolved_path *resolved)
+static int check_procfs(const struct call *call, const struct resolved_path *resolved)
 {
     if (resolved->object < 0) /* nothing can be made in /proc, so trying is no denial */
         return path_beneath(resolved->path, "/proc") ? -ENOENT : 0;
-    return procfs_holds(resolved->object, &resolved->status) ? procfs_check(call, resolved->path)
-                                                             : 0;
+    return procfs_contains(resolved->object, &resolved->status) ? procfs_check(call, resolved->path)
+                                                                : 0;
 }
 
 static int name_and_check(const struct call *call, struct resolved_path *resolved)
@@ -327,12 +288,12 @@ static int name_and_check(const struct call *call, struct resolved_path *resolve
     int error = resolved->parent >= 0 && !is_dots(resolved->name)
                     ? entry_current_path(resolved->parent, resolved->name, resolved->path)
                     : path_of(resolved->object, resolved->path);
-    return error ? error : check(call, resolved);
+    return error ? error : check_procfs(call, resolved);
 }
 
 int resolve_descriptor(const struct call *call, int fd, struct resolved_path *resolved)
 {
-    int error = hold(resolved, fd);
+    int error = set_object(resolved, fd);
     return error ? error : name_and_check(call, resolved);
 }
 
@@ -352,7 +313,7 @@ static int open_base(const struct call *call, int dirfd)
 static int resolve_empty(const struct call *call, int fd, struct resolved_path *resolved)
 {
     int error = resolve_descriptor(call, open_base(call, fd), resolved);
-    return error ? error : procfs_check_descriptor(call, fd, resolved);
+    return error ? error : procfs_check_descriptor(call, fd, resolved->path, resolved->object);
 }
 
 int resolve_path(const struct call *call, int dirfd, const char *path, unsigned flags,
@@ -365,13 +326,14 @@ int resolve_path(const struct call *call, int dirfd, const char *path, unsigned 
         return base;
 
     struct walk walk = {.call = call, .no_magic = flags & LOOKUP_NO_MAGIC};
-    int error =
-        flags & LOOKUP_ENTRY ? -ELOOP : hold(resolved, open_quickly(&walk, base, path, O_NOFOLLOW));
+    int error = flags & LOOKUP_ENTRY
+                    ? -ELOOP
+                    : set_object(resolved, open_fast(&walk, base, path, O_NOFOLLOW));
     if (!error && (!S_ISLNK(resolved->status.st_mode) || !(flags & LOOKUP_FOLLOW))) {
-        if (!walk.direct || !is_canonical(path))
+        if (!walk.no_symlinks || !is_canonical(path))
             return name_and_check(call, resolved);
         snprintf(resolved->path, sizeof resolved->path, "%s", path);
-        return check(call, resolved);
+        return check_procfs(call, resolved);
     }
     if (error && error != -ELOOP)
         return error;
@@ -391,14 +353,14 @@ static int find_entry_within(const struct call *call, int base, const char *give
 {
     char path[PATH_MAX + 1], name[LONGEST_NAME + 1], target[PATH_MAX];
     snprintf(path, PATH_MAX, "%s", given);
-    for (int links = 0; links < MOST_LINKS; links++) {
+    for (int links = 0; links < MAX_SYMLINKS; links++) {
         int error = split(path, resolved);
         int parent = error ? error : open_path(base, path, O_DIRECTORY, resolve);
         if (parent < 0)
             return parent;
         scoped_close(&resolved->parent);
         resolved->parent = parent;
-        error = hold_entry(call, resolved, name);
+        error = open_last_component(call, resolved, name);
         if (error || !S_ISLNK(resolved->status.st_mode) || !(flags & LOOKUP_FOLLOW))
             return error == -ENOENT ? 0 : error;
         ssize_t length = readlinkat(resolved->object, "", target, sizeof target);
@@ -420,9 +382,10 @@ int resolve_path_within(const struct call *call, int dirfd, const char *path, un
     if (needs_base && base < 0)
         return base;
     resolve |= RESOLVE_NO_MAGICLINKS; /* they would be the supervisor's */
-    int error =
-        hold(resolved, open_path(base, path, flags & LOOKUP_FOLLOW ? 0 : O_NOFOLLOW, resolve));
-    if (!error && procfs_holds(resolved->object, &resolved->status) && !(resolve & RESOLVE_IN_ROOT))
+    int error = set_object(resolved,
+                           open_path(base, path, flags & LOOKUP_FOLLOW ? 0 : O_NOFOLLOW, resolve));
+    if (!error && procfs_contains(resolved->object, &resolved->status) &&
+        !(resolve & RESOLVE_IN_ROOT))
         return resolve_path(call, dirfd, path, flags, resolved);
     const char *last = path + last_component(path);
     bool slash = strchr(last, '/') && !is_dots(last); /* then the entry is never followed */

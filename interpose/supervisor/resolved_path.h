@@ -1,7 +1,10 @@
-/* Resolves a caller's path to descriptors that the supervisor holds, and to the path they have. */
+/* Resolves a caller's path to O_PATH descriptors and their canonical path. The policy is checked on
+ * that path and the call is made on those descriptors, so a swapped symlink gains nothing (TOCTOU).
+ */
 #pragma once
 
 #include "interpose/supervisor/call.h"
+#include "interpose/system/fd.h"
 
 #define scoped_resolved_path __attribute__((cleanup(resolved_path_close)))
 #define RESOLVED_PATH_INIT          \
@@ -20,9 +23,7 @@ enum lookup_flags {
 };
 
 struct resolved_path {
-    int parent; /* O_PATH; set under LOOKUP_ENTRY, unless the object was reached through a
-                 * descriptor
-                 */
+    int parent; /* O_PATH; set under LOOKUP_ENTRY, unless `through_fd` */
     int object; /* O_PATH, or -1 if the last component does not exist */
     struct stat status;
     char name[LONGEST_NAME + 2]; /* the last component, with its trailing slash if it had one */
@@ -40,7 +41,7 @@ int resolve_path(const struct call *call, int dirfd, const char *path, unsigned 
 int resolve_path_within(const struct call *call, int dirfd, const char *path, unsigned flags,
                         uint64_t resolve, struct resolved_path *resolved);
 
-/* Describes a descriptor of the supervisor's, which the place then owns. */
+/* Describes a descriptor of the supervisor's, which `resolved` then owns. */
 int resolve_descriptor(const struct call *call, int fd, struct resolved_path *resolved);
 
 void resolved_path_close(struct resolved_path *resolved);
@@ -49,15 +50,3 @@ void resolved_path_close(struct resolved_path *resolved);
  * `unlinked`, and gets the path that it had. */
 int fd_current_path(int fd, char *path, bool *unlinked);
 int entry_current_path(int directory, const char *name, char *path);
-
-/* Tells mounts apart; 0 if it is not known. */
-uint64_t fd_mount_id(int fd);
-
-/* Opens anew what a descriptor of the supervisor's refers to. */
-int fd_reopen(int fd, int flags, mode_t mode);
-
-/* A name by which this process reaches what a descriptor refers to. */
-struct fd_path {
-    char text[32];
-};
-struct fd_path fd_proc_path(int fd);

@@ -1,12 +1,11 @@
 /*
  * Runs the workers. Every notification wakes all that are waiting for one, so only as many wait as
- * there is work for: a worker that blocks calls up a parked one, and the surplus parks again.
+ * there is work for: a worker that blocks wakes a parked one, and the surplus parks again.
  */
 #include "interpose/supervisor/workers.h"
 
 #include "interpose/supervisor/caller.h"
 #include "interpose/supervisor/credentials.h"
-#include "interpose/supervisor/handlers.h"
 #include "interpose/supervisor/pending.h"
 #include "policy/base/scoped.h"
 
@@ -25,10 +24,10 @@
 #define NOTIF_SYNC_WAKE_UP 1UL
 
 #define STACK_SIZE (1024 * 1024)
-#define MOST_PARKED 4
-#define MOST_RECEIVING 8
+#define MAX_PARKED 4
+#define MAX_RECEIVING 8
 #define WATCHED_EACH_TICK 64
-#define BUSY_TICK_CALLS 400 /* about half of what one worker can answer in a tick */
+#define BUSY_TICK_CALLS 400 /* about half of what one worker can handle_notification in a tick */
 
 struct worker {
     pthread_t thread;
@@ -44,13 +43,14 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t unpark;
     struct worker *blocked;
-    int parked, called_up, wake_fd;
-    void (*startup_task)(void);
-    atomic_int startup_task_done, listening;
-    atomic_int active,
-        wanted;      /* workers neither blocked nor parked, and how many there should be */
-    atomic_int busy; /* active workers that are in a handler */
-    atomic_uint calls, changes; /* since the last tick; and how often the caller was another */
+    int parked, unparking, wake_fd;
+    call_dispatcher *dispatch;
+    atomic_int listening; /* a futex */
+    atomic_int active;    /* workers that are neither blocked nor parked */
+    atomic_int wanted;    /* how many should be active */
+    atomic_int busy;      /* active workers that are in a handler */
+    atomic_uint calls,
+        caller_switches; /* since the last tick; and how often the caller was another */
     atomic_bool ticking;
 } pool = {
     .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -64,8 +64,8 @@ static void *work(void *unused);
 /* With the lock held. */
 static int add_worker(void)
 {
-    if (pool.parked > pool.called_up) {
-        pool.called_up++;
+    if (pool.parked > pool.unparking) {
+        pool.unparking++;
         pool.active++;
         return -pthread_cond_signal(&pool.unpark);
     }
@@ -87,18 +87,18 @@ static bool is_surplus(void)
 }
 
 /* Parks a worker that is not needed. Returns false if it should end instead. */
-static bool stay(void)
+static bool park_if_surplus(void)
 {
     if (!is_surplus())
         return true;
     pthread_mutex_lock(&pool.lock);
-    bool surplus = is_surplus(), ends = surplus && pool.parked >= MOST_PARKED;
+    bool surplus = is_surplus(), ends = surplus && pool.parked >= MAX_PARKED;
     pool.active -= surplus;
     if (surplus && !ends) {
         pool.parked++;
-        while (!pool.called_up)
+        while (!pool.unparking)
             pthread_cond_wait(&pool.unpark, &pool.lock);
-        pool.called_up--;
+        pool.unparking--;
         pool.parked--;
     }
     pthread_mutex_unlock(&pool.lock);
@@ -149,7 +149,7 @@ void call_end_blocking(const struct call *call)
 }
 
 /* Lets a hook tell this interruption from one that came before the call was received. */
-static void note_waiting(const struct call *call)
+static void mark_note_waited(const struct call *call)
 {
     struct note note;
     if (call->note && caller_read(call, call->note, &note, sizeof note) == 0 &&
@@ -158,7 +158,7 @@ static void note_waiting(const struct call *call)
                      sizeof note.waited);
 }
 
-static void answer(struct worker *worker, const struct seccomp_notif *notification)
+static void handle_notification(struct worker *worker, const struct seccomp_notif *notification)
 {
     struct supervisor *supervisor = pool.supervisor;
     struct call call = {
@@ -169,13 +169,13 @@ static void answer(struct worker *worker, const struct seccomp_notif *notificati
         .tid = (pid_t)notification->pid,
     };
     worker->interruption = 0;
-    long result = dispatch_call(&call, &notification->data);
+    long result = pool.dispatch(&call, &notification->data);
     caller_release(&call);
     if (result == CALL_ANSWERED)
         return;
     if (result == -EINTR && worker->interruption) {
         result = worker->interruption;
-        note_waiting(&call);
+        mark_note_waited(&call);
     }
 
     struct seccomp_notif_resp response = {.id = call.id};
@@ -193,7 +193,7 @@ static void count_call(pid_t tid)
     static _Atomic pid_t previous;
     pool.calls++;
     if (atomic_exchange(&previous, tid) != tid)
-        pool.changes++;
+        pool.caller_switches++;
     if (!pool.ticking && !atomic_exchange(&pool.ticking, true))
         eventfd_write(pool.wake_fd, 1);
 }
@@ -205,29 +205,13 @@ static bool sandbox_is_empty(int listener)
     return poll(&state, 1, 0) > 0 && state.revents & POLLHUP;
 }
 
-/* Flags that are raised once. Both are safe after vfork. */
-static void await_flag(atomic_int *flag)
-{
-    while (!*flag)
-        syscall(SYS_futex, flag, FUTEX_WAIT_PRIVATE, 0, NULL);
-}
-
-static void raise_flag(atomic_int *flag)
-{
-    *flag = 1;
-    syscall(SYS_futex, flag, FUTEX_WAKE_PRIVATE, 1);
-}
-
 static void *work(void *unused)
 {
     struct worker worker = {.thread = pthread_self()};
     mask_interruption(SIG_BLOCK);
     credentials_start_worker();
-    if (!pool.startup_task_done) {
-        pool.startup_task();
-        raise_flag(&pool.startup_task_done);
-    }
-    await_flag(&pool.listening);
+    while (!pool.listening)
+        syscall(SYS_futex, &pool.listening, FUTEX_WAIT_PRIVATE, 0, NULL);
     int listener = pool.supervisor->listener;
     /* Where the kernel has it, caller and worker hand one processor back and forth. */
     ioctl(listener, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
@@ -237,12 +221,12 @@ static void *work(void *unused)
         if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) == 0) {
             pool.busy++;
             count_call((pid_t)notification.pid);
-            answer(&worker, &notification);
+            handle_notification(&worker, &notification);
             pool.busy--;
         } else if (sandbox_is_empty(listener)) {
             break;
         }
-    } while (stay());
+    } while (park_if_surplus());
     caller_forget();
     return unused;
 }
@@ -252,9 +236,9 @@ static void interrupted(int number)
     (void)number;
 }
 
-int workers_start(struct supervisor *supervisor, void (*startup_task)(void))
+int workers_start(struct supervisor *supervisor, call_dispatcher *dispatch)
 {
-    pool.startup_task = startup_task;
+    pool.dispatch = dispatch;
     pool.supervisor = supervisor;
     pool.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (pool.wake_fd < 0)
@@ -266,17 +250,13 @@ int workers_start(struct supervisor *supervisor, void (*startup_task)(void))
     return error ? error : pool.wake_fd;
 }
 
-void workers_await_startup_task(void)
-{
-    await_flag(&pool.startup_task_done);
-}
-
 void workers_listen(void)
 {
-    raise_flag(&pool.listening);
+    pool.listening = 1;
+    syscall(SYS_futex, &pool.listening, FUTEX_WAKE_PRIVATE, 1);
 }
 
-/* Looks at the longest unwatched, and sends them to the back. */
+/* Checks the blocked callers for pending signals, round robin. */
 static void watch_blocked(void)
 {
     struct worker *worker;
@@ -297,8 +277,8 @@ static void watch_blocked(void)
 static int processors(void)
 {
     cpu_set_t set;
-    int count = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : MOST_RECEIVING;
-    return count < MOST_RECEIVING ? count : MOST_RECEIVING;
+    int count = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : MAX_RECEIVING;
+    return count < MAX_RECEIVING ? count : MAX_RECEIVING;
 }
 
 bool workers_tick(void)
@@ -306,13 +286,14 @@ bool workers_tick(void)
     eventfd_t ignored;
     eventfd_read(pool.wake_fd, &ignored);
     pool.ticking = false; /* first, so that a call from now on wakes the main thread */
-    unsigned calls = atomic_exchange(&pool.calls, 0), changes = atomic_exchange(&pool.changes, 0);
+    unsigned calls = atomic_exchange(&pool.calls, 0),
+             caller_switches = atomic_exchange(&pool.caller_switches, 0);
 
     pthread_mutex_lock(&pool.lock);
     watch_blocked();
-    bool parallel = calls > BUSY_TICK_CALLS && changes > calls / 8;
+    bool parallel = calls > BUSY_TICK_CALLS && caller_switches > calls / 8;
     pool.wanted = !parallel ? 1 : pool.wanted + (pool.wanted < processors());
-    /* A handler can also block unannounced, on a slow file system or a lease. */
+    /* A handler can also block without call_begin_blocking, on a slow file system or a lease. */
     bool stalled = !calls && pool.busy >= pool.active;
     if (stalled || pool.active < pool.wanted)
         add_worker();

@@ -5,14 +5,13 @@
 
 #define WORKERS_TICK_MS 20
 
-/* Starts the first worker, which runs the errand and waits for workers_listen. Returns a descriptor
- * that becomes readable when ticks are needed again, or -errno. */
-int workers_start(struct supervisor *supervisor, void (*startup_task)(void));
+typedef long call_dispatcher(struct call *call, const struct seccomp_data *data);
 
-/* Safe after vfork. */
-void workers_await_startup_task(void);
+/* Starts the first worker, which waits for workers_listen. Returns a descriptor that becomes
+ * readable when ticks are needed again, or -errno. */
+int workers_start(struct supervisor *supervisor, call_dispatcher *dispatch);
 
-/* The listener has been set. Safe after vfork. */
+/* Lets the workers start, once supervisor->listener is set. Safe after vfork. */
 void workers_listen(void);
 
 /* For the main thread: interrupts blocked calls whose callers have signals to take, and adds

@@ -1,4 +1,4 @@
-/* Keeps drafts of git's configuration in memory, and compares them with the file. */
+/* Emulates git's config.lock with a memfd, and compares it with the real configuration. */
 #include "interpose/supervisor/files/config_lock.h"
 
 #include "interpose/system/proc.h"
@@ -12,12 +12,12 @@
 #define LOCK_NAME "config.lock"
 #define LOCK_SUFFIX ".lock"
 
-/* Git abandons a draft without a word, so the oldest simply gives way. */
+/* Nothing says when git abandons one, so the oldest is evicted. */
 static struct {
     char *path;
     pid_t writer;
     int fd;
-} drafts[16];
+} lock_files[16];
 static size_t next_slot;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -32,7 +32,7 @@ static bool allows_beside(const struct call *call, const struct resolved_path *r
 }
 
 /* Only in a git directory that is writable but for its protected files. */
-static bool gets_draft(const struct call *call, const struct resolved_path *resolved)
+static bool is_emulated(const struct call *call, const struct resolved_path *resolved)
 {
     if (resolved->object >= 0 || strcmp(resolved->name, LOCK_NAME) != 0)
         return false;
@@ -48,36 +48,36 @@ static bool gets_draft(const struct call *call, const struct resolved_path *reso
 /* With the lock held. */
 static int find(const struct call *call, const char *path)
 {
-    for (size_t i = 0; i < COUNT(drafts); i++)
-        if (drafts[i].path && strcmp(drafts[i].path, path) == 0 &&
-            drafts[i].writer == proc_thread_group(call->tid))
+    for (size_t i = 0; i < COUNT(lock_files); i++)
+        if (lock_files[i].path && strcmp(lock_files[i].path, path) == 0 &&
+            lock_files[i].writer == proc_thread_group(call->tid))
             return (int)i;
     return -1;
 }
 
 int config_lock_begin(const struct call *call, const struct path_arg *arg)
 {
-    if (call->sandbox->audit || !gets_draft(call, &arg->resolved))
+    if (call->sandbox->audit || !is_emulated(call, &arg->resolved))
         return -1;
     int fd = memfd_create(LOCK_NAME, MFD_CLOEXEC);
     pthread_mutex_lock(&lock);
     int found = find(call, arg->resolved.path);
-    size_t slot = found >= 0 ? (size_t)found : next_slot++ % COUNT(drafts);
-    if (drafts[slot].path)
-        scoped_close(&drafts[slot].fd);
-    free(drafts[slot].path);
-    drafts[slot].path = strdup(arg->resolved.path);
-    drafts[slot].writer = proc_thread_group(call->tid);
-    drafts[slot].fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    size_t slot = found >= 0 ? (size_t)found : next_slot++ % COUNT(lock_files);
+    if (lock_files[slot].path)
+        scoped_close(&lock_files[slot].fd);
+    free(lock_files[slot].path);
+    lock_files[slot].path = strdup(arg->resolved.path);
+    lock_files[slot].writer = proc_thread_group(call->tid);
+    lock_files[slot].fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     pthread_mutex_unlock(&lock);
     return fd;
 }
 
-static int open_draft(const struct call *call, const char *path)
+static int open_lock_file(const struct call *call, const char *path)
 {
     pthread_mutex_lock(&lock);
     int slot = find(call, path);
-    int fd = slot < 0 ? -1 : fcntl(drafts[slot].fd, F_DUPFD_CLOEXEC, 0);
+    int fd = slot < 0 ? -1 : fcntl(lock_files[slot].fd, F_DUPFD_CLOEXEC, 0);
     pthread_mutex_unlock(&lock);
     return fd;
 }
@@ -85,17 +85,17 @@ static int open_draft(const struct call *call, const char *path)
 bool config_lock_exists(const struct call *call, int dirfd, const char *given)
 {
     scoped_resolved_path struct resolved_path resolved = RESOLVED_PATH_INIT;
-    scoped_fd int draft = resolve_path(call, dirfd, given, LOOKUP_ENTRY, &resolved) == 0
-                              ? open_draft(call, resolved.path)
+    scoped_fd int memfd = resolve_path(call, dirfd, given, LOOKUP_ENTRY, &resolved) == 0
+                              ? open_lock_file(call, resolved.path)
                               : -1;
-    return draft >= 0;
+    return memfd >= 0;
 }
 
-static bool same_text(int draft, int file)
+static bool same_text(int memfd, int file)
 {
     char left[4096], right[4096];
     for (off_t offset = 0;; offset += (off_t)sizeof left) {
-        ssize_t size = pread(draft, left, sizeof left, offset);
+        ssize_t size = pread(memfd, left, sizeof left, offset);
         if (size < 0 || pread(file, right, sizeof right, offset) != size ||
             memcmp(left, right, (size_t)size) != 0)
             return false;
@@ -109,14 +109,14 @@ int config_lock_commit(const struct call *call, const struct path_arg *from,
 {
     const struct resolved_path *resolved = &to->resolved;
     size_t length = strlen(resolved->path);
-    scoped_fd int draft = open_draft(call, from->resolved.path);
-    if (draft < 0 || strncmp(from->resolved.path, resolved->path, length) != 0 ||
+    scoped_fd int memfd = open_lock_file(call, from->resolved.path);
+    if (memfd < 0 || strncmp(from->resolved.path, resolved->path, length) != 0 ||
         strcmp(from->resolved.path + length, LOCK_SUFFIX) != 0)
         return -ENOENT;
     scoped_fd int file = resolved->object >= 0 && S_ISREG(resolved->status.st_mode)
                              ? open(fd_proc_path(resolved->object).text, O_RDONLY | O_CLOEXEC)
                              : -1;
-    if (file >= 0 && same_text(draft, file))
+    if (file >= 0 && same_text(memfd, file))
         return 0;
     int error =
         call_judge(call, &(struct request){.op = OP_WRITE, .path = resolved->path}, to->given);

@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-/* Resolves and judges a name that is to be made. */
+/* Resolves and authorizes a name that is to be made. */
 static int prepare_new(const struct call *call, int dirfd, uint64_t address, struct request request,
                        struct path_arg *arg)
 {
@@ -18,14 +18,14 @@ static int prepare_new(const struct call *call, int dirfd, uint64_t address, str
     if (!request.makes_directory && strchr(arg->resolved.name, '/'))
         return -ENOENT;
     request.op = OP_WRITE;
-    error = path_arg_judge_entry(call, arg, request);
+    error = path_arg_authorize_entry(call, arg, request);
     if (!error)
-        path_arg_note_git(arg);
+        path_arg_report_git_file(arg);
     return error;
 }
 
 /* A path too long for the supervisor to name may still lie in the floor. */
-static long failed(const struct call *call, int error)
+static long fail_or_continue(const struct call *call, int error)
 {
     return error == -ENAMETOOLONG && change_may_continue(call, NULL) ? CALL_CONTINUE : error;
 }
@@ -36,7 +36,7 @@ long entry_mkdir(struct call *call)
     struct request request = {.makes_directory = true};
     int error = prepare_new(call, (int)call->args[0], call->args[1], request, &arg);
     if (error)
-        return failed(call, error);
+        return fail_or_continue(call, error);
     if (change_may_continue(call, arg.resolved.path))
         return CALL_CONTINUE;
     struct change change = {CHANGE_MKDIR_SPARE, &arg.resolved, .mode = (mode_t)call->args[2]};
@@ -69,7 +69,7 @@ long entry_symlink(struct call *call)
     scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
     struct request request = {.makes_symlink = true};
     if ((error = prepare_new(call, (int)call->args[1], call->args[2], request, &arg)))
-        return failed(call, error);
+        return fail_or_continue(call, error);
     return change_make(call, &(struct change){CHANGE_SYMLINK, &arg.resolved, .text = text});
 }
 
@@ -91,7 +91,7 @@ static int check_removal(const struct call *call, const struct path_arg *arg, bo
     struct request request = {.op = OP_DELETE};
     if (is_directory != of_directory || (!is_directory && strchr(resolved->name, '/'))) {
         if (path_arg_decide(call, arg, &request).verdict == VERDICT_ALLOW)
-            return 0; /* it will fail, and the kernel knows best how */
+            return 0; /* it will fail: let the kernel choose the errno */
         int error =
             of_directory || !strchr(resolved->name, '/') ? path_arg_entry_error(resolved) : 0;
         return error ? error : is_directory ? -EISDIR : -ENOTDIR;
@@ -100,7 +100,7 @@ static int check_removal(const struct call *call, const struct path_arg *arg, bo
     if (is_directory && path_arg_decide(call, arg, &request).verdict != VERDICT_ALLOW &&
         has_entries(resolved))
         return path_arg_entry_error(resolved) ?: -ENOTEMPTY;
-    return path_arg_judge_entry(call, arg, request);
+    return path_arg_authorize_entry(call, arg, request);
 }
 
 long entry_unlink(struct call *call)
@@ -110,11 +110,11 @@ long entry_unlink(struct call *call)
         return -EINVAL;
     scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
     int error = path_arg_resolve(call, (int)call->args[0], call->args[1], LOOKUP_ENTRY, &arg);
-    if (!error && !path_arg_is_dots(&arg))
+    if (!error && !path_arg_is_dot_or_dotdot(&arg))
         error = check_removal(call, &arg, flags);
     if (error)
-        return failed(call, error);
-    /* A file that is still held is not freed, and NFS would leave a stand-in for it. */
+        return fail_or_continue(call, error);
+    /* Close it first, or NFS would rename the open file to .nfsXXXX and not remove it. */
     close(scoped_take(&arg.resolved.object));
     return change_make(call, &(struct change){CHANGE_UNLINK, &arg.resolved, .flags = flags});
 }

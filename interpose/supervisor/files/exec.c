@@ -1,6 +1,6 @@
 /*
  * Checks execve. No supervisor can perform it, so an allowed one continues and the kernel reads its
- * arguments again: the floor holds which files can be run, and [exec] rules are guard rails.
+ * arguments again: the floor enforces which files can be run, and [exec] rules only catch mistakes.
  */
 #include "interpose/supervisor/files/path_arg.h"
 #include "interpose/supervisor/handlers.h"
@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* More than the kernel takes under any stack limit. */
-#define MOST_BYTES (6 * 1024 * 1024)
+#define MAX_ARGV_BYTES (6 * 1024 * 1024)
 #define LONGEST_ARGUMENT (32 * 4096)
 
 struct arguments {
@@ -34,7 +34,7 @@ static long read_strings(const struct call *call, uint64_t address, struct argum
         int error = address ? caller_read(call, address, &pointer, sizeof pointer) : 0;
         if (error || !pointer)
             return error ? error : count;
-        if (used + (size_t)count * sizeof pointer > MOST_BYTES)
+        if (used + (size_t)count * sizeof pointer > MAX_ARGV_BYTES)
             return -E2BIG;
         if (room - used < LONGEST_ARGUMENT) {
             char *grown = realloc(arguments->text, room = 2 * used + LONGEST_ARGUMENT + 4096);
@@ -64,16 +64,16 @@ static int read_arguments(const struct call *call, uint64_t address, struct argu
     return 0;
 }
 
-static int judge(const struct call *call, const struct path_arg *arg)
+static int authorize(const struct call *call, const struct path_arg *arg)
 {
     const struct resolved_path *resolved = &arg->resolved;
     const struct policy *policy = call->sandbox->policy;
-    const char *const name_alone[] = {arg->given, NULL};
+    const char *const name_only[] = {arg->given, NULL};
     struct request request = {
         .op = OP_EXEC,
         .path = resolved->path[0] == '/' ? resolved->path : NULL,
         .invoked = resolved->link[0] ? resolved->link : NULL,
-        .argv = name_alone,
+        .argv = name_only,
     };
     if (!policy_has(policy, TRAIT_LIMITS_EXEC) && !call->sandbox->trace &&
         policy_decide(policy, &request).verdict == VERDICT_ALLOW)
@@ -94,7 +94,7 @@ long exec_at(struct call *call)
         return supervisor_has(call, GATE_EXEC) ? CALL_CONTINUE : error;
     if (!S_ISREG(resolved->status.st_mode))
         return S_ISLNK(resolved->status.st_mode) ? -ELOOP : -EACCES;
-    if ((error = path_arg_access(resolved->object, X_OK)) || (error = judge(call, &arg)))
+    if ((error = path_arg_access(resolved->object, X_OK)) || (error = authorize(call, &arg)))
         return error;
 
     const struct floor *floor = &call->supervisor->floor;

@@ -14,7 +14,7 @@
 #include <sys/ioctl.h>
 #include <utlist.h>
 
-/* Each is held by an O_PATH descriptor, so its inode cannot become another file's. */
+/* Each is pinned by an O_PATH descriptor, so its inode cannot become another file's. */
 struct inherited_file {
     struct inherited_file *next;
     int fd;

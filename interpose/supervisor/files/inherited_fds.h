@@ -1,4 +1,4 @@
-/* What belongs to the sandbox whatever its path: its terminals, and the files it was handed. */
+/* Files that the sandbox may reopen without a rule: its terminals, and those it inherited. */
 #pragma once
 
 #include "interpose/supervisor/resolved_path.h"
@@ -14,7 +14,7 @@ bool inherited_fds_is_terminal(const struct resolved_path *resolved);
 /* For a descriptor of a terminal: whether no process outside can be in its foreground. */
 bool inherited_fds_made_terminal(int fd);
 
-/* Whether the sandbox was started on a terminal, or was handed one. */
+/* Whether the sandbox was started on a terminal, or inherited one. */
 bool inherited_fds_shares_terminal(void);
 
 /* Whether the caller may open the object in this way without any rule. */

@@ -1,5 +1,4 @@
-/* Serves chmod, chown, timestamps, truncation, extended attributes and inode flags. All are writes.
- */
+/* Serves chmod, chown, timestamps, truncate, xattrs and inode flags. All count as writes. */
 #include "interpose/backstop/filter/numbers.h"
 #include "interpose/supervisor/caller.h"
 #include "interpose/supervisor/credentials.h"
@@ -39,7 +38,7 @@ static bool is_path_only(const struct call *call, int fd)
     return strtoul(proc_field(info, "flags"), NULL, 8) & O_PATH;
 }
 
-static int hold_descriptor(const struct call *call, int fd, struct path_arg *arg)
+static int resolve_caller_fd(const struct call *call, int fd, struct path_arg *arg)
 {
     if (fd < 0)
         return -EBADF;
@@ -49,11 +48,11 @@ static int hold_descriptor(const struct call *call, int fd, struct path_arg *arg
     if (!error && (taken ? fcntl(copy, F_GETFL) & O_PATH : is_path_only(call, fd)))
         return -EBADF;
     if (!error && !taken)
-        error = procfs_check_descriptor(call, fd, &arg->resolved);
+        error = procfs_check_descriptor(call, fd, arg->resolved.path, arg->resolved.object);
     return error ? error : caller_impersonate(call, false);
 }
 
-static int native_error(const struct resolved_path *resolved, enum need need)
+static int kernel_error(const struct resolved_path *resolved, enum need need)
 {
     if (need == NEED_NOTHING || resolved->status.st_uid == geteuid() ||
         credentials_include(CAP_FOWNER))
@@ -61,14 +60,14 @@ static int native_error(const struct resolved_path *resolved, enum need need)
     return need == NEED_OWNERSHIP ? -EPERM : path_arg_access(resolved->object, W_OK);
 }
 
-static int judge(const struct call *call, const struct path_arg *arg, enum need need)
+static int authorize(const struct call *call, const struct path_arg *arg, enum need need)
 {
     const struct resolved_path *resolved = &arg->resolved;
     struct request request = {.op = OP_WRITE};
     struct decision decision = path_arg_decide(call, arg, &request);
     bool is_device = S_ISCHR(resolved->status.st_mode) && need == NEED_OWNERSHIP;
     if (decision.verdict != VERDICT_ALLOW || is_device) {
-        int error = native_error(resolved, need);
+        int error = kernel_error(resolved, need);
         if (error || inherited_fds_is_terminal(resolved))
             return error;
     }
@@ -85,14 +84,15 @@ static int prepare(const struct call *call, uint64_t dirfd, uint64_t address, ui
     if ((int)flags & ~AT_FLAGS)
         return -EINVAL;
     int error = flags == BY_DESCRIPTOR
-                    ? hold_descriptor(call, (int)dirfd, arg)
+                    ? resolve_caller_fd(call, (int)dirfd, arg)
                     : path_arg_resolve(call, (int)dirfd, address, path_arg_flags(flags), arg);
-    return error ? error : judge(call, arg, need);
+    return error ? error : authorize(call, arg, need);
 }
 
-/* Closing a directory would hide the protected files in it from an agent or git, which then go on
- * without their settings. A directory holds some if no symlink may stand in its place. */
-static int check_stays_open(const struct call *call, const struct path_arg *arg, mode_t mode)
+/* Removing a directory's permissions would hide the protected files in it from an agent or git,
+ * which then go on without their settings. A directory contains some if the policy forbids a
+ * symlink at its path. */
+static int check_stays_accessible(const struct call *call, const struct path_arg *arg, mode_t mode)
 {
     const struct resolved_path *resolved = &arg->resolved;
     struct request request = {.op = OP_WRITE, .makes_symlink = true};
@@ -125,7 +125,7 @@ long metadata_chmod(struct call *call)
         return 0;
     if (error || S_ISLNK(arg.resolved.status.st_mode))
         return error ? error : -EOPNOTSUPP;
-    error = check_stays_open(call, &arg, (mode_t)call->args[2]);
+    error = check_stays_accessible(call, &arg, (mode_t)call->args[2]);
     return error ? error
                  : change_make(call, &(struct change){CHANGE_CHMOD, &arg.resolved,
                                                       .mode = (mode_t)call->args[2]});
@@ -297,7 +297,7 @@ static long set_attribute(const struct call *call, struct file_arguments file,
     int error = value ? caller_read(call, value_address, value, size) : -ENOMEM;
     if (error || (error = prepare_attribute(call, file, name_address, name, &arg)))
         return error;
-    error = check_stays_open(call, &arg, owner_mode_after(name, value, size));
+    error = check_stays_accessible(call, &arg, owner_mode_after(name, value, size));
     if (error)
         return error;
     return change_make(call, &(struct change){CHANGE_SET_XATTR, &arg.resolved, .flags = flags,

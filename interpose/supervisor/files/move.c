@@ -1,11 +1,11 @@
 /*
- * Serves rename and link. Neither may change the verdict of anything that it carries, nor bring a
+ * Serves rename and link. Neither may change the verdict of anything that it moves, nor bring a
  * floor directory, whose rule follows its inode, to where a denied name could appear beneath it.
  *
  * A rename acts on names, and by the time it does, the entry may be another file, a symlink or a
  * whole tree, put there through the gate or by another run. So it is made only where that would not
- * matter. Otherwise a file is moved by linking the one that is held, and anything else fails with
- * EXDEV, as between file systems: programs then copy, and each step of the copy is judged.
+ * matter. Otherwise a file is moved by linking the inode that was checked, and anything else fails
+ * with EXDEV, as between file systems: programs then copy, and each step of the copy is checked.
  */
 #include "interpose/supervisor/files/change.h"
 #include "interpose/supervisor/files/config_lock.h"
@@ -17,8 +17,8 @@
 #include <fcntl.h>
 #include <string.h>
 
-#define MOST_SEARCHED 20000
-#define MOST_DEPTH 128
+#define MAX_SEARCHED 20000
+#define MAX_DEPTH 128
 
 struct move {
     const struct call *call;
@@ -33,12 +33,13 @@ struct search {
     long left;
 };
 
-static bool is_free(const struct policy *policy, const char *path)
+/* Whether everything at and beneath the path may be read, written and deleted. */
+static bool is_unrestricted(const struct policy *policy, const char *path)
 {
     return policy_cover(policy, OP_DELETE, path) == COVER_ALL;
 }
 
-/* A write is taken at its worst, as the making of a symlink. */
+/* A write is checked as the worst case, the creation of a symlink. */
 static enum verdict verdict_on(const struct policy *policy, enum op op, const char *path)
 {
     struct request request = {.op = op, .path = path, .makes_symlink = op == OP_WRITE};
@@ -47,12 +48,13 @@ static enum verdict verdict_on(const struct policy *policy, enum op op, const ch
 
 /* Looks beneath search->path, which ends at `length`, for a name that may not be deleted. Returns 0
  * if there is none, -EACCES with its path left in place, or -EXDEV if it cannot tell. */
-static int find_kept(struct search *search, int parent, const char *name, size_t length, int depth)
+static int find_undeletable(struct search *search, int parent, const char *name, size_t length,
+                            int depth)
 {
     scoped_fd int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0)
         return errno == ENOTDIR || errno == ELOOP || errno == ENOENT ? 0 : -EXDEV;
-    scoped_dir DIR *dir = depth < MOST_DEPTH ? fdopendir(fd) : NULL;
+    scoped_dir DIR *dir = depth < MAX_DEPTH ? fdopendir(fd) : NULL;
     if (!dir)
         return -EXDEV;
     scoped_take(&fd);
@@ -66,9 +68,10 @@ static int find_kept(struct search *search, int parent, const char *name, size_t
         if (verdict_on(search->policy, OP_DELETE, search->path) == VERDICT_DENY)
             return -EACCES;
         bool descends = (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
-                        !is_free(search->policy, search->path);
-        int error =
-            descends ? find_kept(search, dirfd(dir), entry->d_name, length + added, depth + 1) : 0;
+                        !is_unrestricted(search->policy, search->path);
+        int error = descends ? find_undeletable(search, dirfd(dir), entry->d_name, length + added,
+                                                depth + 1)
+                             : 0;
         if (error)
             return error;
     }
@@ -99,19 +102,20 @@ static int move_directory(const struct move *move)
 {
     const struct resolved_path *from = &move->from.resolved;
     const struct policy *policy = move->policy;
-    struct search search = {.policy = policy, .left = MOST_SEARCHED};
+    struct search search = {.policy = policy, .left = MAX_SEARCHED};
     size_t length = strlen(from->path);
     memcpy(search.path, from->path, length + 1);
-    int error =
-        is_free(policy, from->path) ? -EXDEV : find_kept(&search, from->object, ".", length, 0);
+    int error = is_unrestricted(policy, from->path)
+                    ? -EXDEV
+                    : find_undeletable(&search, from->object, ".", length, 0);
     if (error == -EACCES) {
-        struct request carried = {.op = OP_DELETE, .path = search.path};
-        return call_judge(move->call, &carried, move->from.given) ?: -EXDEV;
+        struct request descendant = {.op = OP_DELETE, .path = search.path};
+        return call_judge(move->call, &descendant, move->from.given) ?: -EXDEV;
     }
-    /* The user has just agreed to its going, and nothing takes its place without being asked. */
+    /* The user has just agreed to its deletion, and replacing it would ask again. */
     bool agreed = !error && verdict_on(policy, OP_DELETE, from->path) == VERDICT_ASK &&
                   policy_cover(policy, OP_WRITE, from->path) == COVER_ALL;
-    return agreed && is_free(policy, move->to.resolved.path) ? rename_named(move) : -EXDEV;
+    return agreed && is_unrestricted(policy, move->to.resolved.path) ? rename_named(move) : -EXDEV;
 }
 
 static int move_file(const struct move *move)
@@ -127,44 +131,45 @@ static int move_file(const struct move *move)
     }
     if (S_ISDIR(to->status.st_mode))
         return path_arg_entry_error(from) ?: path_arg_entry_error(to) ?: -EISDIR;
-    /* No directory can replace a file that stays, which leaves the symlink. */
-    bool stays = verdict_on(move->policy, OP_DELETE, to->path) != VERDICT_ALLOW;
-    bool takes_link = verdict_on(move->policy, OP_WRITE, to->path) == VERDICT_ALLOW;
-    return stays && takes_link ? rename_named(move) : -EXDEV;
+    /* No directory can replace a file that cannot be deleted, so only a symlink could be swapped
+     * in. */
+    bool undeletable = verdict_on(move->policy, OP_DELETE, to->path) != VERDICT_ALLOW;
+    bool allows_symlink = verdict_on(move->policy, OP_WRITE, to->path) == VERDICT_ALLOW;
+    return undeletable && allows_symlink ? rename_named(move) : -EXDEV;
 }
 
-/* Whether any file, link or tree at the one name could stand at the other. */
-static bool carries_nothing(const struct move *move)
+/* Whether any file, link or tree at the one name would be allowed at the other. */
+static bool keeps_verdicts(const struct move *move)
 {
     const char *from = move->from.resolved.path, *to = move->to.resolved.path;
-    /* An audit has nothing to hold but the administrator's denials. */
+    /* An audit enforces only the administrator's denials. */
     if (move->call->sandbox->audit && !policy_has(move->policy, TRAIT_ADMIN_LIMITS))
         return true;
-    return (is_free(move->policy, from) && is_free(move->policy, to)) ||
+    return (is_unrestricted(move->policy, from) && is_unrestricted(move->policy, to)) ||
            policy_same_beneath(move->policy, from, to);
 }
 
-static int judge_ends(const struct call *call, const struct path_arg *from,
-                      const struct path_arg *to)
+static int authorize_both_names(const struct call *call, const struct path_arg *from,
+                                const struct path_arg *to)
 {
-    struct request arrival = {.op = OP_WRITE,
-                              .makes_symlink = S_ISLNK(from->resolved.status.st_mode)};
-    return path_arg_judge_entry(call, from, (struct request){.op = OP_DELETE})
-               ?: path_arg_judge_entry(call, to, arrival);
+    struct request destination = {.op = OP_WRITE,
+                                  .makes_symlink = S_ISLNK(from->resolved.status.st_mode)};
+    return path_arg_authorize_entry(call, from, (struct request){.op = OP_DELETE})
+               ?: path_arg_authorize_entry(call, to, destination);
 }
 
 /* What the kernel would say before it looked at permissions. */
-static int native_error(const struct move *move)
+static int kernel_error(const struct move *move)
 {
     const struct resolved_path *from = &move->from.resolved, *to = &move->to.resolved;
-    bool exchange = move->flags & RENAME_EXCHANGE, keeps = move->flags & RENAME_NOREPLACE;
+    bool exchange = move->flags & RENAME_EXCHANGE, no_replace = move->flags & RENAME_NOREPLACE;
     if (fd_mount_id(from->parent) != fd_mount_id(to->parent))
         return -EXDEV;
-    if (path_arg_is_dots(&move->from) || path_arg_is_dots(&move->to))
-        return keeps && !path_arg_is_dots(&move->from) ? -EEXIST : -EBUSY;
+    if (path_arg_is_dot_or_dotdot(&move->from) || path_arg_is_dot_or_dotdot(&move->to))
+        return no_replace && !path_arg_is_dot_or_dotdot(&move->from) ? -EEXIST : -EBUSY;
     if (from->object < 0 || (exchange && to->object < 0))
         return -ENOENT;
-    if (keeps && to->object >= 0)
+    if (no_replace && to->object >= 0)
         return -EEXIST;
     bool to_is_directory = S_ISDIR((exchange ? to : from)->status.st_mode);
     if ((strchr(from->name, '/') && !S_ISDIR(from->status.st_mode)) ||
@@ -184,15 +189,15 @@ static int serve_rename(struct move *move)
     if (error || (error = path_arg_resolve(call, (int)call->args[2], call->args[3], LOOKUP_ENTRY,
                                            &move->to)))
         return error;
-    error = native_error(move);
+    error = kernel_error(move);
     if (error == -ENOENT && move->from.resolved.object < 0)
         return config_lock_commit(call, &move->from, &move->to);
     bool exchange = move->flags & RENAME_EXCHANGE;
-    if (error || (error = judge_ends(call, &move->from, &move->to)) ||
-        (exchange && (error = judge_ends(call, &move->to, &move->from))))
+    if (error || (error = authorize_both_names(call, &move->from, &move->to)) ||
+        (exchange && (error = authorize_both_names(call, &move->to, &move->from))))
         return error;
-    path_arg_note_git(&move->to);
-    if (carries_nothing(move))
+    path_arg_report_git_file(&move->to);
+    if (keeps_verdicts(move))
         return rename_named(move);
     if (exchange)
         return -EXDEV;
@@ -213,7 +218,7 @@ long move_rename(struct call *call)
 }
 
 /* A second name gives whatever the policy allows there, so the first must be writable too. */
-static int judge_link_source(const struct call *call, const struct path_arg *from)
+static int authorize_link_source(const struct call *call, const struct path_arg *from)
 {
     struct request request = {.op = OP_WRITE};
     struct decision decision = path_arg_decide(call, from, &request);
@@ -239,14 +244,14 @@ long move_link(struct call *call)
         return to.resolved.object >= 0 ? -EEXIST : -ENOENT;
     if (fd_mount_id(from.resolved.object) != fd_mount_id(to.resolved.parent))
         return -EXDEV;
-    if (S_ISDIR(from.resolved.status.st_mode)) /* it always fails, and the kernel knows how */
+    if (S_ISDIR(from.resolved.status.st_mode)) /* it always fails: the kernel picks the errno */
         return link_object(call, &from.resolved, &to.resolved);
 
-    struct request arrival = {.op = OP_WRITE,
-                              .makes_symlink = S_ISLNK(from.resolved.status.st_mode)};
-    if ((error = path_arg_judge_entry(call, &to, arrival)) ||
-        (error = judge_link_source(call, &from)))
+    struct request destination = {.op = OP_WRITE,
+                                  .makes_symlink = S_ISLNK(from.resolved.status.st_mode)};
+    if ((error = path_arg_authorize_entry(call, &to, destination)) ||
+        (error = authorize_link_source(call, &from)))
         return error;
-    path_arg_note_git(&to);
+    path_arg_report_git_file(&to);
     return link_object(call, &from.resolved, &to.resolved);
 }

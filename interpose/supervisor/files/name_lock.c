@@ -1,6 +1,6 @@
 /*
  * Locks names against this supervisor's workers and those of the user's other runs. The latter is a
- * lock on the directory that holds every run's spares, which the policy keeps from sandboxes.
+ * lock on the directory that holds every run's spares, which the policy denies to sandboxes.
  */
 #include "interpose/supervisor/files/name_lock.h"
 
@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/file.h>
 
-#define MOST_TRIES 2000
+#define MAX_TRIES 2000
 #define RETRY_MICROSECONDS 200
 
 static pthread_rwlock_t workers = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
@@ -31,7 +31,7 @@ static int open_shared(const char *spare_dir)
 /* Others hold it for one call. One that holds it longer has been stopped, and is not waited for. */
 static bool lock_runs(int how)
 {
-    for (int tries = 0; runs >= 0 && tries < MOST_TRIES; tries++) {
+    for (int tries = 0; runs >= 0 && tries < MAX_TRIES; tries++) {
         if (flock(runs, how | LOCK_NB) == 0)
             return true;
         if (errno != EWOULDBLOCK)

@@ -1,4 +1,4 @@
-/* Resolves and judges the path of a file call. */
+/* Resolves and authorizes the path of a file call. */
 #include "interpose/supervisor/files/path_arg.h"
 
 #include "interpose/supervisor/credentials.h"
@@ -61,13 +61,13 @@ int path_arg_entry_error(const struct resolved_path *resolved)
     struct stat parent;
     if (error || resolved->object < 0 || fstat(resolved->parent, &parent) < 0)
         return error;
-    bool guarded = parent.st_mode & S_ISVTX && parent.st_uid != geteuid() &&
-                   resolved->status.st_uid != geteuid() && !credentials_include(CAP_FOWNER);
-    return guarded ? -EPERM : 0;
+    bool sticky_forbids = parent.st_mode & S_ISVTX && parent.st_uid != geteuid() &&
+                          resolved->status.st_uid != geteuid() && !credentials_include(CAP_FOWNER);
+    return sticky_forbids ? -EPERM : 0;
 }
 
-int path_arg_judge_entry(const struct call *call, const struct path_arg *arg,
-                         struct request request)
+int path_arg_authorize_entry(const struct call *call, const struct path_arg *arg,
+                             struct request request)
 {
     const struct resolved_path *resolved = &arg->resolved;
     struct decision decision = path_arg_decide(call, arg, &request);
@@ -85,14 +85,14 @@ int path_arg_judge_entry(const struct call *call, const struct path_arg *arg,
     return call_apply(call, &request, decision, arg->given);
 }
 
-bool path_arg_is_dots(const struct path_arg *arg)
+bool path_arg_is_dot_or_dotdot(const struct path_arg *arg)
 {
     const char *name = arg->resolved.name;
     size_t length = strcspn(name, "/");
     return length <= 2 && strspn(name, ".") == length;
 }
 
-void path_arg_note_git(const struct path_arg *arg)
+void path_arg_report_git_file(const struct path_arg *arg)
 {
     const char *name = strrchr(arg->resolved.path, '/');
     if (!name || (strcmp(name, "/.git") != 0 && strcmp(name, "/git-rebase-todo") != 0))

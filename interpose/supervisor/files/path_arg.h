@@ -1,4 +1,4 @@
-/* The steps that every file call shares: copy the path once, resolve it, and judge what is held. */
+/* The steps that every file call shares: copy the path once, resolve it, and check the result. */
 #pragma once
 
 #include "interpose/supervisor/resolved_path.h"
@@ -11,7 +11,7 @@
 
 struct path_arg {
     struct resolved_path resolved;
-    char given[PATH_MAX];
+    char given[PATH_MAX]; /* as the caller wrote it */
 };
 
 /* Copies the path at `address`, and resolves it as the caller. */
@@ -19,26 +19,26 @@ int path_arg_resolve(const struct call *call, int dirfd, uint64_t address, unsig
                      struct path_arg *arg);
 void path_arg_close(struct path_arg *arg);
 
-/* Place flags for AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH. */
+/* The enum lookup_flags for AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH. */
 unsigned path_arg_flags(uint64_t at_flags);
 
 /* Fills in the request's path and decides. What has no path, such as a pipe, is allowed. */
 struct decision path_arg_decide(const struct call *call, const struct path_arg *arg,
                                 struct request *request);
 
-/* The error that the caller's own credentials would meet on a descriptor, or 0. */
+/* The error that ordinary file permissions would give the caller for this access, or 0. */
 int path_arg_access(int fd, int mode);
 
-/* The same for adding or removing the place's entry. */
+/* The same for adding or removing the directory entry. */
 int path_arg_entry_error(const struct resolved_path *resolved);
 
-/* Judges a change to the entry in the target's directory. One that would fail anyway is no denial.
- */
-int path_arg_judge_entry(const struct call *call, const struct path_arg *arg,
-                         struct request request);
+/* Checks adding or removing the directory entry against the policy, and reports a denial. A call
+ * that ordinary file permissions refuse gets their error, and is not reported. */
+int path_arg_authorize_entry(const struct call *call, const struct path_arg *arg,
+                             struct request request);
 
 /* "." and ".." name no entry, so every change to one fails by itself. */
-bool path_arg_is_dots(const struct path_arg *arg);
+bool path_arg_is_dot_or_dotdot(const struct path_arg *arg);
 
 /* Reports a new name that git may run code from. */
-void path_arg_note_git(const struct path_arg *arg);
+void path_arg_report_git_file(const struct path_arg *arg);

@@ -13,23 +13,23 @@
 #include <sys/xattr.h>
 
 /* Each costs start-up time. The first are for speed, as for a build's output; the others are kept
- * for the directories that the floor awaits. */
+ * for writable directories that do not exist yet. */
 #define FOR_SPEED 2
-#define FOR_AWAITED 4
-_Static_assert(FOR_SPEED + FOR_AWAITED <= FLOOR_LATE_RULES, "each spare needs a late grant");
+#define FOR_MISSING 4
+_Static_assert(FOR_SPEED + FOR_MISSING <= FLOOR_LATE_RULES, "each spare needs a late grant");
 
 /* What a new directory takes from its parent, or its file system gives to every directory. */
 #define INCIDENTAL_FLAGS (FS_INDEX_FL | FS_EXTENT_FL | FS_INLINE_DATA_FL | FS_TOPDIR_FL)
 
 static struct {
     pthread_mutex_t lock;
-    int home;
-    ino_t inodes[FOR_SPEED + FOR_AWAITED];
+    int directory;
+    ino_t inodes[FOR_SPEED + FOR_MISSING];
     int count, left_for_speed;
-} spares = {.lock = PTHREAD_MUTEX_INITIALIZER, .home = -1};
+} spares = {.lock = PTHREAD_MUTEX_INITIALIZER, .directory = -1};
 
 /* An ACL or a security label would be the spare's, and not its new parent's. */
-static bool is_plain(int fd)
+static bool has_no_xattrs(int fd)
 {
     return flistxattr(fd, NULL, 0) <= 0;
 }
@@ -39,9 +39,9 @@ void spares_open(const struct sandbox *sandbox, struct floor *floor)
     const char *path = sandbox->spare_dir;
     if (!path || !floor->abi || policy_cover(sandbox->policy, OP_DELETE, path) != COVER_ALL)
         return;
-    spares.home = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (spares.home >= 0 && is_plain(spares.home))
-        floor->spare_mount = fd_mount_id(spares.home);
+    spares.directory = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (spares.directory >= 0 && has_no_xattrs(spares.directory))
+        floor->spare_mount = fd_mount_id(spares.directory);
 }
 
 static void ignore_name(const char *name, void *context)
@@ -63,8 +63,8 @@ static void make(const struct floor *floor, int wanted)
 {
     while (spares.count < wanted) {
         const char name[] = {(char)('0' + spares.count), '\0'};
-        scoped_fd int fd = mkdirat(spares.home, name, 0700) == 0
-                               ? openat(spares.home, name, O_PATH | O_NOFOLLOW | O_CLOEXEC)
+        scoped_fd int fd = mkdirat(spares.directory, name, 0700) == 0
+                               ? openat(spares.directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC)
                                : -1;
         struct stat status;
         if (fd < 0 || fstat(fd, &status) < 0 ||
@@ -74,16 +74,10 @@ static void make(const struct floor *floor, int wanted)
     }
 }
 
-void spares_make_for_speed(const struct sandbox *sandbox, const struct floor *floor)
+void spares_make(const struct sandbox *sandbox, const struct floor *floor)
 {
     spares.left_for_speed = floor->spare_mount && would_speed_up(sandbox, floor) ? FOR_SPEED : 0;
-    make(floor, spares.left_for_speed);
-}
-
-void spares_make_awaited(const struct floor *floor)
-{
-    if (floor->awaited)
-        make(floor, spares.left_for_speed + FOR_AWAITED);
+    make(floor, spares.left_for_speed + (floor->needs_spares ? FOR_MISSING : 0));
 }
 
 static int inherited_flags(int fd)
@@ -94,26 +88,29 @@ static int inherited_flags(int fd)
 }
 
 /* Whether mkdir in this parent would give just what the spare has. */
-static bool fits(int spare, const struct stat *status, const struct resolved_path *resolved)
+static bool matches_mkdir(int spare, const struct stat *status,
+                          const struct resolved_path *resolved)
 {
     scoped_fd int parent = openat(resolved->parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct stat holder;
-    return parent >= 0 && fstat(parent, &holder) == 0 && !(holder.st_mode & S_ISGID) &&
-           holder.st_gid == getegid() && status->st_gid == getegid() &&
+    struct stat parent_status;
+    return parent >= 0 && fstat(parent, &parent_status) == 0 &&
+           !(parent_status.st_mode & S_ISGID) && parent_status.st_gid == getegid() &&
+           status->st_gid == getegid() &&
            fgetxattr(parent, "system.posix_acl_default", NULL, 0) < 0 &&
            inherited_flags(parent) == inherited_flags(spare);
 }
 
-/* The sandbox may write where its spares are kept, so it can spoil one. That gains it nothing: the
- * name that a spare goes to is one that it could have renamed anything to. */
+/* The sandbox may write where its spares are kept, so it can tamper with one. That gains it
+ * nothing: the name that a spare goes to is one that it could have renamed anything to. */
 static bool move_last(struct floor *floor, const struct resolved_path *resolved, mode_t mode)
 {
     const char name[] = {(char)('0' + spares.count - 1), '\0'};
-    scoped_fd int fd = openat(spares.home, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    scoped_fd int fd =
+        openat(spares.directory, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0 || status.st_ino != spares.inodes[spares.count - 1] ||
-        !fits(fd, &status, resolved) ||
-        renameat2(spares.home, name, resolved->parent, resolved->name, RENAME_NOREPLACE) < 0)
+        !matches_mkdir(fd, &status, resolved) ||
+        renameat2(spares.directory, name, resolved->parent, resolved->name, RENAME_NOREPLACE) < 0)
         return false;
     mode_t mask = umask(0);
     umask(mask);

@@ -9,16 +9,13 @@
 #include "interpose/backstop/floor.h"
 #include "interpose/supervisor/resolved_path.h"
 
-/* Before the floor is laid: tells it whether spares can be had, and on which mount. */
+/* Before floor_build: sets floor->spare_mount if spares can be made. */
 void spares_open(const struct sandbox *sandbox, struct floor *floor);
 
-/* Each makes some and adds their rules: first those that the workspace may need, and then, once
- * the floor for reading has been laid, those that it awaits. */
-void spares_make_for_speed(const struct sandbox *sandbox, const struct floor *floor);
-void spares_make_awaited(const struct floor *floor);
+/* After floor_build: makes the spares and adds their rules. */
+void spares_make(const struct sandbox *sandbox, const struct floor *floor);
 
-/* The sandbox has begun to watch directories, and would see a rename where it expects a creation.
- */
+/* Stops using spares for speed: an inotify watcher would see a rename in place of a creation. */
 void spares_stop_for_speed(void);
 
 /* Whether a new directory at this path may be a spare, and one is left for it. */

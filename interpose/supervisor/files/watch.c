@@ -1,4 +1,4 @@
-/* Serves inotify, whose watch on a directory tells the names in it, and so counts as reading. */
+/* Serves inotify, whose watch on a directory reveals the names in it, and so counts as reading. */
 #include "interpose/supervisor/files/path_arg.h"
 #include "interpose/supervisor/files/spare.h"
 #include "interpose/supervisor/handlers.h"
@@ -21,7 +21,7 @@ struct instance {
     struct instance *next;
     int fd;
     long tag;
-    pid_t holder; /* with `number`, where the sandbox was last seen to have it; 0 once lost */
+    pid_t owner; /* with `number`, where the sandbox was last seen to have it; 0 once lost */
     int number;
 };
 
@@ -53,21 +53,21 @@ static void find_copies(pid_t pid, void *sandbox)
         struct instance *instance;
         LL_SEARCH_SCALAR(instances, instance, tag, tag);
         if (instance) {
-            instance->holder = pid;
+            instance->owner = pid;
             instance->number = number;
         }
     }
 }
 
-/* One that has left its place may live on in a duplicate, or in a child. */
+/* An instance whose descriptor was closed may live on in a duplicate, or in a child. */
 static void forget_closed(const struct sandbox *sandbox)
 {
     struct instance *instance, *next;
     bool lost = false;
     LL_FOREACH(instances, instance)
     {
-        if (tag_of(instance->holder, instance->number) != instance->tag) {
-            instance->holder = 0;
+        if (tag_of(instance->owner, instance->number) != instance->tag) {
+            instance->owner = 0;
             lost = true;
         }
     }
@@ -75,7 +75,7 @@ static void forget_closed(const struct sandbox *sandbox)
         proc_each(find_copies, (void *)sandbox);
     LL_FOREACH_SAFE(instances, instance, next)
     {
-        if (!instance->holder) {
+        if (!instance->owner) {
             LL_DELETE(instances, instance);
             close(instance->fd);
             free(instance);

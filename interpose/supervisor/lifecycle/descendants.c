@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-struct census {
+struct scan {
     struct descendants *descendants;
     int number;
 };
@@ -18,8 +18,8 @@ static bool descends(const struct descendants *descendants, pid_t pid)
     for (pid_t own = getpid(); pid > 1 && proc_stat(pid, &process) == 0; pid = process.parent) {
         if (process.parent != own)
             continue;
-        for (size_t i = 0; i < descendants->spared_count; i++)
-            if (descendants->spared[i] == pid)
+        for (size_t i = 0; i < descendants->excluded_count; i++)
+            if (descendants->excluded[i] == pid)
                 return false;
         return true;
     }
@@ -36,10 +36,10 @@ static bool has_ended(pid_t pid, const struct proc_stat *process)
 
 static void count(pid_t pid, void *context)
 {
-    const struct census *census = context;
-    struct descendants *descendants = census->descendants;
-    /* Opened first, so that the signal cannot reach a later holder of the id. */
-    scoped_fd int pidfd = census->number ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    const struct scan *scan = context;
+    struct descendants *descendants = scan->descendants;
+    /* Opened first, so that the signal cannot reach a process that reuses the pid. */
+    scoped_fd int pidfd = scan->number ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
     struct proc_stat process;
     if (!descends(descendants, pid) || proc_stat(pid, &process) < 0 || has_ended(pid, &process))
         return;
@@ -49,12 +49,12 @@ static void count(pid_t pid, void *context)
     }
     descendants->running |= process.state == 'R' || process.state == 'D';
     if (pidfd >= 0)
-        syscall(SYS_pidfd_send_signal, pidfd, census->number, NULL, 0);
+        syscall(SYS_pidfd_send_signal, pidfd, scan->number, NULL, 0);
 }
 
 void descendants_signal(struct descendants *descendants, int number)
 {
     descendants->count = 0;
     descendants->running = false;
-    proc_each(count, &(struct census){descendants, number});
+    proc_each(count, &(struct scan){descendants, number});
 }

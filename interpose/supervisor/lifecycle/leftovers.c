@@ -1,6 +1,6 @@
 /*
  * Ends what a program leaves running. Much of that is about to end by itself, such as the reader in
- * a process substitution, so it gets a moment first, and longer if it is at work.
+ * a process substitution, so it gets a moment first, and longer if it is running.
  */
 #include "interpose/supervisor/lifecycle/leftovers.h"
 
@@ -32,7 +32,7 @@ void leftovers_advance(struct leftovers *leftovers, enum leftovers_stage stage)
     }
 }
 
-static void tell(const struct descendants *left)
+static void report_leftovers(const struct descendants *left)
 {
     if (left->count == 1)
         events_notice("ended %s (pid %d), which the command left running; --session ID "
@@ -59,7 +59,7 @@ void leftovers_tick(struct leftovers *leftovers)
         leftovers->last_busy = now();
     if (now() - leftovers->last_busy >= IDLE_WAIT_MS ||
         now() - leftovers->began >= LONGEST_WAIT_MS) {
-        tell(&left);
+        report_leftovers(&left);
         leftovers_advance(leftovers, LEFTOVERS_TERMINATE);
     }
 }

@@ -1,4 +1,4 @@
-/* The supervisor's main thread: it sets the sandbox up, starts the program, and sees it out. */
+/* The supervisor's main thread: sets the sandbox up, starts the program, and waits for it. */
 #include "interpose/supervisor/lifecycle/main.h"
 
 #include "interpose/backstop/machine.h"
@@ -7,6 +7,7 @@
 #include "interpose/supervisor/files/inherited_fds.h"
 #include "interpose/supervisor/files/journalling.h"
 #include "interpose/supervisor/files/spare.h"
+#include "interpose/supervisor/handlers.h"
 #include "interpose/supervisor/lifecycle/environment.h"
 #include "interpose/supervisor/lifecycle/leftovers.h"
 #include "interpose/supervisor/lifecycle/spawn.h"
@@ -16,8 +17,8 @@
 #include "interpose/supervisor/workers.h"
 #include "policy/base/scoped.h"
 
+#include <linux/capability.h>
 #include <poll.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -40,38 +41,39 @@ struct run {
 };
 
 /* A gate is open only while the floor never exceeds the policy for its kind of call. */
-static unsigned open_gates(const struct sandbox *sandbox, const struct floor *floor, bool exceeded)
+static unsigned open_gates(const struct sandbox *sandbox, const struct floor *floor)
 {
     if (!floor->abi || sandbox->trace)
         return 0;
     unsigned gates = GATE_WRITE | (floor->abi >= LANDLOCK_WITH_SCOPES ? GATE_SIGNAL : 0);
-    if (exceeded)
+    if (floor->exceeded[0])
         return gates;
     if (sandbox->audit)
         return gates | GATE_READ | HELLO_DECIDE_READS;
     return gates | GATE_READ | (policy_has(sandbox->policy, TRAIT_LIMITS_EXEC) ? 0 : GATE_EXEC);
 }
 
-static unsigned choose_switches(const struct sandbox *sandbox, const struct floor *floor,
-                                bool exceeded)
+static unsigned choose_switches(const struct sandbox *sandbox, const struct floor *floor)
 {
     bool sends_plainly = !sandbox->audit && !policy_has(sandbox->policy, TRAIT_ALLOWS_UDP);
-    return open_gates(sandbox, floor, exceeded) | (sandbox->audit ? HELLO_AUDIT : 0) |
+    return open_gates(sandbox, floor) | (sandbox->audit ? HELLO_AUDIT : 0) |
            (floor->abi ? SWITCH_LANDLOCKED : 0) |
            (floor->abi >= LANDLOCK_WITH_SCOPES ? SWITCH_SCOPED : 0) |
            (credentials_are_fixed() ? SWITCH_FIXED_IDS : 0) |
            (sends_plainly ? SWITCH_PLAIN_SEND : 0) | (machine_takes_fds() ? SWITCH_TAKES_FDS : 0);
 }
 
-static int open_floor(const struct sandbox *sandbox, struct floor *floor)
+static int build_floor(const struct sandbox *sandbox, struct floor *floor)
 {
-    floor->abi = machine_landlock();
     floor->journals = sandbox->journal.directory != NULL;
     floor->ruleset = floor->abi ? landlock_new(floor->abi, true) : -1;
     if (floor->abi && floor->ruleset < 0)
         return floor->ruleset;
     spares_open(sandbox, floor);
-    return 0;
+    int error = floor_build(floor, sandbox->policy, sandbox->audit ? FLOOR_AUDIT : FLOOR_EXACT);
+    if (!error)
+        spares_make(sandbox, floor);
+    return error;
 }
 
 /* Before there is any thread, so that all of them inherit it. */
@@ -97,25 +99,6 @@ static int cannot(const char *what, int error, struct problem *problem)
     return problem_set(problem, -error, "cannot %s: %s", what, strerror(-error));
 }
 
-static enum floor_kind kind_of_floor(void)
-{
-    return supervisor.sandbox->audit ? FLOOR_AUDIT : FLOOR_EXACT;
-}
-
-/* The floor for reading takes as long as all the rest, so the first worker lays it meanwhile. */
-static int reads_error;
-
-static void add_reads(void)
-{
-    reads_error = floor_build_reads(&supervisor.floor, supervisor.sandbox->policy, kind_of_floor());
-}
-
-static bool reads_are_as_usual(void)
-{
-    workers_await_startup_task();
-    return !reads_error && !supervisor.floor.exceeded[0] && !supervisor.floor.awaited;
-}
-
 static int prepare(struct run *run, char ***envp, struct problem *problem)
 {
     const struct sandbox *sandbox = run->sandbox;
@@ -124,15 +107,16 @@ static int prepare(struct run *run, char ***envp, struct problem *problem)
     if (sandbox->session_dir && (error = session_join(sandbox->session_dir)))
         return problem_set(problem, -error, "cannot join the session in %s: %s",
                            sandbox->session_dir, strerror(-error));
-    if ((error = open_floor(sandbox, floor)) || (error = confine_self()))
+    floor->abi = machine_landlock();
+    if ((error = confine_self()))
         return cannot("set up the sandbox", error, problem);
-    if ((run->wake = workers_start(&supervisor, add_reads)) < 0)
+    if ((run->wake = workers_start(&supervisor, dispatch_call)) < 0)
         return cannot("start the supervisor", run->wake, problem);
-    if ((error = floor_build_writes(floor, sandbox->policy, kind_of_floor())))
+    if ((error = build_floor(sandbox, floor)))
         return cannot("set up the sandbox", error, problem);
     if ((error = journalling_start(sandbox, floor)))
         return cannot("start the supervisor", error, problem);
-    spares_make_for_speed(sandbox, floor);
+    supervisor.switches = choose_switches(sandbox, floor);
     const char *const *variables;
     if ((error = net_prepare(sandbox, &variables, problem)))
         return error;
@@ -142,42 +126,25 @@ static int prepare(struct run *run, char ***envp, struct problem *problem)
     return run->signals < 0 ? cannot("start the supervisor", run->signals, problem) : 0;
 }
 
-/* The filter is installed before the floor for reading is known, on the guess that it is as usual.
- * If not, that child ends having run nothing, and another gets the right filter. */
-static void spawn(char *const *envp, const struct saved_signals *signals, struct start *start)
-{
-    struct floor *floor = &supervisor.floor;
-    supervisor.switches = choose_switches(supervisor.sandbox, floor, false);
-    if (spawn_program(&supervisor, envp, signals, reads_are_as_usual, start))
-        return;
-    if (reads_error) {
-        start->error = -cannot("set up the sandbox", reads_error, &start->problem);
-        return;
-    }
-    spares_make_awaited(floor);
-    supervisor.switches = choose_switches(supervisor.sandbox, floor, floor->exceeded[0]);
-    spawn_program(&supervisor, envp, signals, NULL, start);
-}
-
 static void start_program(struct run *run, const struct saved_signals *signals, struct start *start)
 {
-    const char *hidden = machine_hides_callers();
-    if (hidden) {
+    const char *unsupported = machine_why_unsupported(credentials_include(CAP_SYS_PTRACE));
+    if (unsupported) {
         start->result = START_UNSUPPORTED;
-        start->error = -problem_set(&start->problem, ENOTSUP, "%s", hidden);
+        start->error = -problem_set(&start->problem, ENOTSUP, "%s", unsupported);
         return;
     }
     scoped_free char **envp = NULL;
     start->result = START_FAILED;
     start->error = -prepare(run, &envp, &start->problem);
     if (!start->error)
-        spawn(envp, signals, start);
+        spawn_program(&supervisor, envp, signals, start);
 }
 
-/* What can wait until the program is on its way. */
-static void settle(const struct run *run, int exec_error)
+/* The set-up that can wait until the program is running. */
+static void finish_startup(const struct run *run, int exec_error)
 {
-    /* Out of the program's group, so that what stops or kills that leaves its supervisor. */
+    /* Leave the program's process group, so that a signal to that group spares the supervisor. */
     setpgid(0, 0);
     events_start();
     const char *name = run->sandbox->argv[0];
@@ -211,7 +178,7 @@ static void program_changed(struct run *run, int status)
         events_status(FRAME_STOPPED, WSTOPSIG(status));
         return;
     }
-    /* The launcher stops with the program, and whoever continued the one may not know the other. */
+    /* The launcher stops with the program, so it must be continued with the program too. */
     if (run->was_stopped && run->launcher >= 0)
         syscall(SYS_pidfd_send_signal, run->launcher, SIGCONT, NULL, 0);
     if (!WIFCONTINUED(status)) {
@@ -231,7 +198,7 @@ static bool reap(struct run *run)
     return pid == 0;
 }
 
-static void take_signals(struct run *run)
+static void handle_signals(struct run *run)
 {
     struct signalfd_siginfo info[2];
     ssize_t size = read(run->signals, info, sizeof info);
@@ -240,7 +207,7 @@ static void take_signals(struct run *run)
             leftovers_advance(&run->leftovers, LEFTOVERS_TERMINATE);
 }
 
-static void take_frame(struct run *run)
+static void handle_frame(struct run *run)
 {
     scoped_frame struct received_frame frame = RECEIVED_FRAME_INIT;
     if (frame_receive(run->socket, &frame) < 0) {
@@ -252,7 +219,7 @@ static void take_frame(struct run *run)
 }
 
 /* A session's processes live on, and whoever ran Cordon is not kept waiting for them. */
-static void linger(struct run *run)
+static void detach_from_launcher(struct run *run)
 {
     release_fds(run);
     startup_fds_silence(STDERR_FILENO);
@@ -275,7 +242,7 @@ static bool tick_is_due(void)
     return !first;
 }
 
-static void serve(struct run *run)
+static void event_loop(struct run *run)
 {
     enum { SIGNALS, SOCKET, LAUNCHER, WAKE, NETWORK };
     for (bool ticking = true;;) {
@@ -287,7 +254,7 @@ static void serve(struct run *run)
         bool ending = run->leftovers.stage != LEFTOVERS_KEEP;
         poll(events, COUNT(events), ticking || ending ? WORKERS_TICK_MS : -1);
         if (events[SOCKET].revents)
-            take_frame(run);
+            handle_frame(run);
         if (events[LAUNCHER].revents) {
             run->launcher = -1;
             leftovers_advance(&run->leftovers, LEFTOVERS_KILL);
@@ -295,14 +262,14 @@ static void serve(struct run *run)
         if (events[NETWORK].revents)
             net_wake();
         if (events[SIGNALS].revents) {
-            take_signals(run);
+            handle_signals(run);
             if (!reap(run))
                 return;
         }
         if (run->ended && !run->sandbox->session_dir)
             leftovers_advance(&run->leftovers, LEFTOVERS_WAIT);
         else if (run->ended && !run->lingers && run->leftovers.stage == LEFTOVERS_KEEP)
-            linger(run);
+            detach_from_launcher(run);
         ticking |= events[WAKE].revents;
         if (!tick_is_due())
             continue;
@@ -330,8 +297,8 @@ void supervisor_main(const struct sandbox *sandbox, int socket, int launcher,
     struct start start = {0};
     start_program(&run, signals, &start);
     if (start.result == START_OK) {
-        settle(&run, start.error);
-        serve(&run);
+        finish_startup(&run, start.error);
+        event_loop(&run);
         journalling_close();
         events_status(FRAME_FINISHED, run.status);
     } else {
@@ -339,7 +306,7 @@ void supervisor_main(const struct sandbox *sandbox, int socket, int launcher,
     }
     /* `cordon stop` waits for this process, and must find the log complete. */
     while (run.lingers && run.socket >= 0)
-        take_frame(&run);
+        handle_frame(&run);
     if (sandbox->session_dir)
         session_leave(sandbox->session_dir);
 }

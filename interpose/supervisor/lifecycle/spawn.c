@@ -1,5 +1,5 @@
 /*
- * Starts the program. Until execve the child shares the supervisor's memory, which spares a copy of
+ * Starts the program. Until execve the child shares the supervisor's memory, which avoids copying
  * it, and its descriptors, which is how the listener that the child makes becomes the supervisor's.
  */
 #include "interpose/supervisor/lifecycle/spawn.h"
@@ -25,13 +25,11 @@ struct spawn {
     char *const *envp;
     const struct saved_signals *signals;
     const char **shell_argv; /* for a script with no #! line; its second entry is to be set */
-    bool (*may_go_on)(void);
-    bool called_off;
     int confine_error, filter_error, exec_error;
 };
 
 /* As a hook does: to the supervisor only if the gate is closed or the floor refuses. */
-static void through_gate(const struct spawn *spawn, const char *path, char *const *argv)
+static void execve_through_gate(const struct spawn *spawn, const char *path, char *const *argv)
 {
     bool open = spawn->supervisor->switches & GATE_EXEC;
     if (open)
@@ -42,10 +40,10 @@ static void through_gate(const struct spawn *spawn, const char *path, char *cons
 
 static int execute(const struct spawn *spawn, const char *path)
 {
-    through_gate(spawn, path, spawn->supervisor->sandbox->argv);
+    execve_through_gate(spawn, path, spawn->supervisor->sandbox->argv);
     if (errno == ENOEXEC) {
         spawn->shell_argv[1] = path;
-        through_gate(spawn, spawn->shell_argv[0], (char *const *)spawn->shell_argv);
+        execve_through_gate(spawn, spawn->shell_argv[0], (char *const *)spawn->shell_argv);
     }
     return errno;
 }
@@ -82,13 +80,13 @@ static int search_and_execute(const struct spawn *spawn)
 }
 
 /* No heap and no stdio: both are the supervisor's, whose workers are using them. */
-static int become_program(void *argument)
+static int child_main(void *argument)
 {
     struct spawn *spawn = argument;
     struct supervisor *supervisor = spawn->supervisor;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     spawn->confine_error = -credentials_limit_program(true);
-    /* The kernel writes a core file with no call to mediate, so only Landlock can hold where. */
+    /* The kernel writes a core file with no call to mediate, so only Landlock can limit where. */
     if (!spawn->confine_error && !supervisor->floor.abi &&
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) < 0)
         spawn->confine_error = errno;
@@ -99,10 +97,9 @@ static int become_program(void *argument)
         spawn->filter_error = -supervisor->listener;
         return 1;
     }
-    spawn->called_off = spawn->may_go_on && !spawn->may_go_on();
-    if (!spawn->called_off && supervisor->floor.abi)
+    if (supervisor->floor.abi)
         spawn->confine_error = -landlock_enter(supervisor->floor.ruleset);
-    if (spawn->called_off || spawn->confine_error) {
+    if (spawn->confine_error) {
         close(supervisor->listener);
         return 1;
     }
@@ -125,23 +122,18 @@ static const char **make_shell_argv(char *const *argv)
     return shell_argv;
 }
 
-bool spawn_program(struct supervisor *supervisor, char *const *envp,
-                   const struct saved_signals *signals, bool (*may_go_on)(void),
-                   struct start *start)
+void spawn_program(struct supervisor *supervisor, char *const *envp,
+                   const struct saved_signals *signals, struct start *start)
 {
     static _Alignas(16) char stack[STACK_SIZE];
     scoped_free const char **shell_argv = make_shell_argv(supervisor->sandbox->argv);
-    struct spawn spawn = {supervisor, envp, signals, shell_argv, .may_go_on = may_go_on};
+    struct spawn spawn = {supervisor, envp, signals, shell_argv, .exec_error = 0};
     int flags = CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_PARENT_SETTID | SIGCHLD;
     if (!shell_argv ||
-        clone(become_program, stack + sizeof stack, flags, &spawn, &supervisor->program) < 0) {
+        clone(child_main, stack + sizeof stack, flags, &spawn, &supervisor->program) < 0) {
         start->result = START_FAILED;
         start->error = -problem_set(&start->problem, errno, "cannot start a process: %m");
-        return true;
-    }
-    if (spawn.called_off) {
-        waitpid(supervisor->program, NULL, 0);
-        return false;
+        return;
     }
     start->result = spawn.confine_error  ? START_FAILED
                     : spawn.filter_error ? START_UNSUPPORTED
@@ -153,5 +145,4 @@ bool spawn_program(struct supervisor *supervisor, char *const *envp,
         problem_set(&start->problem, 0, "%s", machine_explain_listener(start->error));
     if (start->result != START_OK)
         waitpid(supervisor->program, NULL, 0);
-    return true;
 }

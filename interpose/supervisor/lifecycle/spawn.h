@@ -12,10 +12,6 @@ struct start {
 };
 
 /* Sets supervisor->program and ->listener, and returns when the program has been executed or has
- * failed to be. A worker must have been started.
- *
- * `may_go_on`, unless NULL, is called after vfork and under the filter, just before the floor is
- * entered. If it returns false so does this, with nothing run and `start` as it was. */
-bool spawn_program(struct supervisor *supervisor, char *const *envp,
-                   const struct saved_signals *signals, bool (*may_go_on)(void),
-                   struct start *start);
+ * failed to be. A worker must have been started. */
+void spawn_program(struct supervisor *supervisor, char *const *envp,
+                   const struct saved_signals *signals, struct start *start);

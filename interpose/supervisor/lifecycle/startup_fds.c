@@ -1,4 +1,4 @@
-/* Finds and lets go of inherited descriptors. */
+/* Finds and closes inherited descriptors. */
 #include "interpose/supervisor/lifecycle/startup_fds.h"
 
 #include "policy/base/scoped.h"

@@ -5,7 +5,7 @@
 void startup_fds_find(void);
 void startup_fds_each(void (*visit)(int fd));
 
-/* Once the program has them, lets go of all but standard error, so that whoever holds the other end
+/* Once the program has them, closes all but standard error, so that the process at the other end
  * of a pipe sees it close when the program closes it. */
 void startup_fds_release(void);
 
