@@ -142,6 +142,12 @@ static void save_tree(struct journal *journal, const struct file_ref *file,
         save(journal, file, status, FATE_ESCAPES);
         return;
     }
+    /* A directory that its owner may not list can still be moved, so it is opened up meanwhile. */
+    mode_t mode = status->st_mode & 07777, open_mode = mode | S_IRUSR | S_IXUSR;
+    if (mode != open_mode)
+        record(journal, (struct record_source){JOURNAL_METADATA, file, .status = status});
+    bool opened_up = mode != open_mode &&
+                     fchmodat(file->directory, file->name, open_mode, AT_SYMLINK_NOFOLLOW) == 0;
     int fd = openat(file->directory, file->name, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     scoped_dir DIR *dir = fd < 0 ? NULL : fdopendir(fd);
     if (!dir || depth == TREE_DEPTH_LIMIT)
@@ -159,6 +165,8 @@ static void save_tree(struct journal *journal, const struct file_ref *file,
         else if (journal_covers(journal, path))
             save_tree(journal, &child, &found, depth + 1);
     }
+    if (opened_up && fchmodat(file->directory, file->name, mode, AT_SYMLINK_NOFOLLOW) < 0)
+        journal->unsaved = errno;
     save(journal, file, status, FATE_ESCAPES);
 }
 

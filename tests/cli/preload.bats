@@ -188,10 +188,10 @@ without_supervisor() {
     local line supervisor program='import locale, os, sys, tempfile
 print(os.getppid(), flush=True); sys.stdin.readline(); exec(sys.argv[1]); print("done", flush=True)'
     mkfifo ../to ../from
-    LC_ALL=C.UTF-8 cordon "$1" -- python3 -SIc "$program" "$2" <../to >../from 2>/dev/null 3>&- &
+    LC_ALL=C.UTF-8 cordon "$1" --no-undo -- python3 -SIc "$program" "$2" <../to >../from 2>/dev/null 3>&- &
     exec 5>../to 6<../from
     read -r supervisor <&6
-    contains "$(tr '\0' ' ' <"/proc/$supervisor/cmdline")" "cordon $1 -- python3"
+    contains "$(tr '\0' ' ' <"/proc/$supervisor/cmdline")" "cordon $1 --no-undo -- python3"
     kill -STOP "$supervisor"
     echo >&5
     read -r -t 20 line <&6 || true

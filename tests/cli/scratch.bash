@@ -16,6 +16,11 @@ scratch_setup() {
     fi
     # Not under /tmp, which the built-in policy leaves writable.
     SCRATCH=$(cd "$(mktemp -d /var/tmp/cordon-test.XXXXXX)" && pwd -P)
+    # Variables such as CARGO_HOME would lead Cordon and the tools into the real home.
+    local name
+    for name in $(compgen -e); do
+        [[ $name == @(PATH|PWD|CORDON_*|BATS_*|LD_*) || ${!name} != @(/root|/home)/* ]] || unset "$name"
+    done
     export HOME=$SCRATCH/home PATH=$BUILD/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin:$PATH
     WORKSPACE=$HOME/project
     SIBLING=$HOME/sibling

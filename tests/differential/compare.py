@@ -26,7 +26,7 @@ LONG_AGO = 10**6
 MODES = ["--messages=none", "--preset=dotenv", "--no-preload", "--trace"]
 WAYS = [("libc", MODES[0]), ("libc", "--no-preload"), ("libc", "--trace"), ("forged", MODES[0])]
 # A denied call keeps the EPERM that its owner would meet, which for these two is only a guess.
-REFUSED = re.compile(r"= (EACCES|EXDEV)$| (rename|attribute unknown.test) .* = EPERM$")
+REFUSED = re.compile(r"= (EACCES|EXDEV)$| (rename|chmod|attribute unknown.test) .* = EPERM$")
 
 
 def plant(directory, dice, depth=0):

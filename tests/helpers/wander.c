@@ -289,15 +289,25 @@ static long call_rename(void)
                   from.base, from.text, to.base, to.text, flags);
 }
 
+/* Cordon keeps the workspace's root open to its owner, since it holds protected files. */
+static mode_t mode_for(int base, const char *name, mode_t mode)
+{
+    struct stat found, root;
+    bool is_root = fstatat(base, name, &found, AT_EMPTY_PATH) == 0 && stat(top, &root) == 0 &&
+                   found.st_dev == root.st_dev && found.st_ino == root.st_ino;
+    return is_root ? mode | S_IRUSR | S_IXUSR : mode;
+}
+
 static long call_chmod(void)
 {
     mode_t mode = any_mode();
     if (!below(3)) {
         int fd = shown(any_descriptor());
-        return CALL(fchmod, fd, mode);
+        return CALL(fchmod, fd, mode_for(fd, "", mode));
     }
     struct path path = any_path(true);
     int flags = shown(rarely(4, AT_SYMLINK_NOFOLLOW));
+    mode = mode_for(path.base, path.text, mode);
     return EITHER(path.plain, chmod(path.text, mode), fchmodat, path.base, path.text, mode, flags);
 }
 

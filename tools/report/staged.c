@@ -168,9 +168,10 @@ void staged_inspect(const struct staged *staged, const struct policy *policy,
         return;
     }
     /* If the old index was overwritten in place, every entry counts as new. */
-    struct stat old;
+    struct stat old, now;
     if (staged->index < 0 || fstat(staged->index, &old) < 0 ||
-        (old.st_nlink > 0 && old.st_nlink == staged->status.st_nlink) ||
+        old.st_size != staged->status.st_size || old.st_mtime != staged->status.st_mtime ||
+        (fstat(fd, &now) == 0 && now.st_ino == old.st_ino) ||
         read_index(staged->git_dir, staged->index, &before) < 0)
         gitindex_release(&before);
 
