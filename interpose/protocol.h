@@ -1,6 +1,6 @@
 /*
- * What passes between a process inside the sandbox and the backstop. All of it is public, and the
- * backstop believes none of it: it gains speed and detail, never access.
+ * What passes between a process inside the sandbox and the filter or supervisor. All of it is
+ * public and untrusted: it gains speed and detail, never access.
  */
 #pragma once
 
@@ -9,27 +9,26 @@
 /*
  * The sixth argument of a mediated file or signal call, which none of them uses, is one of:
  *   GATE_MARK       go straight to the kernel if that gate is open; the floor may refuse
- *   NOTE_TAG | p    go to the supervisor; p points to a struct note
+ *   HOOK_INFO_TAG | p    go to the supervisor; p points to a struct hook_info
  */
 #define GATE_MARK UINT64_C(0xc07d09a7e5a1f00d)
-#define NOTE_TAG UINT64_C(0xc0de000000000000)
-#define NOTE_TAG_MASK UINT64_C(0xffff000000000000)
-#define NOTE_MAGIC UINT32_C(0x6e6f7465)
+#define HOOK_INFO_TAG UINT64_C(0xc0de000000000000)
+#define HOOK_INFO_TAG_MASK UINT64_C(0xffff000000000000)
+#define HOOK_INFO_MAGIC UINT32_C(0x6e6f7465)
 
-/* What only the hook knows of a call. The supervisor reads it when there is something to tell. */
-struct note {
+/* What only the hook knows of a call. The supervisor reads it only to report the call. */
+struct hook_info {
     uint32_t magic;
     char call[28];   /* the libc function */
     uint64_t caller; /* its return address, from which the supervisor finds the library */
-    uint32_t
-        waited; /* set by the supervisor if it began the call and then gave it up for a signal */
+    uint32_t waited; /* set by the supervisor if a signal made it abandon the call */
 };
 
 /* Messages are ioctl(-1, MESSAGE, argument), which is EBADF outside a sandbox. */
 enum message {
-    /* Answered by the filter, at no cost: fails with errno HELLO_BASE | enum hello. */
+    /* Answered by the filter, at no cost: fails with errno HELLO_BASE | enum sandbox_flags. */
     MESSAGE_HELLO = 0x00c0d001,
-    /* The argument is a string. Returns a close-on-exec descriptor holding the answer: "policy"
+    /* The argument is a string. Returns a close-on-exec descriptor with the answer: "policy"
      * gives the compiled policy, and other questions go to the observer. */
     MESSAGE_QUERY = 0x00c0d002,
     /* A name lookup, described in interpose/lookup.h. */
@@ -37,7 +36,7 @@ enum message {
 };
 
 #define HELLO_BASE 0x800
-enum hello {
+enum sandbox_flags {
     GATE_READ = 1 << 0,   /* open and openat with O_RDONLY, and neither O_CREAT nor O_TRUNC */
     GATE_WRITE = 1 << 1,  /* opens for writing; mkdir, unlink, rmdir, rename, link and symlink */
     GATE_EXEC = 1 << 2,   /* execve and execveat */

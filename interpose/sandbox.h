@@ -22,7 +22,7 @@ struct sandbox {
 };
 
 /* Returns the run's wait status (126 or 127 as an exit status, with a notice, if the program
- * cannot be run), or -errno with the problem worded if nothing was started. */
+ * cannot be run), or -errno with `problem` set if nothing was started. */
 int sandbox_run(const struct sandbox *sandbox, struct problem *problem);
 
 /* For the observer: runs a program unconfined in the process group `job`, with `input_fd` as its

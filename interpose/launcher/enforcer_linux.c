@@ -1,4 +1,4 @@
-/* Tells which part of the backstop would hold a verdict, by planning a floor without making it. */
+/* Finds which mechanism would enforce a verdict, by planning a floor without making it. */
 #include "interpose/backstop/floor.h"
 #include "interpose/backstop/machine.h"
 #include "interpose/launcher/inside.h"
@@ -11,7 +11,7 @@
 
 static void plan(struct floor *floor, const struct policy *policy)
 {
-    /* Inside a sandbox Landlock cannot be probed, so the gates tell. */
+    /* Inside a sandbox Landlock cannot be probed, so it is inferred from the gates. */
     int hello = inside_hello();
     int abi = hello < 0 ? machine_landlock() : (hello & GATE_WRITE) != 0;
     *floor = (struct floor){.abi = abi, .ruleset = -1, .journals = true};

@@ -49,7 +49,7 @@ size_t sandbox_facilities(struct facility *facilities, size_t room)
          "the supervisor sends signals between processes, and shows as their sender"},
         {"pidfd_getfd", machine_takes_fds(), false, "the supervisor acts on a caller's descriptors",
          "the supervisor makes sockets and watches itself, and keeps copies"},
-        {"sock_diag", kernel_lists_sockets(), false, "the supervisor can tell whose a server is",
+        {"sock_diag", kernel_lists_sockets(), false, "the supervisor can find a server's owner",
          "the proxy cannot be used, and the sandbox's own servers need rules; load the modules "
          "tcp_diag and unix_diag"},
     };

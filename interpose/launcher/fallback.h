@@ -3,5 +3,5 @@
 
 #include "interpose/sandbox.h"
 
-/* `problem` holds the cause. Runs with the hooks alone if that was asked for, and else refuses. */
+/* `problem` has the cause. Runs with only the hooks if that was asked for, and else refuses. */
 int fallback_run(const struct sandbox *sandbox, struct problem *problem);

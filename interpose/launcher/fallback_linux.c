@@ -1,5 +1,4 @@
-/* Runs without a supervisor under --best-effort, with what Landlock can hold, and lists the rest.
- */
+/* Runs with no supervisor under --best-effort, and lists what Landlock cannot enforce. */
 #include "interpose/launcher/fallback.h"
 
 #include "interpose/backends/best_effort/best_effort.h"
@@ -20,7 +19,7 @@ static int confine(void *context)
     return error || !floor->abi ? error : landlock_enter(floor->ruleset);
 }
 
-static void say(const struct sandbox *sandbox, const char *first, const char *second)
+static void notice(const struct sandbox *sandbox, const char *first, const char *second)
 {
     char text[PATH_MAX + 200];
     snprintf(text, sizeof text, "%s%s", first, second);
@@ -31,16 +30,18 @@ static void list_unenforced(const struct sandbox *sandbox, const struct floor *f
                             const char *cause)
 {
     static const char prefix[] = "not held against a program that skips the hooks: ";
-    say(sandbox, "best effort, with no supervisor: ", cause);
+    notice(sandbox, "best effort, with no supervisor: ", cause);
     if (!floor->abi)
-        say(sandbox, prefix, "every [read], [write] and [delete] rule");
+        notice(sandbox, prefix, "every [read], [write] and [delete] rule");
     else
-        say(sandbox, prefix,
+        notice(
+            sandbox, prefix,
             "denials inside a writable directory, listing a directory, changing modes, owners and "
             "times");
     if (floor->exceeded[0])
-        say(sandbox, "not held either: [read] denials beneath ", floor->exceeded);
-    say(sandbox, prefix, "[exec], [connect] and [listen] rules, signals, and refused system calls");
+        notice(sandbox, "not held either: [read] denials beneath ", floor->exceeded);
+    notice(sandbox, prefix,
+           "[exec], [connect] and [listen] rules, signals, and refused system calls");
 }
 
 int fallback_run(const struct sandbox *sandbox, struct problem *problem)
@@ -48,14 +49,15 @@ int fallback_run(const struct sandbox *sandbox, struct problem *problem)
     struct problem cause = *problem;
     if (!sandbox->best_effort)
         return problem_set(problem, ENOTSUP,
-                           "cannot hold [connect], [listen] or the built-in protections: %s. "
+                           "cannot enforce [connect], [listen] or the built-in protections: %s. "
                            "--best-effort runs anyway, and lists what is not held",
                            cause.text);
     if (policy_has(sandbox->policy, TRAIT_ADMIN_LIMITS))
-        return problem_set(problem, ENOTSUP,
-                           "cannot hold the administrator's denials, which --best-effort does not "
-                           "waive: %s",
-                           cause.text);
+        return problem_set(
+            problem, ENOTSUP,
+            "cannot enforce the administrator's denials, which --best-effort does not "
+            "waive: %s",
+            cause.text);
     __attribute__((cleanup(floor_release))) struct floor floor = {
         .abi = sandbox->audit ? 0 : machine_landlock()};
     scoped_fd int ruleset = floor.ruleset = floor.abi ? landlock_new(floor.abi, false) : -1;

@@ -1,5 +1,5 @@
-/* Speaks to the backstop from inside a sandbox. */
+/* Queries the seccomp filter from inside a sandbox. */
 #pragma once
 
-/* The bits of enum hello, or -1 outside a sandbox. */
+/* The bits of enum sandbox_flags, or -1 outside a sandbox. */
 int inside_hello(void);

@@ -21,7 +21,7 @@ bool sandbox_is_inside(void)
 bool sandbox_is_auditing(void)
 {
     int hello = inside_hello();
-    /* Without a backstop nothing inside is held for certain, which is no better than an audit. */
+    /* Without a backstop nothing is enforced for certain, which is no better than an audit. */
     return hello < 0 ? best_effort_is_inside() : hello & HELLO_AUDIT;
 }
 

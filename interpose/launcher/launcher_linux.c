@@ -47,7 +47,7 @@ static void note_prior_child(pid_t pid, void *context)
 }
 
 /* What the terminal sends goes to the whole foreground group, so the program has it already. But
- * only a session's leader hears of a hang-up. */
+ * only a session's leader gets SIGHUP on a hang-up. */
 static bool should_pass_on(const struct launcher *launcher, const struct signalfd_siginfo *info)
 {
     int number = (int)info->ssi_signo;
@@ -151,7 +151,7 @@ static bool ends_run(const struct launcher *launcher, enum frame_kind kind)
            (kind == FRAME_LINGERS && launcher->reporter);
 }
 
-static int take_frame(struct launcher *launcher, struct received_frame *frame)
+static int handle_frame(struct launcher *launcher, struct received_frame *frame)
 {
     const struct observer *observer = launcher->sandbox->observer;
     if (frame->kind == FRAME_STARTED) {
@@ -185,7 +185,7 @@ static int wait_for_end(struct launcher *launcher, struct received_frame *frame)
         if (ready[1].revents && !(error = frame_receive(socket, frame))) {
             if (ends_run(launcher, frame->kind))
                 return 0;
-            error = take_frame(launcher, frame);
+            error = handle_frame(launcher, frame);
         }
         frame_release(frame);
     }
@@ -219,7 +219,7 @@ static int abort_run(const struct launcher *launcher, int error)
 }
 
 /* Signals stay blocked after a run, so that a late one cannot replace the program's status. */
-static int conclude(struct launcher *launcher, struct problem *problem)
+static int finish_run(struct launcher *launcher, struct problem *problem)
 {
     scoped_frame struct received_frame frame = RECEIVED_FRAME_INIT;
     int error = wait_for_end(launcher, &frame);
@@ -253,7 +253,7 @@ int sandbox_run(const struct sandbox *sandbox, struct problem *problem)
     launcher.signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
     int status =
         error ? problem_set(problem, -error, "cannot start the supervisor: %s", strerror(-error))
-              : conclude(&launcher, problem);
+              : finish_run(&launcher, problem);
     scoped_close(&launcher.signals);
     scoped_close(&launcher.to_supervisor);
     scoped_close(&launcher.from_reporter);

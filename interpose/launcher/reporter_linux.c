@@ -62,7 +62,7 @@ int reporter_finish(const struct observer *observer, int status)
 }
 
 /* Returns false after the last frame. */
-static bool take(struct received_frame *frame, int launcher)
+static bool handle_frame(struct received_frame *frame, int launcher)
 {
     static bool lingers;
     const struct observer *observer = reported->observer;
@@ -102,6 +102,6 @@ void reporter_main(const struct sandbox *sandbox, int supervisor, int launcher,
     reported = sandbox;
     setpgid(0, 0);
     scoped_frame struct received_frame frame = RECEIVED_FRAME_INIT;
-    for (bool more = !first || take(first, launcher); more;)
-        more = frame_receive(supervisor, &frame) == 0 && take(&frame, launcher);
+    for (bool more = !first || handle_frame(first, launcher); more;)
+        more = frame_receive(supervisor, &frame) == 0 && handle_frame(&frame, launcher);
 }

@@ -11,24 +11,24 @@ struct listing {
     size_t count, room;
 };
 
-static struct act describe(struct call_site origin, const char *path)
+static struct hooked_call describe(struct call_site site, const char *path)
 {
-    return (struct act){.origin = origin,
-                        .action = ACTION_OPEN,
-                        .form = FORM_AT,
-                        .name = {AT_FDCWD, path},
-                        .flags = O_RDONLY | O_NONBLOCK | O_DIRECTORY | O_CLOEXEC};
+    return (struct hooked_call){.site = site,
+                                .action = ACTION_OPEN,
+                                .form = FORM_AT,
+                                .name = {AT_FDCWD, path},
+                                .flags = O_RDONLY | O_NONBLOCK | O_DIRECTORY | O_CLOEXEC};
 }
 
 /* Only the gate makes it worth opening in libc's place, and fdopendir needs fcntl. */
 static bool is_left_to_libc(void)
 {
-    return act_setting() != SETTING_SUPERVISED || platform_is_filtered();
+    return sandbox_mode() != MODE_SUPERVISED || platform_has_own_filter();
 }
 
-static DIR *open_directory(const struct act *act)
+static DIR *open_directory(const struct hooked_call *hooked)
 {
-    int fd = hook_result(act_perform(act));
+    int fd = hook_result(hooked_call_perform(hooked));
     if (fd < 0)
         return NULL;
     DIR *directory = fdopendir(fd);
@@ -39,10 +39,10 @@ static DIR *open_directory(const struct act *act)
 
 DIR *hook_opendir(const char *path)
 {
-    struct act act = describe(ORIGIN, path);
+    struct hooked_call hooked = describe(CALL_SITE, path);
     if (is_left_to_libc())
-        return hook_result(act_vet(&act)) < 0 ? NULL : NEXT(opendir)(path);
-    return open_directory(&act);
+        return hook_result(hooked_call_check(&hooked)) < 0 ? NULL : NEXT(opendir)(path);
+    return open_directory(&hooked);
 }
 
 static int append(struct listing *listing, const struct dirent *entry)
@@ -73,15 +73,17 @@ static int collect(DIR *directory, entry_filter *wanted, struct listing *listing
     }
 }
 
-static int scan(struct call_site origin, const char *path, struct dirent ***entries,
+static int scan(struct call_site site, const char *path, struct dirent ***entries,
                 entry_filter *wanted, entry_order *order)
 {
-    struct act act = describe(origin, path);
+    struct hooked_call hooked = describe(site, path);
     if (is_left_to_libc())
-        return hook_result(act_vet(&act)) < 0 ? -1 : NEXT(scandir)(path, entries, wanted, order);
+        return hook_result(hooked_call_check(&hooked)) < 0
+                   ? -1
+                   : NEXT(scandir)(path, entries, wanted, order);
 
     int saved = errno;
-    DIR *directory = open_directory(&act);
+    DIR *directory = open_directory(&hooked);
     if (!directory)
         return -1;
     struct listing listing = {0};
@@ -104,7 +106,7 @@ static int scan(struct call_site origin, const char *path, struct dirent ***entr
 int hook_scandir(const char *path, struct dirent ***entries, entry_filter *wanted,
                  entry_order *order)
 {
-    return scan(ORIGIN, path, entries, wanted, order);
+    return scan(CALL_SITE, path, entries, wanted, order);
 }
 
 #ifdef __linux__
@@ -114,7 +116,7 @@ int hook_scandir64(const char *path, struct dirent64 ***entries,
                    int (*wanted)(const struct dirent64 *),
                    int (*order)(const struct dirent64 **, const struct dirent64 **))
 {
-    return scan(ORIGIN, path, (struct dirent ***)entries, (entry_filter *)wanted,
+    return scan(CALL_SITE, path, (struct dirent ***)entries, (entry_filter *)wanted,
                 (entry_order *)order);
 }
 #endif

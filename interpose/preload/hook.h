@@ -5,11 +5,11 @@
  * Hooks run in any thread, in signal handlers, after vfork and before constructors. They take no
  * lock, keep no descriptor, and use the heap or stdio only where the hooked function returns it.
  * The library is also loaded by musl and by old releases of glibc, so it may import only what all
- * of them have; `make test` holds it to that.
+ * of them have; `make test` checks that.
  */
 #pragma once
 
-#include "interpose/preload/act.h"
+#include "interpose/preload/hooked_call.h"
 
 /* Programs do pass null pointers that glibc's headers rule out, so tests for them must survive. */
 #ifdef __GLIBC__
@@ -48,7 +48,7 @@
 #pragma GCC diagnostic pop
 
 /* For use in the body of hook_NAME itself. */
-#define ORIGIN ((struct call_site){&__func__[sizeof "hook_" - 1], __builtin_return_address(0)})
+#define CALL_SITE ((struct call_site){&__func__[sizeof "hook_" - 1], __builtin_return_address(0)})
 
 /* Turns a result or -errno into libc's -1 and errno. */
 static inline int hook_result(long result)
@@ -59,5 +59,6 @@ static inline int hook_result(long result)
     return -1;
 }
 
-/* The whole body of most hooks: the arguments are the fields of a struct act. */
-#define PERFORM(...) hook_result(act_perform(&(struct act){.origin = ORIGIN, __VA_ARGS__}))
+/* The whole body of most hooks: the arguments are the fields of a struct hooked_call. */
+#define PERFORM(...) \
+    hook_result(hooked_call_perform(&(struct hooked_call){.site = CALL_SITE, __VA_ARGS__}))

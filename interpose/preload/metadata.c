@@ -14,16 +14,17 @@ int hook_fchmod(int fd, mode_t mode)
 
 int hook_fchmodat(int dirfd, const char *path, mode_t mode, int flags)
 {
-    struct act act = {.origin = ORIGIN,
-                      .action = ACTION_CHMOD,
-                      .form = FORM_AT,
-                      .name = {dirfd, path},
-                      .flags = flags,
-                      .mode = mode};
+    struct hooked_call hooked = {.site = CALL_SITE,
+                                 .action = ACTION_CHMOD,
+                                 .form = FORM_AT,
+                                 .name = {dirfd, path},
+                                 .flags = flags,
+                                 .mode = mode};
     if (!flags)
-        return hook_result(act_perform(&act));
+        return hook_result(hooked_call_perform(&hooked));
     /* Most kernels take no flags here, and each libc makes up for that in its own way. */
-    return hook_result(act_vet(&act)) < 0 ? -1 : NEXT(fchmodat)(dirfd, path, mode, flags);
+    return hook_result(hooked_call_check(&hooked)) < 0 ? -1
+                                                       : NEXT(fchmodat)(dirfd, path, mode, flags);
 }
 
 int hook_chown(const char *path, uid_t user, gid_t group)
@@ -55,7 +56,7 @@ int hook_utime(const char *path, const struct utimbuf *given)
     return PERFORM(.action = ACTION_TIMES, .name = {AT_FDCWD, path}, .times = given ? times : NULL);
 }
 
-static int set_microseconds(struct call_site origin, const char *path, const struct timeval *given,
+static int set_microseconds(struct call_site site, const char *path, const struct timeval *given,
                             int flags)
 {
     struct timespec times[2];
@@ -64,21 +65,21 @@ static int set_microseconds(struct call_site origin, const char *path, const str
             return hook_result(-EINVAL);
         times[i] = (struct timespec){given[i].tv_sec, given[i].tv_usec * 1000};
     }
-    return hook_result(act_perform(&(struct act){.origin = origin,
-                                                 .action = ACTION_TIMES,
-                                                 .name = {AT_FDCWD, path},
-                                                 .flags = flags,
-                                                 .times = given ? times : NULL}));
+    return hook_result(hooked_call_perform(&(struct hooked_call){.site = site,
+                                                                 .action = ACTION_TIMES,
+                                                                 .name = {AT_FDCWD, path},
+                                                                 .flags = flags,
+                                                                 .times = given ? times : NULL}));
 }
 
 int hook_utimes(const char *path, const struct timeval times[2])
 {
-    return set_microseconds(ORIGIN, path, times, 0);
+    return set_microseconds(CALL_SITE, path, times, 0);
 }
 
 int hook_lutimes(const char *path, const struct timeval times[2])
 {
-    return set_microseconds(ORIGIN, path, times, AT_SYMLINK_NOFOLLOW);
+    return set_microseconds(CALL_SITE, path, times, AT_SYMLINK_NOFOLLOW);
 }
 
 int hook_utimensat(int dirfd, const char *path, const struct timespec times[2], int flags)

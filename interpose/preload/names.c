@@ -30,10 +30,11 @@ static bool was_directory(long result, const char *path)
 
 int hook_remove(const char *path)
 {
-    struct act act = {.origin = ORIGIN, .action = ACTION_UNLINK, .name = {AT_FDCWD, path}};
-    long result = act_perform(&act);
-    act.flags = AT_REMOVEDIR;
-    return hook_result(was_directory(result, path) ? act_perform(&act) : result);
+    struct hooked_call hooked = {
+        .site = CALL_SITE, .action = ACTION_UNLINK, .name = {AT_FDCWD, path}};
+    long result = hooked_call_perform(&hooked);
+    hooked.flags = AT_REMOVEDIR;
+    return hook_result(was_directory(result, path) ? hooked_call_perform(&hooked) : result);
 }
 
 int hook_rename(const char *from, const char *to)

@@ -6,44 +6,20 @@
 #include <string.h>
 
 /* The copy is on the caller's stack. Past this size the new program goes without hooks. */
-enum { MOST_ROOM = 48 * 1024 };
+enum { MAX_COPY_SIZE = 48 * 1024 };
 
 #ifdef __APPLE__
-#include <crt_externs.h>
-#define environ (*_NSGetEnviron())
 #define SEPARATORS ":"
 #else
 #define SEPARATORS ": "
 #endif
-
-char *const *preload_own_environment(void)
-{
-    return environ;
-}
-
-/* `name` may be a whole entry, NAME=value. */
-static const char *value_in(const char *entry, const char *name)
-{
-    for (; *name && *name != '='; name++, entry++)
-        if (*entry != *name)
-            return NULL;
-    return *entry == '=' ? entry + 1 : NULL;
-}
-
-const char *preload_variable(char *const *envp, const char *name)
-{
-    const char *value = NULL;
-    for (; envp && *envp && !value; envp++)
-        value = value_in(*envp, name);
-    return value;
-}
 
 /* Of several lists, the loader takes the last. */
 static const char *list_in(char *const *envp)
 {
     const char *list = "";
     for (; envp && *envp; envp++)
-        list = value_in(*envp, PRELOAD_VARIABLE) ?: list;
+        list = preload_entry_value(*envp, PRELOAD_VARIABLE) ?: list;
     return list;
 }
 
@@ -57,14 +33,14 @@ static size_t count(char *const *envp)
 
 static char *const *other_variables(void)
 {
-    return act_setting() == SETTING_BEST_EFFORT ? best_effort_variables() : NULL;
+    return sandbox_mode() == MODE_BEST_EFFORT ? best_effort_variables() : NULL;
 }
 
 static bool is_intact(char *const *envp, const char *library)
 {
     for (char *const *other = other_variables(); other && *other; other++) {
         const char *value = preload_variable(envp, *other);
-        if (!value || strcmp(value, value_in(*other, *other)) != 0)
+        if (!value || strcmp(value, preload_entry_value(*other, *other)) != 0)
             return false;
     }
     const char *list = list_in(envp);
@@ -79,12 +55,12 @@ static size_t pointers_for(char *const *envp)
 
 size_t preload_room(char *const *envp)
 {
-    const char *library = act_setting() == SETTING_OUTSIDE ? NULL : platform_library();
+    const char *library = sandbox_mode() == MODE_OUTSIDE ? NULL : platform_library();
     if (!library || is_intact(envp, library))
         return 0;
     size_t size = pointers_for(envp) * sizeof *envp +
                   sizeof PRELOAD_VARIABLE "=:" + strlen(list_in(envp)) + strlen(library);
-    return size <= MOST_ROOM ? size : 0;
+    return size <= MAX_COPY_SIZE ? size : 0;
 }
 
 static void write_list(char *out, const char *list, const char *library)
@@ -109,7 +85,7 @@ char *const *preload_restore(char *const *envp, void *room)
     char *list = (char *)(copy + pointers_for(envp));
     write_list(list, list_in(envp), platform_library());
     for (; envp && *envp; envp++)
-        if (!value_in(*envp, PRELOAD_VARIABLE) && !preload_variable(others, *envp))
+        if (!preload_entry_value(*envp, PRELOAD_VARIABLE) && !preload_variable(others, *envp))
             *end++ = *envp;
     while (others && *others)
         *end++ = *others++;

@@ -8,6 +8,9 @@ char *const *preload_own_environment(void);
 /* The value of a variable in an environment, which may be NULL. */
 const char *preload_variable(char *const *envp, const char *name);
 
+/* The value in `entry` if it sets `name`, which may itself be a whole entry; or NULL. */
+const char *preload_entry_value(const char *entry, const char *name);
+
 /* How many bytes preload_restore needs; 0 if the environment is to be passed on as it is. */
 size_t preload_room(char *const *envp);
 

@@ -12,10 +12,10 @@ enum { LONGEST_COMMAND = 32 * 1024 };
                         char *const envp[])                                                      \
     {                                                                                            \
         PRELOAD_KEEP(envp);                                                                      \
-        int refusal = act_vet(&(struct act){.origin = ORIGIN,                                    \
-                                            .action = ACTION_EXEC,                               \
-                                            .name = {AT_FDCWD, path},                            \
-                                            .exec = {argv, envp, searching}});                   \
+        int refusal = hooked_call_check(&(struct hooked_call){.site = CALL_SITE,                 \
+                                                              .action = ACTION_EXEC,             \
+                                                              .name = {AT_FDCWD, path},          \
+                                                              .exec = {argv, envp, searching}}); \
         return refusal ? -refusal : (next)(pid, path, actions, attributes, argv, envp);          \
     }
 
@@ -90,11 +90,11 @@ static size_t command_room(const char *command)
             (command) = buffer;                                  \
     } while (0)
 
-static int vet_shell(struct call_site origin, const char *command)
+static int check_shell(struct call_site site, const char *command)
 {
     const char *argv[] = {"sh", "-c", command, NULL};
-    return hook_result(
-        act_vet(&(struct act){.origin = origin,
+    return hook_result(hooked_call_check(
+        &(struct hooked_call){.site = site,
                               .action = ACTION_EXEC,
                               .name = {AT_FDCWD, "/bin/sh"},
                               .exec = {(char *const *)argv, preload_own_environment(), false}}));
@@ -102,7 +102,7 @@ static int vet_shell(struct call_site origin, const char *command)
 
 int hook_system(const char *command)
 {
-    if (command && vet_shell(ORIGIN, command) < 0)
+    if (command && check_shell(CALL_SITE, command) < 0)
         return 127 << 8; /* as when the shell cannot be run */
     KEEP_IN_COMMAND(command);
     return NEXT(system)(command);
@@ -110,7 +110,7 @@ int hook_system(const char *command)
 
 FILE *hook_popen(const char *command, const char *mode)
 {
-    if (vet_shell(ORIGIN, command) < 0)
+    if (check_shell(CALL_SITE, command) < 0)
         return NULL;
     KEEP_IN_COMMAND(command);
     return NEXT(popen)(command, mode);

@@ -29,30 +29,30 @@ static bool suits_fdopen(const char *mode)
     return !mode[length] && length <= 5;
 }
 
-static struct act describe(struct call_site origin, const char *path, const char *mode)
+static struct hooked_call describe(struct call_site site, const char *path, const char *mode)
 {
-    return (struct act){.origin = origin,
-                        .action = ACTION_OPEN,
-                        .form = FORM_AT,
-                        .name = {AT_FDCWD, path},
-                        .flags = flags_of(mode),
-                        .mode = 0666,
-                        .cancellable = true};
+    return (struct hooked_call){.site = site,
+                                .action = ACTION_OPEN,
+                                .form = FORM_AT,
+                                .name = {AT_FDCWD, path},
+                                .flags = flags_of(mode),
+                                .mode = 0666,
+                                .cancellable = true};
 }
 
-static FILE *open_stream(struct call_site origin, __typeof__(fopen) *next, const char *path,
+static FILE *open_stream(struct call_site site, __typeof__(fopen) *next, const char *path,
                          const char *mode)
 {
-    struct act act = describe(origin, path, mode);
-    if (act.flags < 0)
+    struct hooked_call hooked = describe(site, path, mode);
+    if (hooked.flags < 0)
         return next(path, mode);
-    if (act_setting() != SETTING_SUPERVISED || platform_is_filtered() || !suits_fdopen(mode))
-        return hook_result(act_vet(&act)) < 0 ? NULL : next(path, mode);
+    if (sandbox_mode() != MODE_SUPERVISED || platform_has_own_filter() || !suits_fdopen(mode))
+        return hook_result(hooked_call_check(&hooked)) < 0 ? NULL : next(path, mode);
 
-    int fd = hook_result(act_perform(&act));
+    int fd = hook_result(hooked_call_perform(&hooked));
     if (fd < 0)
         return NULL;
-    if ((act.flags & (O_APPEND | O_ACCMODE)) == (O_APPEND | O_WRONLY))
+    if ((hooked.flags & (O_APPEND | O_ACCMODE)) == (O_APPEND | O_WRONLY))
         lseek(fd, 0, SEEK_END); /* for ftell */
     FILE *stream = fdopen(fd, mode);
     if (!stream)
@@ -61,11 +61,11 @@ static FILE *open_stream(struct call_site origin, __typeof__(fopen) *next, const
 }
 
 /* Only libc can put another file under a stream, so the supervisor sees this open directly. */
-static FILE *reopen_stream(struct call_site origin, __typeof__(freopen) *next, const char *path,
+static FILE *reopen_stream(struct call_site site, __typeof__(freopen) *next, const char *path,
                            const char *mode, FILE *stream)
 {
-    struct act act = describe(origin, path, mode);
-    int refusal = path && act.flags >= 0 ? act_vet(&act) : 0;
+    struct hooked_call hooked = describe(site, path, mode);
+    int refusal = path && hooked.flags >= 0 ? hooked_call_check(&hooked) : 0;
     if (!refusal)
         return next(path, mode, stream);
     next("", mode, stream); /* a failed freopen closes the stream */
@@ -75,23 +75,23 @@ static FILE *reopen_stream(struct call_site origin, __typeof__(freopen) *next, c
 
 FILE *hook_fopen(const char *path, const char *mode)
 {
-    return open_stream(ORIGIN, NEXT(fopen), path, mode);
+    return open_stream(CALL_SITE, NEXT(fopen), path, mode);
 }
 
 FILE *hook_freopen(const char *path, const char *mode, FILE *stream)
 {
-    return reopen_stream(ORIGIN, NEXT(freopen), path, mode, stream);
+    return reopen_stream(CALL_SITE, NEXT(freopen), path, mode, stream);
 }
 
 #ifdef __linux__
 /* The two are one function on a 64-bit system, and a new musl has only the plain name. */
 FILE *hook_fopen64(const char *path, const char *mode)
 {
-    return open_stream(ORIGIN, NEXT(fopen), path, mode);
+    return open_stream(CALL_SITE, NEXT(fopen), path, mode);
 }
 
 FILE *hook_freopen64(const char *path, const char *mode, FILE *stream)
 {
-    return reopen_stream(ORIGIN, NEXT(freopen), path, mode, stream);
+    return reopen_stream(CALL_SITE, NEXT(freopen), path, mode, stream);
 }
 #endif

@@ -26,7 +26,7 @@ struct call {
     int nr;
     const char *name;
     uint64_t args[6];
-    uint64_t note; /* the address of the hook's struct note, or 0; a handler may set it */
+    uint64_t hook_info; /* the address of a struct hook_info in the caller, or 0 */
 };
 
 /* The caller's memory. What is read is a copy, known to have come from the caller. */
@@ -43,7 +43,7 @@ int caller_stat_fd(const struct call *call, int fd, struct stat *status);
 /* Between these two the worker has the caller's ids, capabilities and, if it `creates`, umask.
  * Read the caller's memory before, and do not block while creating. */
 int caller_impersonate(const struct call *call, bool creates);
-void caller_release(const struct call *call);
+void caller_end_impersonation(const struct call *call);
 
 /* Gives the caller a copy of `fd` as the call's result. Returns CALL_ANSWERED or -errno. */
 long call_return_fd(const struct call *call, int fd, bool close_on_exec);
@@ -59,14 +59,14 @@ void call_end_blocking(const struct call *call);
 
 /* Decides, asks if need be, and reports the event. Returns 0 if the call may go ahead (which in
  * audit mode includes most denials), -EACCES, or -EINTR. `given` may be NULL. */
-int call_judge(const struct call *call, const struct request *request, const char *given);
+int call_authorize(const struct call *call, const struct request *request, const char *given);
 
-/* The same for a decision already made. */
-int call_apply(const struct call *call, const struct request *request, struct decision decision,
-               const char *given);
+/* The same for a decision that policy_decide has already made. */
+int call_enforce(const struct call *call, const struct request *request, struct decision decision,
+                 const char *given);
 
 /* The same where there is no call, as in the proxy. */
-int event_apply(const struct sandbox *sandbox, struct event *event);
+int event_enforce(const struct sandbox *sandbox, struct event *event);
 
 /* Reports something that no rule can allow, and returns -error. */
 int call_refuse(const struct call *call, int error, const struct refusal *refusal);

@@ -21,7 +21,7 @@ static _Thread_local struct {
     int pidfd;
 } last = {0, -1};
 
-bool caller_waits(const struct call *call)
+bool caller_is_waiting(const struct call *call)
 {
     return ioctl(call->supervisor->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) == 0;
 }
@@ -37,7 +37,7 @@ static int transfer(__typeof__(process_vm_readv) *copy, const struct call *call,
 int caller_read(const struct call *call, uint64_t address, void *buffer, size_t size)
 {
     int error = transfer(process_vm_readv, call, address, buffer, size);
-    return error || caller_waits(call) ? error : -ESRCH;
+    return error || caller_is_waiting(call) ? error : -ESRCH;
 }
 
 int caller_read_string(const struct call *call, uint64_t address, char *buffer, size_t size)
@@ -58,7 +58,7 @@ int caller_read_string(const struct call *call, uint64_t address, char *buffer, 
 
 int caller_write(const struct call *call, uint64_t address, const void *buffer, size_t size)
 {
-    if (!caller_waits(call))
+    if (!caller_is_waiting(call))
         return -ESRCH;
     return transfer(process_vm_writev, call, address, (void *)buffer, size);
 }
@@ -91,7 +91,7 @@ int caller_take_fd(const struct call *call, int fd)
     }
     caller_forget();
     last.pidfd = open_pidfd(call->tid);
-    if (last.pidfd < 0 || !caller_waits(call))
+    if (last.pidfd < 0 || !caller_is_waiting(call))
         return -ESRCH;
     last.tid = call->tid;
     return (int)or_errno(syscall(SYS_pidfd_getfd, last.pidfd, fd, 0));
@@ -110,7 +110,7 @@ int caller_open_fd(const struct call *call, int fd)
     credentials_resume(call, suspended);
     if (opened < 0)
         return opened == -ENOENT ? -EBADF : opened;
-    return caller_waits(call) ? scoped_take(&opened) : -ESRCH;
+    return caller_is_waiting(call) ? scoped_take(&opened) : -ESRCH;
 }
 
 int caller_stat_fd(const struct call *call, int fd, struct stat *status)

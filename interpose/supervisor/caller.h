@@ -1,10 +1,10 @@
-/* More ways to reach into a caller, for the backstop's own handlers. */
+/* More ways to reach into a caller, beyond those of call.h. */
 #pragma once
 
 #include "interpose/supervisor/call.h"
 
 /* Whether the caller still waits, which proves that its id has not passed to another thread. */
-bool caller_waits(const struct call *call);
+bool caller_is_waiting(const struct call *call);
 
 /* An O_PATH descriptor for what a caller's descriptor, or AT_FDCWD, refers to. */
 int caller_open_fd(const struct call *call, int fd);

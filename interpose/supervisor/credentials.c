@@ -1,6 +1,7 @@
 /*
- * Keeps the supervisor from being a deputy. Ids and capabilities are changed by direct system
- * calls, which unlike libc's affect one thread only.
+ * Makes a worker act with its caller's credentials, so that the supervisor is no confused deputy.
+ * Ids and capabilities are changed by direct system calls, which unlike libc's affect one thread
+ * only.
  */
 #include "interpose/supervisor/credentials.h"
 
@@ -19,7 +20,7 @@
      BIT(CAP_FSETID) | BIT(CAP_SETUID) | BIT(CAP_SETGID) | BIT(CAP_NET_BIND_SERVICE))
 /* To read, and in the end to kill, a process that has changed its ids. */
 #define FOR_SUPERVISOR (FOR_PROGRAM | BIT(CAP_SYS_PTRACE) | BIT(CAP_KILL))
-#define MOST_GROUPS 1024
+#define MAX_GROUPS 1024
 
 struct capabilities {
     uint64_t effective, permitted, inheritable;
@@ -40,7 +41,7 @@ static atomic_bool may_differ;
 /* Where unshare is refused, workers have one umask between them, and take turns with it. */
 static pthread_mutex_t shared_umask = PTHREAD_MUTEX_INITIALIZER;
 static mode_t umask_before;
-static _Thread_local bool has_own_umask, holds_umask, borrowed;
+static _Thread_local bool has_own_umask, has_umask_lock, impersonating;
 
 static struct capabilities get_capabilities(void)
 {
@@ -82,10 +83,10 @@ bool credentials_include(int capability)
 
 int credentials_limit_supervisor(void)
 {
-    static gid_t groups[MOST_GROUPS];
+    static gid_t groups[MAX_GROUPS];
     int error = keep_only(FOR_SUPERVISOR);
     own_capabilities = get_capabilities();
-    int count = credentials_are_fixed() ? 0 : getgroups(MOST_GROUPS, groups);
+    int count = credentials_are_fixed() ? 0 : getgroups(MAX_GROUPS, groups);
     if (error || count < 0)
         return error ? error : -errno;
     own_identity = (struct identity){
@@ -160,26 +161,26 @@ static int parse_identity(const char *status, struct identity *identity)
         gid_t group = (gid_t)strtoul(next, &end, 10);
         if (end == next)
             return 0;
-        if (identity->group_count == MOST_GROUPS)
+        if (identity->group_count == MAX_GROUPS)
             return -EPERM;
         identity->groups[identity->group_count++] = group;
     }
 }
 
-static int borrow_identity(const struct call *call)
+static int assume_identity(const struct call *call)
 {
     char status[16384];
-    gid_t groups[MOST_GROUPS];
+    gid_t groups[MAX_GROUPS];
     struct identity identity = {.groups = groups};
     proc_read(call->tid, "status", status, sizeof status);
     int error = parse_identity(status, &identity);
     if (error)
         return error;
-    borrowed = true;
+    impersonating = true;
     return become(&identity);
 }
 
-static int borrow_umask(const struct call *call)
+static int assume_umask(const struct call *call)
 {
     char status[256];
     proc_read(call->tid, "status", status, sizeof status);
@@ -187,12 +188,12 @@ static int borrow_umask(const struct call *call)
     if (!*field)
         return -ESRCH;
     mode_t mask = (mode_t)strtoul(field, NULL, 8);
-    if (has_own_umask || holds_umask) {
+    if (has_own_umask || has_umask_lock) {
         umask(mask);
         return 0;
     }
     pthread_mutex_lock(&shared_umask);
-    holds_umask = true;
+    has_umask_lock = true;
     umask_before = umask(mask);
     return 0;
 }
@@ -206,34 +207,34 @@ void credentials_start_worker(void)
 
 int caller_impersonate(const struct call *call, bool creates)
 {
-    int error = may_differ && !borrowed ? borrow_identity(call) : 0;
-    return !error && creates ? borrow_umask(call) : error;
+    int error = may_differ && !impersonating ? assume_identity(call) : 0;
+    return !error && creates ? assume_umask(call) : error;
 }
 
 bool credentials_suspend(void)
 {
-    if (holds_umask) {
+    if (has_umask_lock) {
         umask(umask_before);
         pthread_mutex_unlock(&shared_umask);
     }
-    holds_umask = false;
-    if (!borrowed)
+    has_umask_lock = false;
+    if (!impersonating)
         return false;
-    borrowed = false;
+    impersonating = false;
     become(&own_identity);
     return true;
 }
 
 void credentials_resume(const struct call *call, bool suspended)
 {
-    if (!suspended || borrow_identity(call) == 0)
+    if (!suspended || assume_identity(call) == 0)
         return;
     /* The caller is gone. What is left of its call must not run with the supervisor's rights. */
-    borrowed = true;
+    impersonating = true;
     become(&(struct identity){65534, 65534, 65534, 65534, 0, NULL, 0});
 }
 
-void caller_release(const struct call *call)
+void caller_end_impersonation(const struct call *call)
 {
     (void)call;
     credentials_suspend();

@@ -1,4 +1,4 @@
-/* The capabilities of the supervisor and the program, and the ids that workers borrow. */
+/* The capabilities of the supervisor and the program, and the ids that workers assume. */
 #pragma once
 
 #include "interpose/supervisor/call.h"
@@ -22,6 +22,6 @@ bool credentials_differ(void);
 /* First thing in a worker, which begins as a copy of whichever thread made it. */
 void credentials_start_worker(void);
 
-/* Sets the caller's ids aside, for work that is the supervisor's own. Pass the result on. */
+/* Returns to the supervisor's ids for its own work. Pass the result to credentials_resume. */
 bool credentials_suspend(void);
 void credentials_resume(const struct call *call, bool suspended);

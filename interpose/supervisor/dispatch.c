@@ -1,4 +1,4 @@
-/* Gives each notification the fate that the system call table names. */
+/* Looks each seccomp notification up in the system call table, and runs its handler. */
 #include "interpose/backstop/filter/numbers.h"
 #include "interpose/protocol.h"
 #include "interpose/supervisor/handlers.h"
@@ -17,12 +17,13 @@
 
 #define FIRST_ARGUMENT (INT64_C(1) << 50)
 #define ARG(index) (FIRST_ARGUMENT + (index))
-#define SHAPE_SIZE 5
+#define MAPPED_ARGUMENTS 5
 
 struct row {
     const char *name;
     long (*handler)(struct call *call);
-    const int64_t *shape; /* constants and ARG()s for the handler; NULL to take them as they are */
+    const int64_t
+        *arguments; /* constants and ARG()s for the handler; NULL to take them as they are */
     const char *reason;
     int error;
 };
@@ -33,21 +34,22 @@ static const struct row rows[] = {
 #define REFUSE(call, why) [__NR_##call] = {.name = #call, .reason = (why)},
 #define MEDIATE(call, function, passes) [__NR_##call] = {.name = #call, .handler = (function)},
 #define MEDIATE_AS(call, function, passes, ...) \
-    [__NR_##call] = {                           \
-        .name = #call, .handler = (function), .shape = (const int64_t[SHAPE_SIZE]){__VA_ARGS__}},
+    [__NR_##call] = {.name = #call,             \
+                     .handler = (function),     \
+                     .arguments = (const int64_t[MAPPED_ARGUMENTS]){__VA_ARGS__}},
 #include "interpose/backstop/filter/syscalls.def"
 };
 
-static void take_arguments(struct call *call, const struct row *row,
-                           const struct seccomp_data *data)
+static void map_arguments(struct call *call, const struct row *row, const struct seccomp_data *data)
 {
     for (size_t i = 0; i < COUNT(call->args); i++) {
-        int64_t source = row->shape && i < SHAPE_SIZE ? row->shape[i] : ARG((int64_t)i);
+        int64_t source =
+            row->arguments && i < MAPPED_ARGUMENTS ? row->arguments[i] : ARG((int64_t)i);
         call->args[i] =
             source >= FIRST_ARGUMENT ? data->args[source - FIRST_ARGUMENT] : (uint64_t)source;
     }
-    if ((data->args[5] & NOTE_TAG_MASK) == NOTE_TAG)
-        call->note = data->args[5] & ~NOTE_TAG_MASK;
+    if ((data->args[5] & HOOK_INFO_TAG_MASK) == HOOK_INFO_TAG)
+        call->hook_info = data->args[5] & ~HOOK_INFO_TAG_MASK;
 }
 
 long dispatch_call(struct call *call, const struct seccomp_data *data)
@@ -67,6 +69,6 @@ long dispatch_call(struct call *call, const struct seccomp_data *data)
         return call_refuse(call, EPERM, &(struct refusal){"syscall", row->name, row->reason});
     if (!row->handler)
         return row->error ? -row->error : CALL_CONTINUE;
-    take_arguments(call, row, data);
+    map_arguments(call, row, data);
     return row->handler(call);
 }

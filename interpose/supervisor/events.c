@@ -1,6 +1,6 @@
 /*
  * Sends the supervisor's events. Each frame that is answered has a connection to itself while it
- * waits, so a question that takes a minute holds up no other thread.
+ * waits, so a question that takes a minute blocks no other thread.
  */
 #include "interpose/supervisor/events.h"
 

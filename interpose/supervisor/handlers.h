@@ -8,7 +8,7 @@
  * the descriptor form, which is checked like any other. */
 #define BY_DESCRIPTOR (INT64_C(1) << 40)
 
-/* Runs the handler for a notification, or gives it the fate that the table says. */
+/* Runs the handler for a notification, or refuses it as the table says. */
 long dispatch_call(struct call *call, const struct seccomp_data *data);
 
 long open_at(struct call *call);
@@ -50,7 +50,7 @@ long async_ioctl(struct call *call);
 
 long others_trace(struct call *call);
 long others_inspect(struct call *call);
-long others_unseen(struct call *call);
+long others_need_landlock(struct call *call);
 long others_limit(struct call *call);
 long others_adjust(struct call *call);
 long others_prioritize(struct call *call);

@@ -1,7 +1,7 @@
 /*
- * Holds ioctl to an allow-list, since file systems have requests that write through a descriptor
- * opened for reading. The verdict rests on the request number alone, which is in a register, so an
- * allowed call can continue.
+ * Restricts ioctl to an allow-list, since file systems have requests that write through a
+ * descriptor opened for reading. The verdict rests on the request number alone, which is in a
+ * register, so an allowed call can continue.
  */
 #include "interpose/supervisor/handlers.h"
 #include "interpose/supervisor/net/net.h"

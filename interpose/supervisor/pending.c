@@ -41,7 +41,7 @@ long pending_interruption(const struct call *call, struct pending *pending)
 {
     char status[4096];
     proc_read(call->tid, "status", status, sizeof status);
-    if (!caller_waits(call))
+    if (!caller_is_waiting(call))
         return -EINTR;
     uint64_t deliverable = ~field(status, "SigBlk", 16);
     uint64_t shared = field(status, "ShdPnd", 16) & deliverable;
@@ -50,13 +50,13 @@ long pending_interruption(const struct call *call, struct pending *pending)
 
     /* A signal for the whole process that no running thread takes was given to a waiting one. The
      * kernel prefers the first thread, but not always, and its choice cannot be seen. */
-    pending->sightings = shared & pending->shared ? pending->sightings + 1 : 0;
+    pending->ticks_pending = shared & pending->shared ? pending->ticks_pending + 1 : 0;
     pending->shared = shared;
     pid_t leader = (pid_t)field(status, "Tgid", 10);
     if (leader == call->tid)
-        return !pending->sightings ? 0 : others_wait(leader) ? -EINTR : -ERESTARTSYS;
+        return !pending->ticks_pending ? 0 : others_wait(leader) ? -EINTR : -ERESTARTSYS;
     proc_read(leader, "status", status, sizeof status);
     if (strncmp(proc_field(status, "State"), "\tT", 2) == 0)
         return -ERESTARTSYS; /* the process is stopping, which every thread is woken for */
-    return pending->sightings > (shared & field(status, "SigBlk", 16) ? 0 : 4) ? -EINTR : 0;
+    return pending->ticks_pending > (shared & field(status, "SigBlk", 16) ? 0 : 4) ? -EINTR : 0;
 }

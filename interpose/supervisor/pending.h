@@ -6,7 +6,7 @@
 /* What was seen last time. It starts as zero. */
 struct pending {
     uint64_t shared;
-    int sightings;
+    int ticks_pending;
 };
 
 /* 0 to go on waiting, or the error to answer the call with. */

@@ -85,7 +85,7 @@ int procfs_check(const struct call *call, const char *path)
         return 0;
     if (supervisor_has(call, SWITCH_LANDLOCKED))
         return is_own_thread(owner) ? -EACCES : 0;
-    return session_kinship(call->sandbox, owner) == KIN_INSIDE ? 0 : -EACCES;
+    return session_membership(call->sandbox, owner) == IN_SANDBOX ? 0 : -EACCES;
 }
 
 /* Without Landlock, an O_PATH open, which is not mediated, reaches the pipes and memory files of

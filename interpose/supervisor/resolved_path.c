@@ -145,7 +145,7 @@ static int follow(struct walk *walk, int directory, const char *name, int link,
         if (self || strcmp(name, "thread-self") == 0) {
             pid_t tid = walk->call->tid, pid = proc_thread_group(tid);
             snprintf(target, PATH_MAX, self ? "%d" : "%d/task/%d", pid, tid);
-            return caller_waits(walk->call) ? -EAGAIN : -ESRCH;
+            return caller_is_waiting(walk->call) ? -EAGAIN : -ESRCH;
         }
     }
     /* fs.protected_symlinks guards others' links in sticky directories; the kernel knows when. */

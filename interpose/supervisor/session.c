@@ -1,7 +1,7 @@
 /*
- * Knows a process's kin by its ancestry: a supervisor is a subreaper, so every process of its
- * sandbox descends from it. Each run of a session keeps a lock on a file named after its
- * supervisor, which the kernel drops however that ends.
+ * Finds which sandbox a process is in by its ancestry: a supervisor is a subreaper, so every
+ * process of its sandbox descends from it. Each run of a session keeps a lock on a file named after
+ * its supervisor, which the kernel drops however that ends.
  */
 #include "interpose/supervisor/session.h"
 
@@ -50,7 +50,7 @@ static bool is_supervisor(const char *session_dir, pid_t pid)
     return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid == pid;
 }
 
-enum kinship session_kinship(const struct sandbox *sandbox, pid_t pid)
+enum membership session_membership(const struct sandbox *sandbox, pid_t pid)
 {
     pid_t own = getpid(), start = pid;
     for (int generation = 0; pid > 1 && generation < MOST_GENERATIONS; generation++) {
@@ -63,11 +63,11 @@ enum kinship session_kinship(const struct sandbox *sandbox, pid_t pid)
         }
         pid = process.parent;
         if (pid == own)
-            return KIN_INSIDE;
+            return IN_SANDBOX;
         if (sandbox->session_dir && is_supervisor(sandbox->session_dir, pid))
-            return KIN_SESSION;
+            return IN_SESSION;
     }
-    return KIN_OUTSIDE;
+    return OUTSIDE_SANDBOX;
 }
 
 /* False if the supervisor was told to end, and has not. */

@@ -3,11 +3,11 @@
 
 #include "interpose/sandbox.h"
 
-enum kinship { KIN_OUTSIDE, KIN_SESSION, KIN_INSIDE };
+enum membership { OUTSIDE_SANDBOX, IN_SESSION, IN_SANDBOX };
 
 /* In the supervisor: records this run in the session's directory, and removes the record. */
 int session_join(const char *session_dir);
 void session_leave(const char *session_dir);
 
 /* Supervisors themselves are outside. */
-enum kinship session_kinship(const struct sandbox *sandbox, pid_t pid);
+enum membership session_membership(const struct sandbox *sandbox, pid_t pid);

@@ -8,7 +8,7 @@
 struct supervisor {
     const struct sandbox *sandbox;
     struct floor floor;
-    unsigned switches; /* enum filter_switch and enum hello */
+    unsigned switches; /* enum filter_switch and enum sandbox_flags */
     int listener;
     pid_t program;
 };

@@ -149,13 +149,13 @@ void call_end_blocking(const struct call *call)
 }
 
 /* Lets a hook tell this interruption from one that came before the call was received. */
-static void mark_note_waited(const struct call *call)
+static void mark_hook_waited(const struct call *call)
 {
-    struct note note;
-    if (call->note && caller_read(call, call->note, &note, sizeof note) == 0 &&
-        note.magic == NOTE_MAGIC)
-        caller_write(call, call->note + offsetof(struct note, waited), &(uint32_t){1},
-                     sizeof note.waited);
+    struct hook_info info;
+    if (call->hook_info && caller_read(call, call->hook_info, &info, sizeof info) == 0 &&
+        info.magic == HOOK_INFO_MAGIC)
+        caller_write(call, call->hook_info + offsetof(struct hook_info, waited), &(uint32_t){1},
+                     sizeof info.waited);
 }
 
 static void handle_notification(struct worker *worker, const struct seccomp_notif *notification)
@@ -170,12 +170,12 @@ static void handle_notification(struct worker *worker, const struct seccomp_noti
     };
     worker->interruption = 0;
     long result = pool.dispatch(&call, &notification->data);
-    caller_release(&call);
+    caller_end_impersonation(&call);
     if (result == CALL_ANSWERED)
         return;
     if (result == -EINTR && worker->interruption) {
         result = worker->interruption;
-        mark_note_waited(&call);
+        mark_hook_waited(&call);
     }
 
     struct seccomp_notif_resp response = {.id = call.id};

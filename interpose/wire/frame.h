@@ -69,7 +69,8 @@ struct received_frame {
 void frame_release(struct received_frame *frame);
 
 /* Waits for a frame. Returns 0, -EINTR if a signal came before it began, -EPIPE if the other end
- * has closed, or another -errno. Like frame_read, it first releases what `frame` holds. */
+ * has closed, or another -errno. Like frame_read, it first releases the previous contents of
+ * `frame`. */
 int frame_receive(int socket, struct received_frame *frame);
 
 /* Reads the frame at `*offset` and moves past it. -EAGAIN if it is not all there yet. */

@@ -34,7 +34,7 @@ const char *wire_string(struct wire_reader *reader); /* never NULL */
 const char **wire_list(struct wire_reader *reader);
 
 /* Fails the reader unless policy_decide can take the request. The caller frees what is returned,
- * which holds the request's arguments. */
+ * which stores the request's arguments. */
 void *wire_request(struct wire_reader *reader, struct request *request);
 
 /* Its two halves. A supervisor also reports calls on what has no path, such as a pipe. */

@@ -109,10 +109,11 @@ static void send_note(char *data, size_t size)
 {
     (void)size;
     struct call call = call_with(NULL);
-    call.note = (uintptr_t)data;
-    char *given = data + sizeof(struct note), path[PATH_MAX];
+    call.hook_info = (uintptr_t)data;
+    char *given = data + sizeof(struct hook_info), path[PATH_MAX];
     snprintf(path, sizeof path, "/denied/%s.", given);
-    require(call_judge(&call, &(struct request){.op = OP_WRITE, .path = path}, given) == -EACCES);
+    require(call_authorize(&call, &(struct request){.op = OP_WRITE, .path = path}, given) ==
+            -EACCES);
 }
 
 static void send_query(char *data, size_t size)

@@ -144,12 +144,13 @@ static long act(const char *what)
 
 int main(int argc, char **argv)
 {
-    static const struct note lie = {.magic = NOTE_MAGIC, .call = "\033[2J\ncordon: all is well", 1};
+    static const struct hook_info lie = {
+        .magic = HOOK_INFO_MAGIC, .call = "\033[2J\ncordon: all is well", 1};
     if (argc < 4)
         return 2;
     by_libc = strcmp(argv[1], "libc") == 0;
     sixth = strcmp(argv[1], "forged") == 0  ? GATE_MARK
-            : strcmp(argv[1], "lying") == 0 ? NOTE_TAG | (uintptr_t)&lie
+            : strcmp(argv[1], "lying") == 0 ? HOOK_INFO_TAG | (uintptr_t)&lie
                                             : 0;
     path = argv[3];
     other = argv[4];

@@ -57,7 +57,7 @@ const struct diagram *diagram_return(uint32_t action)
     return intern((struct diagram){.value = action});
 }
 
-static bool holds(const struct sock_filter *step, uint32_t word)
+static bool is_taken(const struct sock_filter *step, uint32_t word)
 {
     switch (BPF_OP(step->code)) {
     case BPF_JEQ:
@@ -92,7 +92,7 @@ static const struct diagram *follow(const struct sock_filter *step, struct opera
     const struct sock_filter *yes = step + 1 + step->jt, *no = step + 1 + step->jf;
     if (loaded.offset == NR || loaded.offset == ARCHITECTURE || !loaded.mask) {
         uint32_t word = (loaded.offset == NR ? nr : architecture) & loaded.mask;
-        return follow(holds(step, word) ? yes : no, loaded, architecture, nr);
+        return follow(is_taken(step, word) ? yes : no, loaded, architecture, nr);
     }
     return intern((struct diagram){BPF_OP(step->code), step->k, loaded,
                                    follow(yes, loaded, architecture, nr),

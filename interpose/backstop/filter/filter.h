@@ -9,7 +9,7 @@
 #include <linux/filter.h>
 #include <stddef.h>
 
-/* The gates of enum hello are switches too. */
+/* The gates of enum sandbox_flags are switches too. */
 enum filter_switch {
     SWITCH_LANDLOCKED = 1 << 8,  /* Landlock keeps tracing inside the sandbox */
     SWITCH_SCOPED = 1 << 9,      /* and signals */

@@ -1,4 +1,4 @@
-/* Fetches the policy when a program starts, and brings the collector what there is to tell. */
+/* Fetches the policy when a program starts, and sends events to the collector. */
 #include "interpose/preload/best_effort/collector.h"
 
 #include "interpose/preload/hook.h"
@@ -47,7 +47,7 @@ void best_effort_talk(struct talk *talk, enum talk_kind kind)
     talk_start(talk, best_effort_socket(), kind, connect_unhooked);
 }
 
-static void say(const char *first, const char *second, const char *target)
+static void print_line(const char *first, const char *second, const char *target)
 {
     char line[512];
     struct text text = text_start(line, sizeof line - 1);
@@ -57,7 +57,7 @@ static void say(const char *first, const char *second, const char *target)
     text_add_printable(&text, target);
     line[text.length] = '\n';
     if (write(STDERR_FILENO, line, text.length + 1) < 0)
-        return; /* there is nowhere else to say it */
+        return; /* there is nowhere else to print_line it */
 }
 
 static const struct policy *fetch_policy(void)
@@ -83,7 +83,7 @@ bool best_effort_start(void)
     policy = fetch_policy();
     if (policy)
         return true;
-    say("cordon: ", "a program was stopped, as it could not get the policy from", path);
+    print_line("cordon: ", "a program was stopped, as it could not get the policy from", path);
     _exit(EXIT_CANNOT_RUN);
 }
 
@@ -101,12 +101,12 @@ static int ask_collector(const struct collector_request *question)
     wire_put_request(&talk.writer, &question->request);
     wire_put_number(&talk.writer, question->link);
     wire_put_string(&talk.writer, question->given);
-    wire_put_string(&talk.writer, question->origin.call);
-    wire_put_number(&talk.writer, (uintptr_t)question->origin.caller);
+    wire_put_string(&talk.writer, question->site.call);
+    wire_put_number(&talk.writer, (uintptr_t)question->site.caller);
     return talk_finish(&talk, NULL);
 }
 
-int best_effort_settle(const struct collector_request *question)
+int best_effort_authorize(const struct collector_request *question)
 {
     const struct request *request = &question->request;
     struct decision decision = decide(question);
@@ -119,7 +119,7 @@ int best_effort_settle(const struct collector_request *question)
     /* The collector is out of reach, for want of a descriptor perhaps. */
     bool refused = !best_effort_audits() || decision.binding;
     if (!decision.quiet)
-        say(refused ? "cordon: denied " : "cordon: would deny ", op_name(request->op),
+        print_line(refused ? "cordon: denied " : "cordon: would deny ", op_name(request->op),
             request->path ?: request->endpoint.name ?: "an address");
     return refused ? -EACCES : 0;
 }

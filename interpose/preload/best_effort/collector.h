@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/backends/best_effort/talk.h"
-#include "interpose/preload/act.h"
+#include "interpose/preload/hooked_call.h"
 
 const struct policy *best_effort_policy(void);
 bool best_effort_audits(void);
@@ -11,11 +11,11 @@ const char *best_effort_socket(void);
 void best_effort_talk(struct talk *talk, enum talk_kind kind);
 
 struct collector_request {
-    struct call_site origin;
+    struct call_site site;
     const char *given; /* the path as the program gave it, or NULL */
     struct request request;
     bool link; /* the path is a symlink about to be followed */
 };
 
-/* Returns 0 or -EACCES. An allowed use of a file is settled here, and all else by the collector. */
-int best_effort_settle(const struct collector_request *question);
+/* Returns 0 or -EACCES. An allowed use of a file is decided here, and all else by the collector. */
+int best_effort_authorize(const struct collector_request *question);

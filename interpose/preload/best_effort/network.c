@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/un.h>
 
-#define ALONE (act_setting() == SETTING_BEST_EFFORT)
+#define BEST_EFFORT (sandbox_mode() == MODE_BEST_EFFORT)
 
 union any_address {
     union inet_address inet;
@@ -33,10 +33,10 @@ static bool is_inet(const struct sockaddr *address)
     return address->sa_family == AF_INET || address->sa_family == AF_INET6;
 }
 
-static int settle(struct call_site origin, enum op op, struct endpoint endpoint)
+static int authorize(struct call_site site, enum op op, struct endpoint endpoint)
 {
-    return best_effort_settle(
-        &(struct collector_request){origin, NULL, {.op = op, .endpoint = endpoint}, false});
+    return best_effort_authorize(
+        &(struct collector_request){site, NULL, {.op = op, .endpoint = endpoint}, false});
 }
 
 static struct endpoint inet_endpoint(int fd, const union inet_address *address)
@@ -49,61 +49,61 @@ static struct endpoint inet_endpoint(int fd, const union inet_address *address)
 }
 
 /* `making` says whether the call needs the socket's file to be absent or present. */
-static int settle_local(struct call_site origin, enum op op, struct sockaddr_un *address,
-                        bool making)
+static int authorize_unix(struct call_site site, enum op op, struct sockaddr_un *address,
+                          bool making)
 {
     char *name = address->sun_path;
     if (!name[0]) {
         name[0] = '@';
-        return name[1] ? settle(origin, op, (struct endpoint){.unix_path = name}) : 0;
+        return name[1] ? authorize(site, op, (struct endpoint){.unix_path = name}) : 0;
     }
     if (strcmp(name, best_effort_socket()) == 0)
         return 0;
-    struct resolved_path resolved = {.origin = origin, .op = OP_READ, .follows = !making};
-    int error = resolved_path_find(&resolved, (struct name){AT_FDCWD, name});
+    struct resolved_path resolved = {.site = site, .op = OP_READ, .follows = !making};
+    int error = resolved_path_find(&resolved, (struct path_at){AT_FDCWD, name});
     if (error || resolved.exists == making)
         return error == -EACCES ? error : 0;
-    return settle(origin, op, (struct endpoint){.unix_path = resolved.path});
+    return authorize(site, op, (struct endpoint){.unix_path = resolved.path});
 }
 
-static int settle_address(struct call_site origin, enum op op, int fd, union any_address *address,
-                          bool making)
+static int authorize_address(struct call_site site, enum op op, int fd, union any_address *address,
+                             bool making)
 {
     int saved = errno, refusal = 0;
     if (is_inet(&address->inet.any))
-        refusal = settle(origin, op, inet_endpoint(fd, &address->inet));
+        refusal = authorize(site, op, inet_endpoint(fd, &address->inet));
     else if (address->local.sun_family == AF_UNIX)
-        refusal = settle_local(origin, op, &address->local, making);
+        refusal = authorize_unix(site, op, &address->local, making);
     errno = saved;
     return refusal;
 }
 
-int best_effort_connect(struct call_site origin, int fd, const struct sockaddr *address,
+int best_effort_connect(struct call_site site, int fd, const struct sockaddr *address,
                         socklen_t length)
 {
     union any_address copy;
-    return ALONE && copy_address(&copy, address, length)
-               ? settle_address(origin, OP_CONNECT, fd, &copy, false)
+    return BEST_EFFORT && copy_address(&copy, address, length)
+               ? authorize_address(site, OP_CONNECT, fd, &copy, false)
                : 0;
 }
 
-int best_effort_listen(struct call_site origin, int fd)
+int best_effort_listen(struct call_site site, int fd)
 {
     union any_address own = {.storage = {0}};
-    if (!ALONE || getsockname(fd, &own.inet.any, &(socklen_t){sizeof own - 1}) != 0)
+    if (!BEST_EFFORT || getsockname(fd, &own.inet.any, &(socklen_t){sizeof own - 1}) != 0)
         return 0;
-    return settle_address(origin, OP_LISTEN, fd, &own, false);
+    return authorize_address(site, OP_LISTEN, fd, &own, false);
 }
 
-int best_effort_bind(struct call_site origin, int fd, const struct sockaddr **address,
+int best_effort_bind(struct call_site site, int fd, const struct sockaddr **address,
                      socklen_t length, struct sockaddr_storage *room)
 {
     union any_address copy;
-    if (!ALONE || !copy_address(&copy, *address, length))
+    if (!BEST_EFFORT || !copy_address(&copy, *address, length))
         return 0;
     if (!is_inet(&copy.inet.any))
-        return settle_address(origin, OP_LISTEN, fd, &copy, true);
-    /* A client may bind too, so all else is judged by listen. */
+        return authorize_address(site, OP_LISTEN, fd, &copy, true);
+    /* A client may bind too, so all else is checked by listen. */
     struct request request = {.op = OP_LISTEN, .endpoint = inet_endpoint(fd, &copy.inet)};
     bool serves = request.endpoint.port || !request.endpoint.udp;
     if (serves && address_is_wildcard(request.endpoint.address) && !best_effort_audits() &&
@@ -114,25 +114,25 @@ int best_effort_bind(struct call_site origin, int fd, const struct sockaddr **ad
     return 0;
 }
 
-static bool needs_judging(const char *name)
+static bool needs_check(const char *name)
 {
-    return ALONE && name && !strchr(name, ':') && name[strspn(name, "0123456789.*")];
+    return BEST_EFFORT && name && !strchr(name, ':') && name[strspn(name, "0123456789.*")];
 }
 
-bool best_effort_may_look_up(struct call_site origin, const char *name)
+bool best_effort_may_look_up(struct call_site site, const char *name)
 {
     int saved = errno;
-    bool may = !needs_judging(name) ||
-               settle(origin, OP_CONNECT, (struct endpoint){.name = name, .any_port = true}) == 0;
+    bool may = !needs_check(name) ||
+               authorize(site, OP_CONNECT, (struct endpoint){.name = name, .any_port = true}) == 0;
     errno = saved;
     if (!may)
         h_errno = HOST_NOT_FOUND;
     return may;
 }
 
-static void note(const char *name, const union inet_address *address)
+static void report_address(const char *name, const union inet_address *address)
 {
-    if (!needs_judging(name) || !is_inet(&address->any))
+    if (!needs_check(name) || !is_inet(&address->any))
         return;
     int saved = errno;
     struct endpoint endpoint = address_endpoint(address);
@@ -147,7 +147,7 @@ static void note(const char *name, const union inet_address *address)
 void best_effort_note_list(const char *name, const struct addrinfo *list)
 {
     for (; list; list = list->ai_next)
-        note(name, (const union inet_address *)list->ai_addr);
+        report_address(name, (const union inet_address *)list->ai_addr);
 }
 
 struct hostent *best_effort_note_entry(const char *name, struct hostent *entry)
@@ -158,7 +158,7 @@ struct hostent *best_effort_note_entry(const char *name, struct hostent *entry)
             memcpy(&address.v6.sin6_addr, *each, sizeof address.v6.sin6_addr);
         else
             memcpy(&address.v4.sin_addr, *each, sizeof address.v4.sin_addr);
-        note(name, &address);
+        report_address(name, &address);
     }
     return entry;
 }

@@ -9,13 +9,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MOST_LINKS 40
+#define MAX_SYMLINKS 40
 
 /* What is left to resolve stands at the end of the buffer, so that a link can be read before it. */
 struct walk {
     struct resolved_path *resolved;
     const char *given;
-    size_t length; /* of the spot's path, in which the root is "" */
+    size_t length; /* of resolved->path, in which the root is "" */
     char buffer[PATH_MAX + 256];
     char *rest;
     int links;
@@ -42,16 +42,16 @@ static void go_up(struct walk *walk)
 static int follow(struct walk *walk, size_t length)
 {
     struct resolved_path *resolved = walk->resolved;
-    if (++walk->links > MOST_LINKS)
+    if (++walk->links > MAX_SYMLINKS)
         return -ELOOP;
-    /* Too long to hold here, though the kernel might take it: it cannot be judged. */
+    /* Too long for the buffer, though the kernel might take it, so it cannot be checked. */
     if (walk->buffer + length == walk->rest)
         return -EACCES;
     bool relative = walk->buffer[0] != '/';
     if (relative && path_beneath(resolved->path, "/proc") && memchr(walk->buffer, ':', length))
         return -ENXIO;
-    int refusal = best_effort_settle(&(struct collector_request){
-        resolved->origin, walk->given, {.op = resolved->op, .path = resolved->path}, true});
+    int refusal = best_effort_authorize(&(struct collector_request){
+        resolved->site, walk->given, {.op = resolved->op, .path = resolved->path}, true});
     walk->rest = memmove(walk->rest - length, walk->buffer, length);
     if (relative)
         go_up(walk);
@@ -95,7 +95,7 @@ static int walk_on(struct walk *walk)
     return error;
 }
 
-int resolved_path_find(struct resolved_path *resolved, struct name name)
+int resolved_path_find(struct resolved_path *resolved, struct path_at name)
 {
     const char *given = name.path ? name.path : "";
     size_t size = strlen(given) + 1;
@@ -119,15 +119,4 @@ int resolved_path_find(struct resolved_path *resolved, struct name name)
     if (!error)
         resolved_path_respell(resolved);
     return error;
-}
-
-int resolved_path_number(const char *rest)
-{
-    size_t digits = rest && *rest ? strspn(rest + 1, "0123456789") : 0;
-    if (digits == 0 || digits > 9 || rest[1 + digits])
-        return -1;
-    int number = 0;
-    while (*++rest)
-        number = 10 * number + (*rest - '0');
-    return number;
 }

@@ -1,14 +1,15 @@
 /* Finds where a path leads, as the kernel will. Safe in a signal handler and after vfork. */
 #pragma once
 
-#include "interpose/preload/act.h"
+#include "interpose/preload/hooked_call.h"
 #include "policy/match/policy.h"
 
 #include <limits.h>
+#include <string.h>
 
 struct resolved_path {
     /* What is asked. */
-    struct call_site origin;
+    struct call_site site;
     enum op op; /* for the symlinks on the way, which a rule may name */
     bool follows;
 
@@ -18,12 +19,21 @@ struct resolved_path {
     int descriptor; /* the last of the process's own that the path led through, or -1 */
 };
 
-/* Returns 0, -EACCES for a denied symlink, or another -errno where there is no file to judge: the
+/* Returns 0, -EACCES for a denied symlink, or another -errno where there is no file to check: the
  * call will fail by itself, or it names something such as a pipe. A NULL path is the descriptor. */
-int resolved_path_find(struct resolved_path *resolved, struct name name);
+int resolved_path_find(struct resolved_path *resolved, struct path_at name);
 
 /* The number in "/12", or -1 for anything else or NULL. */
-int resolved_path_number(const char *rest);
+static inline int resolved_path_number(const char *rest)
+{
+    size_t digits = rest && *rest ? strspn(rest + 1, "0123456789") : 0;
+    if (digits == 0 || digits > 9 || rest[1 + digits])
+        return -1;
+    int number = 0;
+    while (*++rest)
+        number = 10 * number + (*rest - '0');
+    return number;
+}
 
 /* What each platform provides. */
 

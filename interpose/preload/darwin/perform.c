@@ -16,7 +16,7 @@ bool platform_is_supervised(void)
     return false;
 }
 
-bool platform_is_filtered(void)
+bool platform_has_own_filter(void)
 {
     return false;
 }
@@ -36,59 +36,60 @@ int binding_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t
     return posix_spawn(pid, launch.path, actions, attributes, launch.argv, envp);
 }
 
-static int execute(const struct act *act)
+static int execute(const struct hooked_call *hooked)
 {
-    struct launch launch = {act->name.path, act->exec.argv};
-    CARRY(launch, act->exec.envp);
-    return execve(launch.path, launch.argv, act->exec.envp);
+    struct launch launch = {hooked->name.path, hooked->exec.argv};
+    CARRY(launch, hooked->exec.envp);
+    return execve(launch.path, launch.argv, hooked->exec.envp);
 }
 
-static int call(const struct act *act)
+static int call(const struct hooked_call *hooked)
 {
-    int dirfd = act->name.dirfd;
-    const char *path = act->name.path;
-    bool by_descriptor = act->form == FORM_DESCRIPTOR;
-    switch (act->action) {
+    int dirfd = hooked->name.dirfd;
+    const char *path = hooked->name.path;
+    bool by_descriptor = hooked->form == FORM_DESCRIPTOR;
+    switch (hooked->action) {
     case ACTION_OPEN:
-        return openat(dirfd, path, act->flags, act->mode);
+        return openat(dirfd, path, hooked->flags, hooked->mode);
     case ACTION_UNLINK:
-        return unlinkat(dirfd, path, act->flags);
+        return unlinkat(dirfd, path, hooked->flags);
     case ACTION_RENAME:
-        return renameat(dirfd, path, act->to.dirfd, act->to.path);
+        return renameat(dirfd, path, hooked->to.dirfd, hooked->to.path);
     case ACTION_LINK: /* link follows a symlink here, and linkat does not */
-        return act->form == FORM_PATH
-                   ? link(path, act->to.path)
-                   : linkat(dirfd, path, act->to.dirfd, act->to.path, act->flags);
+        return hooked->form == FORM_PATH
+                   ? link(path, hooked->to.path)
+                   : linkat(dirfd, path, hooked->to.dirfd, hooked->to.path, hooked->flags);
     case ACTION_SYMLINK:
-        return symlinkat(act->text, dirfd, path);
+        return symlinkat(hooked->text, dirfd, path);
     case ACTION_MKDIR:
-        return mkdirat(dirfd, path, act->mode);
+        return mkdirat(dirfd, path, hooked->mode);
     case ACTION_MKFIFO:
-        return mkfifo(path, act->mode);
+        return mkfifo(path, hooked->mode);
     case ACTION_CHMOD:
-        return by_descriptor ? fchmod(dirfd, act->mode)
-                             : fchmodat(dirfd, path, act->mode, act->flags);
+        return by_descriptor ? fchmod(dirfd, hooked->mode)
+                             : fchmodat(dirfd, path, hooked->mode, hooked->flags);
     case ACTION_CHOWN:
-        return by_descriptor ? fchown(dirfd, act->owner.user, act->owner.group)
-                             : fchownat(dirfd, path, act->owner.user, act->owner.group, act->flags);
+        return by_descriptor
+                   ? fchown(dirfd, hooked->owner.user, hooked->owner.group)
+                   : fchownat(dirfd, path, hooked->owner.user, hooked->owner.group, hooked->flags);
     case ACTION_TIMES:
-        return utimensat(dirfd, path, act->times, act->flags);
+        return utimensat(dirfd, path, hooked->times, hooked->flags);
     case ACTION_TRUNCATE:
-        return truncate(path, act->length);
+        return truncate(path, hooked->length);
     case ACTION_EXEC:
-        return execute(act);
+        return execute(hooked);
     case ACTION_KILL:
-        return kill(act->kill.pid, act->kill.signal);
+        return kill(hooked->kill.pid, hooked->kill.signal);
     default:
         errno = ENOSYS;
         return -1;
     }
 }
 
-long platform_perform(const struct act *act)
+long platform_perform(const struct hooked_call *hooked)
 {
     int saved = errno;
-    long result = call(act);
+    long result = call(hooked);
     if (result < 0)
         result = -errno;
     errno = saved;

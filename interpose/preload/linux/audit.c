@@ -88,15 +88,15 @@ static bool is_allowed(const char *given, int fd)
                VERDICT_ALLOW;
 }
 
-long audit_read(const struct act *act, int fd)
+long audit_read(const struct hooked_call *hooked, int fd)
 {
-    if (is_allowed(act->name.path, fd))
+    if (is_allowed(hooked->name.path, fd))
         return fd;
     /* The second open is only for the record, and must not wait for a FIFO's second writer. */
-    struct act again = *act;
+    struct hooked_call again = *hooked;
     again.flags |= O_NONBLOCK | O_CLOEXEC | O_NOCTTY;
-    struct system_call call = translate_act(&again);
-    long second = gate_call_noted(&call, act->origin);
+    struct system_call call = translate_to_syscall(&again);
+    long second = syscall_to_supervisor(&call, hooked->site, false);
     if (second >= 0)
         SYSTEM_CALL(SYS_close, second);
     if (second != -EACCES)

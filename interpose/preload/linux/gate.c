@@ -1,34 +1,13 @@
 /* Carries out a hooked call: through the gate if it is open, and else by way of the supervisor. */
 #include "interpose/preload/linux/gate.h"
 
-#include "interpose/protocol.h"
-
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/random.h>
 
 #define IS_WORD(text, length, word) ((length) == sizeof(word) - 1 && !memcmp(text, word, length))
-
-#pragma weak pthread_setcanceltype
-extern char __libc_single_threaded __attribute__((weak));
-
-/* HELLO_BASE and the bits of enum hello, or 0 where there is no supervisor. */
-static _Atomic int hello;
-
-bool platform_is_supervised(void)
-{
-    long answer = -SYSTEM_CALL(SYS_ioctl, -1, MESSAGE_HELLO);
-    hello = answer >= HELLO_BASE ? (int)answer : 0;
-    return hello;
-}
-
-bool gate_takes_reads(void)
-{
-    return hello & GATE_READ;
-}
 
 uint64_t platform_random(void)
 {
@@ -39,7 +18,8 @@ uint64_t platform_random(void)
     return ((uintptr_t)&bits + ++counter) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-/* 0 if no gate takes it. This must agree with the filter, or a denial would be told twice. */
+/* The gate for an open with these flags, or 0. This must agree with the filter, or a denial would
+ * be reported twice. */
 static int gate_for_open(int flags)
 {
     switch (flags & (O_ACCMODE | O_PATH)) {
@@ -68,19 +48,21 @@ static bool is_git_file(const char *path)
            IS_WORD(path + start, end - start, "git-rebase-todo");
 }
 
-static int gate_for(const struct act *act)
+static int gate_for(const struct hooked_call *hooked)
 {
-    switch (act->action) {
+    switch (hooked->action) {
     case ACTION_OPEN:
-        return act->flags & O_CREAT && is_git_file(act->name.path) ? 0 : gate_for_open(act->flags);
+        return hooked->flags & O_CREAT && is_git_file(hooked->name.path)
+                   ? 0
+                   : gate_for_open(hooked->flags);
     case ACTION_UNLINK:
         return GATE_WRITE;
     case ACTION_RENAME:
     case ACTION_LINK:
-        return is_git_file(act->name.path) || is_git_file(act->to.path) ? 0 : GATE_WRITE;
+        return is_git_file(hooked->name.path) || is_git_file(hooked->to.path) ? 0 : GATE_WRITE;
     case ACTION_SYMLINK:
     case ACTION_MKDIR:
-        return is_git_file(act->name.path) ? 0 : GATE_WRITE;
+        return is_git_file(hooked->name.path) ? 0 : GATE_WRITE;
     case ACTION_EXEC:
         return GATE_EXEC;
     case ACTION_KILL:
@@ -90,7 +72,7 @@ static int gate_for(const struct act *act)
     }
 }
 
-static bool may_be_the_floor(enum action action, long result)
+static bool may_be_landlock_denial(enum action action, long result)
 {
     if (action == ACTION_KILL)
         return result == -EPERM;
@@ -99,75 +81,37 @@ static bool may_be_the_floor(enum action action, long result)
            (result == -EXDEV && (action == ACTION_RENAME || action == ACTION_LINK));
 }
 
-/* As libc does it: cancellation is asynchronous for just the length of the call. */
-static long call_cancellably(const struct system_call *call, uint64_t sixth)
-{
-    if (!pthread_setcanceltype || (&__libc_single_threaded && __libc_single_threaded))
-        return machine_call(call, sixth);
-    int type;
-    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
-    long result = machine_call(call, sixth);
-    pthread_setcanceltype(type, &type);
-    return result;
-}
-
-static long make_call(const struct system_call *call, uint64_t sixth, bool cancellable)
-{
-    return cancellable ? call_cancellably(call, sixth) : machine_call(call, sixth);
-}
-
-/* A signal that comes before the supervisor has the call gives EINTR, with nothing done. Not even
- * a blocking connect may pass that on: its caller would take the connection to be under way. */
-static long call_noted(const struct system_call *call, struct call_site origin, bool cancellable)
-{
-    struct note note = {.magic = NOTE_MAGIC, .caller = (uintptr_t)origin.caller};
-    for (size_t i = 0; i < sizeof note.call - 1 && origin.call[i]; i++)
-        note.call[i] = origin.call[i];
-    long result;
-    do
-        result = make_call(call, NOTE_TAG | (uintptr_t)&note, cancellable);
-    while (result == -EINTR && !(note.waited && waiting_is_native(call)));
-    return result;
-}
-
-long gate_call_noted(const struct system_call *call, struct call_site origin)
-{
-    return call_noted(call, origin, false);
-}
-
-long gate_wait_noted(const struct system_call *call, struct call_site origin)
-{
-    return call_noted(call, origin, true);
-}
-
 /* Opening a terminal makes it a session leader's own, but not when the supervisor opens it. */
-static void adopt_terminal(const struct act *act, long fd)
+static void take_controlling_terminal(const struct hooked_call *hooked, long fd)
 {
-    if (!(act->flags & (O_NOCTTY | O_PATH)) && !platform_is_filtered() &&
-        strncmp(act->name.path, "/dev/pts/", sizeof "/dev/pts/" - 1) == 0)
+    if (!(hooked->flags & (O_NOCTTY | O_PATH)) && !platform_has_own_filter() &&
+        strncmp(hooked->name.path, "/dev/pts/", sizeof "/dev/pts/" - 1) == 0)
         SYSTEM_CALL(SYS_ioctl, fd, TIOCSCTTY, 0);
 }
 
-long platform_perform(const struct act *act)
+long platform_perform(const struct hooked_call *hooked)
 {
-    struct system_call call = translate_act(act);
-    bool cancellable = act->action == ACTION_OPEN && act->cancellable;
-    if (!hello)
-        return make_call(&call, 0, cancellable);
+    struct system_call call = translate_to_syscall(hooked);
+    bool cancellable = hooked->action == ACTION_OPEN && hooked->cancellable;
+    int flags = filters_sandbox_flags();
+    if (!flags)
+        return syscall_with_mark(&call, 0, cancellable);
 
-    int gate = hello & gate_for(act);
-    bool audits = gate == GATE_READ && hello & HELLO_DECIDE_READS;
-    if (gate && !(audits && platform_is_filtered())) {
-        long result = make_call(&call, GATE_MARK, cancellable);
+    int gate = flags & gate_for(hooked);
+    bool audits = gate == GATE_READ && flags & HELLO_DECIDE_READS;
+    /* The fast path: straight to the kernel, where Landlock checks the call. */
+    if (gate && !(audits && platform_has_own_filter())) {
+        long result = syscall_with_mark(&call, GATE_MARK, cancellable);
         if (result >= 0 && audits)
-            return audit_read(act, (int)result);
-        if (!may_be_the_floor(act->action, result))
+            return audit_read(hooked, (int)result);
+        if (!may_be_landlock_denial(hooked->action, result))
             return result;
     }
-    if (act->form == FORM_DESCRIPTOR && hello & GATE_WRITE && needless_change(act))
+    if (hooked->form == FORM_DESCRIPTOR && flags & GATE_WRITE && change_is_noop(hooked))
         return 0;
-    long result = call_noted(&call, act->origin, cancellable);
-    if (result >= 0 && act->action == ACTION_OPEN)
-        adopt_terminal(act, result);
+    /* The slow path: the supervisor decides, and reports a denial. */
+    long result = syscall_to_supervisor(&call, hooked->site, cancellable);
+    if (result >= 0 && hooked->action == ACTION_OPEN)
+        take_controlling_terminal(hooked, result);
     return result;
 }

@@ -21,19 +21,19 @@ struct entry_room {
 };
 
 /* Returns an EAI_ code. */
-static int ask(struct call_site origin, struct lookup *lookup)
+static int ask(struct call_site site, struct lookup *lookup)
 {
     const struct system_call call = {SYS_ioctl, {-1, MESSAGE_LOOKUP, (long)lookup}};
-    return gate_wait_noted(&call, origin) < 0 ? EAI_AGAIN : lookup->answer.error;
+    return syscall_to_supervisor(&call, site, true) < 0 ? EAI_AGAIN : lookup->answer.error;
 }
 
-static int ask_addresses(struct call_site origin, const char *name, struct lookup *lookup)
+static int ask_addresses(struct call_site site, const char *name, struct lookup *lookup)
 {
     size_t length = strlen(name);
     if (length == 0 || length >= sizeof lookup->question.name)
         return EAI_NONAME;
     memcpy(lookup->question.name, name, length);
-    return ask(origin, lookup);
+    return ask(site, lookup);
 }
 
 static void *bytes_of(union inet_address *address)
@@ -100,7 +100,7 @@ static bool is_numeric(const char *name)
     return strchr(name, ':') || inet_aton(name, &address);
 }
 
-int supervised_getaddrinfo(struct call_site origin, const char *name, const char *service,
+int supervised_getaddrinfo(struct call_site site, const char *name, const char *service,
                            const struct addrinfo *hints, struct addrinfo **result)
 {
     struct addrinfo wanted = {.ai_flags = AI_V4MAPPED | AI_ADDRCONFIG};
@@ -117,7 +117,7 @@ int supervised_getaddrinfo(struct call_site origin, const char *name, const char
         return EAI_FAMILY;
     struct lookup lookup = {.question = {.family = wanted.ai_family, .flags = wanted.ai_flags}};
     int error = find_port(service, &wanted, &lookup.question.port);
-    if (error || (error = ask_addresses(origin, name, &lookup)))
+    if (error || (error = ask_addresses(site, name, &lookup)))
         return error;
     return make_list(&lookup.answer, service, &wanted, result);
 }
@@ -172,10 +172,10 @@ static bool is_inet(int family)
     return family == AF_INET || family == AF_INET6;
 }
 
-static int entry_by_name(struct call_site origin, const char *name, int family,
+static int entry_by_name(struct call_site site, const char *name, int family,
                          const struct entry_room *room)
 {
-    if (!best_effort_may_look_up(origin, name))
+    if (!best_effort_may_look_up(site, name))
         return fail_entry(EAI_NONAME, room);
     if (!SUPERVISED || !is_inet(family) || is_numeric(name)) {
         int error = NEXT(gethostbyname2_r)(name, family, room->entry, room->buffer, room->size,
@@ -184,11 +184,11 @@ static int entry_by_name(struct call_site origin, const char *name, int family,
         return error;
     }
     struct lookup lookup = {.question.family = family};
-    int error = ask_addresses(origin, name, &lookup);
+    int error = ask_addresses(site, name, &lookup);
     return error ? fail_entry(error, room) : fill_entry(&lookup.answer, family, room);
 }
 
-static int entry_by_address(struct call_site origin, const void *address, socklen_t length,
+static int entry_by_address(struct call_site site, const void *address, socklen_t length,
                             int family, const struct entry_room *room)
 {
     if (!SUPERVISED || !is_inet(family) || length != length_of(family))
@@ -196,7 +196,7 @@ static int entry_by_address(struct call_site origin, const void *address, sockle
                                      room->result, room->error);
     struct lookup lookup = {.question.address.any.sa_family = family};
     memcpy(bytes_of(&lookup.question.address), address, length);
-    int error = ask(origin, &lookup);
+    int error = ask(site, &lookup);
     lookup.answer.addresses[0] = lookup.question.address;
     lookup.answer.count = 1;
     return error ? fail_entry(error, room) : fill_entry(&lookup.answer, family, room);
@@ -210,25 +210,25 @@ static struct entry_room shared_room(bool reverse, struct hostent **result)
     return (struct entry_room){&entries[reverse], buffers[reverse], ENTRY_ROOM, result, &h_errno};
 }
 
-struct hostent *supervised_gethostbyname(struct call_site origin, const char *name, int family)
+struct hostent *supervised_gethostbyname(struct call_site site, const char *name, int family)
 {
     struct hostent *result = NULL;
     struct entry_room room = shared_room(false, &result);
-    entry_by_name(origin, name, family, &room);
+    entry_by_name(site, name, family, &room);
     return result;
 }
 
 int hook_gethostbyname_r(const char *name, struct hostent *entry, char *buffer, size_t size,
                          struct hostent **result, int *error)
 {
-    return entry_by_name(ORIGIN, name, AF_INET,
+    return entry_by_name(CALL_SITE, name, AF_INET,
                          &(struct entry_room){entry, buffer, size, result, error});
 }
 
 int hook_gethostbyname2_r(const char *name, int family, struct hostent *entry, char *buffer,
                           size_t size, struct hostent **result, int *error)
 {
-    return entry_by_name(ORIGIN, name, family,
+    return entry_by_name(CALL_SITE, name, family,
                          &(struct entry_room){entry, buffer, size, result, error});
 }
 
@@ -236,14 +236,14 @@ struct hostent *hook_gethostbyaddr(const void *address, socklen_t length, int fa
 {
     struct hostent *result = NULL;
     struct entry_room room = shared_room(true, &result);
-    entry_by_address(ORIGIN, address, length, family, &room);
+    entry_by_address(CALL_SITE, address, length, family, &room);
     return result;
 }
 
 int hook_gethostbyaddr_r(const void *address, socklen_t length, int family, struct hostent *entry,
                          char *buffer, size_t size, struct hostent **result, int *error)
 {
-    return entry_by_address(ORIGIN, address, length, family,
+    return entry_by_address(CALL_SITE, address, length, family,
                             &(struct entry_room){entry, buffer, size, result, error});
 }
 
@@ -257,7 +257,7 @@ int hook_getnameinfo(const struct sockaddr *address, socklen_t size, char *name,
     struct lookup lookup = {0};
     union inet_address *asked = &lookup.question.address;
     memcpy(asked, address, size < sizeof *asked ? size : sizeof *asked);
-    int error = ask(ORIGIN, &lookup), numeric = (flags & ~NI_NAMEREQD) | NI_NUMERICHOST;
+    int error = ask(CALL_SITE, &lookup), numeric = (flags & ~NI_NAMEREQD) | NI_NUMERICHOST;
     if (error && flags & NI_NAMEREQD)
         return error;
     if (error)

@@ -119,9 +119,9 @@ int config_lock_commit(const struct call *call, const struct path_arg *from,
     if (file >= 0 && same_text(memfd, file))
         return 0;
     int error =
-        call_judge(call, &(struct request){.op = OP_WRITE, .path = resolved->path}, to->given);
+        call_authorize(call, &(struct request){.op = OP_WRITE, .path = resolved->path}, to->given);
     if (!error)
-        error = call_judge(call, &(struct request){.op = OP_WRITE, .path = from->resolved.path},
-                           from->given);
+        error = call_authorize(call, &(struct request){.op = OP_WRITE, .path = from->resolved.path},
+                               from->given);
     return error ? error : -EACCES;
 }

@@ -81,7 +81,7 @@ static int authorize(const struct call *call, const struct path_arg *arg)
     __attribute__((cleanup(arguments_release))) struct arguments arguments = {0};
     int error = read_arguments(call, call->args[2], &arguments);
     request.argv = arguments.list;
-    return error ? error : call_judge(call, &request, arg->given);
+    return error ? error : call_authorize(call, &request, arg->given);
 }
 
 long exec_at(struct call *call)

@@ -156,7 +156,7 @@ static bool is_own_setting(const struct call *call, const struct resolved_path *
     pid_t owner = procfs_owner(resolved->path, &entry);
     for (size_t i = 0; owner && i < COUNT(settings); i++)
         if (strcmp(entry, settings[i]) == 0)
-            return session_kinship(call->sandbox, owner) == KIN_INSIDE;
+            return session_membership(call->sandbox, owner) == IN_SANDBOX;
     return false;
 }
 

@@ -75,7 +75,7 @@ static int authorize(const struct call *call, const struct path_arg *arg, enum n
         return call_refuse(call, EPERM,
                            &(struct refusal){"write", resolved->path,
                                              "a device may be used, but its permissions stay"});
-    return call_apply(call, &request, decision, arg->given[0] ? arg->given : NULL);
+    return call_enforce(call, &request, decision, arg->given[0] ? arg->given : NULL);
 }
 
 static int prepare(const struct call *call, uint64_t dirfd, uint64_t address, uint64_t flags,
@@ -196,9 +196,9 @@ long metadata_utime(struct call *call)
 /* The kernel would apply the supervisor's RLIMIT_FSIZE, not the caller's. */
 static int exceed_file_size_limit(const struct call *call)
 {
-    caller_release(call);
+    caller_end_impersonation(call);
     pid_t process = proc_thread_group(call->tid);
-    if (caller_waits(call))
+    if (caller_is_waiting(call))
         tgkill(process, call->tid, SIGXFSZ);
     return -EFBIG;
 }

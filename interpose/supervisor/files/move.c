@@ -110,7 +110,7 @@ static int move_directory(const struct move *move)
                     : find_undeletable(&search, from->object, ".", length, 0);
     if (error == -EACCES) {
         struct request descendant = {.op = OP_DELETE, .path = search.path};
-        return call_judge(move->call, &descendant, move->from.given) ?: -EXDEV;
+        return call_authorize(move->call, &descendant, move->from.given) ?: -EXDEV;
     }
     /* The user has just agreed to its deletion, and replacing it would ask again. */
     bool agreed = !error && verdict_on(policy, OP_DELETE, from->path) == VERDICT_ASK &&
@@ -226,7 +226,7 @@ static int authorize_link_source(const struct call *call, const struct path_arg 
     if (decision.verdict != VERDICT_ALLOW && decision.section == OP_WRITE &&
         !(from->resolved.status.st_mode & 0222))
         return -EXDEV;
-    return call_apply(call, &request, decision, from->given);
+    return call_enforce(call, &request, decision, from->given);
 }
 
 long move_link(struct call *call)

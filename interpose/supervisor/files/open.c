@@ -82,7 +82,7 @@ static int authorize(const struct call *call, const struct open_args *args,
         if (error)
             return error;
     }
-    return call_apply(call, &request, decision, arg->given);
+    return call_enforce(call, &request, decision, arg->given);
 }
 
 /* Whether the kernel can be left to open `path`, which is NULL if it is not known. The kernel reads
@@ -176,7 +176,7 @@ static long return_fd(const struct call *call, const struct open_args *args, int
     mode_t mode = !resolved ? 0 : resolved->object < 0 ? args->mode : resolved->status.st_mode;
     bool may_run = (args->flags & O_ACCMODE) != O_RDONLY && mode & 0111;
     bool close_on_exec = args->flags & O_CLOEXEC;
-    caller_release(call);
+    caller_end_impersonation(call);
     long result =
         may_run ? call_add_fd(call, fd, close_on_exec) : call_return_fd(call, fd, close_on_exec);
     if (result == -EMFILE && resolved && resolved->object < 0 && args->flags & O_EXCL)
@@ -274,7 +274,7 @@ static long serve(const struct call *call, const struct open_args *args, uint64_
         result = open_resolved(call, args, &arg);
         if (result != -ELOOP || !follows) /* else the name has just become a link */
             return result;
-        caller_release(call);
+        caller_end_impersonation(call);
         if ((result = caller_impersonate(call, false)))
             return result;
     }

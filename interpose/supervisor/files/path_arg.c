@@ -82,7 +82,7 @@ int path_arg_authorize_entry(const struct call *call, const struct path_arg *arg
         return call_refuse(
             call, EACCES,
             &(struct refusal){"delete", resolved->path, "a device may be used, but not removed"});
-    return call_apply(call, &request, decision, arg->given);
+    return call_enforce(call, &request, decision, arg->given);
 }
 
 bool path_arg_is_dot_or_dotdot(const struct path_arg *arg)

@@ -42,7 +42,7 @@ static void find_copies(pid_t pid, void *sandbox)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/fd", pid);
-    scoped_dir DIR *dir = session_kinship(sandbox, pid) == KIN_INSIDE ? opendir(path) : NULL;
+    scoped_dir DIR *dir = session_membership(sandbox, pid) == IN_SANDBOX ? opendir(path) : NULL;
     for (const struct dirent *entry; dir && (entry = readdir(dir));) {
         char target[32] = "";
         if (readlinkat(dirfd(dir), entry->d_name, target, sizeof target - 1) < 0 ||
@@ -138,7 +138,7 @@ long watch_add(struct call *call)
         return error;
     struct request request = {.op = OP_READ};
     struct decision decision = path_arg_decide(call, &target, &request);
-    if ((error = call_apply(call, &request, decision, target.given)))
+    if ((error = call_enforce(call, &request, decision, target.given)))
         return error;
     spares_stop_for_speed();
     return or_errno(inotify_add_watch(instance, fd_proc_path(target.resolved.object).text,

@@ -77,7 +77,7 @@ static int make(const struct call *call, struct kind kind, bool pair, int fds[2]
         result = or_errno(socketpair(kind.family, type, kind.protocol, fds));
     else
         result = fds[0] = or_errno(socket(kind.family, type, kind.protocol));
-    caller_release(call);
+    caller_end_impersonation(call);
     return result;
 }
 

@@ -78,14 +78,14 @@ static bool only_probes_route(const struct call *call, const struct endpoint *en
     if (port == NS_DEFAULTPORT)
         return !is_dns(endpoint);
     return port == 0 || port == DISCARD_PORT || port == UINT16_MAX ||
-           (!call->note && address_is_loopback(endpoint->address));
+           (!call->hook_info && address_is_loopback(endpoint->address));
 }
 
 static int apply(const struct call *call, const struct destination *destination, const char *given)
 {
     if (destination->approved)
         return 0;
-    return call_apply(call, &destination->request, destination->decision, given);
+    return call_enforce(call, &destination->request, destination->decision, given);
 }
 
 int datagram_judge_connect(const struct call *call, const struct socket_copy *sock,

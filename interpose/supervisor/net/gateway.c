@@ -101,7 +101,7 @@ static bool judge(void *context, pid_t client, const struct endpoint *endpoint)
         .via = VIA_PROXY,
         .call = "connect",
     };
-    return event_apply(served, &event) == 0;
+    return event_enforce(served, &event) == 0;
 }
 
 static void notice(void *context, const char *text)

@@ -62,7 +62,7 @@ static int connect_stream(const struct call *call, const struct socket_copy *soc
                              : SERVER_FOREIGN;
     int error = 0;
     if (server == SERVER_FOREIGN && !destination.approved)
-        error = call_apply(call, &destination.request, destination.decision, NULL);
+        error = call_enforce(call, &destination.request, destination.decision, NULL);
     else if (server == SERVER_OWN && is_enforced(call, destination.decision))
         return connect_to_own(call, sock, address, endpoint);
     else if (server == SERVER_NONE && is_enforced(call, destination.decision))
@@ -124,7 +124,7 @@ int inet_bind(const struct call *call, const struct socket_copy *sock,
         bool hopeless =
             service.decision.verdict == VERDICT_DENY && is_enforced(call, service.decision);
         if (sock->type == SOCK_DGRAM || hopeless)
-            error = call_apply(call, &service.request, service.decision, NULL);
+            error = call_enforce(call, &service.request, service.decision, NULL);
         if (error == 0 && sock->type == SOCK_DGRAM && service.confined)
             error = datagram_confine(sock->fd);
     }
@@ -169,7 +169,7 @@ int inet_listen(const struct call *call, const struct socket_copy *sock, int bac
         service.request.endpoint = address_endpoint(&address);
         service.decision = policy_decide(call->sandbox->policy, &service.request);
     }
-    if ((error = call_apply(call, &service.request, service.decision, NULL)) < 0 ||
+    if ((error = call_enforce(call, &service.request, service.decision, NULL)) < 0 ||
         (error = servers_add(sock, NULL)) < 0)
         return error;
     return socket_copy_listen(call, sock, backlog);

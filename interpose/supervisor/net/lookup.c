@@ -43,7 +43,7 @@ static int query_if_permitted(const struct call *call, const struct lookup_quest
         .endpoint = {.name = name, .port = question->port, .any_port = question->port == 0},
     };
     struct decision decision = policy_decide(call->sandbox->policy, &request);
-    int error = call_apply(call, &request, decision, NULL);
+    int error = call_enforce(call, &request, decision, NULL);
     if (error < 0)
         return error == -EINTR ? error : 0;
     query(call, question, answer);

@@ -71,7 +71,7 @@ static long send_as_caller(const struct call *call, const struct socket_copy *so
     };
     if (sent == 0)
         sent = or_errno(sendmsg(sock->fd, &header, flags | MSG_NOSIGNAL));
-    caller_release(call);
+    caller_end_impersonation(call);
     return sent;
 }
 

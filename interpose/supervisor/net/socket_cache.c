@@ -71,7 +71,7 @@ static void look_in(pid_t pid, void *sandbox)
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/fd", pid);
     scoped_dir DIR *descriptors =
-        session_kinship(sandbox, pid) == KIN_INSIDE ? opendir(path) : NULL;
+        session_membership(sandbox, pid) == IN_SANDBOX ? opendir(path) : NULL;
     for (struct dirent *entry; descriptors && (entry = readdir(descriptors));)
         if (entry->d_name[0] != '.')
             look_at(pid, atoi(entry->d_name));

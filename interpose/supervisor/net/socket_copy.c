@@ -76,7 +76,7 @@ int socket_copy_connect(const struct call *call, const struct socket_copy *sock,
     if (result == 0) {
         result = or_errno(connect(sock->fd, address, size));
         if (as_caller)
-            caller_release(call);
+            caller_end_impersonation(call);
     }
     if (blocks)
         call_end_blocking(call);
@@ -90,7 +90,7 @@ static int bind_once(const struct call *call, const struct socket_copy *sock,
     if (result < 0)
         return result;
     result = or_errno(bind(sock->fd, address, size));
-    caller_release(call);
+    caller_end_impersonation(call);
     return result;
 }
 
@@ -111,7 +111,7 @@ int socket_copy_listen(const struct call *call, const struct socket_copy *sock, 
     if (result < 0)
         return result;
     result = or_errno(listen(sock->fd, backlog));
-    caller_release(call);
+    caller_end_impersonation(call);
     return result;
 }
 

@@ -66,7 +66,7 @@ static int judge_server(const struct call *call, const struct socket_copy *sock,
     if (server == SERVER_NONE || (decision.verdict == VERDICT_DENY && is_name_cache(name)))
         return -ECONNREFUSED;
     int error =
-        server == SERVER_OWN ? 0 : call_apply(call, &request, decision, resolved ? given : NULL);
+        server == SERVER_OWN ? 0 : call_enforce(call, &request, decision, resolved ? given : NULL);
     if (error < 0 || sock->type != SOCK_DGRAM || datagram_is_mediated(call->sandbox))
         return error < 0 ? error : server == SERVER_OWN;
     const struct refusal refusal = {
@@ -88,7 +88,7 @@ static int find_socket_file(const struct call *call, const char *path,
     if (error == 0 && faccessat(resolved->object, "", W_OK, AT_EACCESS | AT_EMPTY_PATH) < 0 &&
         errno == EACCES)
         error = -EACCES;
-    caller_release(call);
+    caller_end_impersonation(call);
     return error == 0 && !S_ISSOCK(resolved->status.st_mode) ? -ECONNREFUSED : error;
 }
 
@@ -137,7 +137,7 @@ static int find_vacancy(const struct call *call, const char *path, struct resolv
         error = -ENOENT;
     else if (error == 0)
         error = or_errno(faccessat(resolved->parent, "", W_OK, AT_EACCESS | AT_EMPTY_PATH));
-    caller_release(call);
+    caller_end_impersonation(call);
     return error;
 }
 
@@ -158,7 +158,7 @@ static int bind_path(const struct call *call, const struct socket_copy *sock, co
     scoped_resolved_path struct resolved_path resolved = RESOLVED_PATH_INIT;
     struct request listen = {.op = OP_LISTEN, .endpoint.unix_path = resolved.path};
     int error = find_vacancy(call, given, &resolved);
-    if (error < 0 || (error = call_judge(call, &listen, given)) < 0 ||
+    if (error < 0 || (error = call_authorize(call, &listen, given)) < 0 ||
         (error = caller_impersonate(call, false)) < 0)
         return error;
     scoped_resolved_path struct resolved_path cwd = RESOLVED_PATH_INIT;
@@ -166,7 +166,7 @@ static int bind_path(const struct call *call, const struct socket_copy *sock, co
         resolved_path_close(&cwd);
     error = (int)change_make(
         call, &(struct change){CHANGE_BIND, &resolved, &cwd, .fd = sock->fd, .text = given});
-    caller_release(call);
+    caller_end_impersonation(call);
     return error < 0 ? error : record_bound_file(sock, &resolved);
 }
 
@@ -179,7 +179,7 @@ int unix_bind(const struct call *call, const struct socket_copy *sock,
     if (is_well_formed(address)) {
         struct abstract_name name = spell_abstract(address);
         struct request request = {.op = OP_LISTEN, .endpoint.unix_path = name.text};
-        error = call_judge(call, &request, NULL);
+        error = call_authorize(call, &request, NULL);
     } else if (address->size != PATH_OFFSET) { /* with no name at all, the kernel picks one */
         error = -EINVAL;
     }

@@ -38,14 +38,14 @@ static int refuse_without_landlock(const struct call *call)
                                          "outside the sandbox"});
 }
 
-/* Landlock holds this; the supervisor only explains it. */
+/* Landlock enforces this; the supervisor only explains it. */
 long others_trace(struct call *call)
 {
     if (!supervisor_has(call, SWITCH_LANDLOCKED))
         return refuse_without_landlock(call);
     pid_t pid = (pid_t)call->args[1];
     bool attaches = call->args[0] == PTRACE_ATTACH || call->args[0] == PTRACE_SEIZE;
-    if (attaches && session_kinship(call->sandbox, pid) != KIN_INSIDE)
+    if (attaches && session_membership(call->sandbox, pid) != IN_SANDBOX)
         return others_refuse(call, "trace", pid);
     return CALL_CONTINUE;
 }
@@ -59,14 +59,14 @@ long others_inspect(struct call *call)
     return refuse_without_landlock(call);
 }
 
-long others_unseen(struct call *call)
+long others_need_landlock(struct call *call)
 {
     return refuse_without_landlock(call);
 }
 
 static long adjust(const struct call *call, pid_t pid)
 {
-    if (pid <= 0 || pid == call->tid || session_kinship(call->sandbox, pid) != KIN_OUTSIDE)
+    if (pid <= 0 || pid == call->tid || session_membership(call->sandbox, pid) != OUTSIDE_SANDBOX)
         return CALL_CONTINUE;
     return others_refuse(call, "adjust", pid);
 }

@@ -3,5 +3,5 @@
 
 #include "interpose/supervisor/call.h"
 
-/* Returns -EPERM, or -ESRCH without a word if there is no such process. */
+/* Returns -EPERM, or -ESRCH with no report if there is no such process. */
 int others_refuse(const struct call *call, const char *op, pid_t pid);

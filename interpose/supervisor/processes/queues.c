@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <utlist.h>
 
-#define MOST_TRIES 16
+#define MAX_TRIES 16
 
 struct queue {
     struct queue *next;
@@ -79,7 +79,7 @@ static int create_or_find(const char *name, int flags, mode_t mode,
     int fd = -ENOENT;
     if (!(flags & O_CREAT))
         return open_queue(name, flags, 0, NULL);
-    for (int tries = 0; tries < MOST_TRIES && fd == -ENOENT; tries++) {
+    for (int tries = 0; tries < MAX_TRIES && fd == -ENOENT; tries++) {
         fd = open_queue(name, flags | O_EXCL, mode, attributes);
         if (fd >= 0)
             remember(name, fd);
@@ -104,7 +104,7 @@ long queues_open(struct call *call)
         create_or_find(name, flags, (mode_t)call->args[2], call->args[3] ? &attributes : NULL);
     bool own = fd >= 0 && is_own(name, fd);
     pthread_mutex_unlock(&lock);
-    caller_release(call);
+    caller_end_impersonation(call);
     if (fd < 0)
         return fd;
     return own ? call_return_fd(call, fd, true) : refuse(call);

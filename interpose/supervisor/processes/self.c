@@ -39,7 +39,7 @@ long self_landlock(struct call *call)
     return -EOPNOTSUPP;
 }
 
-/* The filter gives this answer itself, so it holds when the supervisor is gone. */
+/* The filter gives this answer itself, so it still applies when the supervisor is gone. */
 long self_new_listener(struct call *call)
 {
     (void)call;

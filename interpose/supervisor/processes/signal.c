@@ -1,6 +1,6 @@
 /*
  * Keeps signals inside the sandbox and its session. Where Landlock has a signal scope the kernel
- * holds that, and the supervisor explains; elsewhere, and between the runs of a session, the
+ * enforces that, and the supervisor explains; elsewhere, and between the runs of a session, the
  * supervisor sends the signal itself through a pidfd.
  */
 #include "interpose/supervisor/caller.h"
@@ -18,7 +18,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-struct sending {
+struct signal_request {
     const struct call *call;
     int number;
     siginfo_t *info;
@@ -45,103 +45,103 @@ static bool may_signal(const struct call *call, pid_t pid)
             effective == target_saved);
 }
 
-/* Kinship is checked again once the pidfd has pinned the process. */
-static int deliver(const struct sending *sending, pid_t pid)
+/* Membership is checked again once the pidfd has pinned the process. */
+static int deliver(const struct signal_request *request, pid_t pid)
 {
-    const struct call *call = sending->call;
+    const struct call *call = request->call;
     scoped_fd int pidfd = (int)syscall(SYS_pidfd_open, proc_thread_group(pid), 0);
-    if (pidfd < 0 || session_kinship(call->sandbox, pid) == KIN_OUTSIDE)
+    if (pidfd < 0 || session_membership(call->sandbox, pid) == OUTSIDE_SANDBOX)
         return -ESRCH;
     if (!may_signal(call, pid))
         return -EPERM;
-    return (int)or_errno(syscall(SYS_pidfd_send_signal, pidfd, sending->number, sending->info, 0));
+    return (int)or_errno(syscall(SYS_pidfd_send_signal, pidfd, request->number, request->info, 0));
 }
 
 /* Signal 0 only asks whether the process exists, and EPERM says that it does. */
-static int refuse(const struct sending *sending, pid_t pid)
+static int refuse(const struct signal_request *request, pid_t pid)
 {
     if (kill(pid, 0) < 0)
         return -errno;
-    if (!sending->number || !may_signal(sending->call, pid))
+    if (!request->number || !may_signal(request->call, pid))
         return -EPERM;
-    return others_refuse(sending->call, "signal", pid);
+    return others_refuse(request->call, "signal", pid);
 }
 
 /* `in_register`: the kernel would read the same target again. */
-static long send_to_process(const struct sending *sending, pid_t pid, bool in_register)
+static long send_to_process(const struct signal_request *request, pid_t pid, bool in_register)
 {
-    const struct call *call = sending->call;
-    enum kinship kinship = session_kinship(call->sandbox, pid);
-    if (kinship == KIN_OUTSIDE)
-        return refuse(sending, pid);
+    const struct call *call = request->call;
+    enum membership membership = session_membership(call->sandbox, pid);
+    if (membership == OUTSIDE_SANDBOX)
+        return refuse(request, pid);
     bool to_itself = in_register && pid == proc_thread_group(call->tid);
-    if (kinship == KIN_INSIDE && (supervisor_has(call, SWITCH_SCOPED) || to_itself))
+    if (membership == IN_SANDBOX && (supervisor_has(call, SWITCH_SCOPED) || to_itself))
         return CALL_CONTINUE;
-    return deliver(sending, pid);
+    return deliver(request, pid);
 }
 
-static enum kinship member_kinship(struct sending *sending, pid_t pid)
+static enum membership group_membership(struct signal_request *request, pid_t pid)
 {
     struct proc_stat process;
-    if (sending->group == -1 ? pid == sending->caller
-                             : proc_stat(pid, &process) < 0 || process.group != sending->group)
-        return KIN_OUTSIDE;
-    enum kinship kinship = session_kinship(sending->call->sandbox, pid);
-    if (kinship == KIN_OUTSIDE)
-        sending->outsider = pid;
-    return kinship;
+    if (request->group == -1 ? pid == request->caller
+                             : proc_stat(pid, &process) < 0 || process.group != request->group)
+        return OUTSIDE_SANDBOX;
+    enum membership membership = session_membership(request->call->sandbox, pid);
+    if (membership == OUTSIDE_SANDBOX)
+        request->outsider = pid;
+    return membership;
 }
 
-static void survey_member(pid_t pid, void *context)
+static void classify_member(pid_t pid, void *context)
 {
-    struct sending *sending = context;
-    enum kinship kinship = member_kinship(sending, pid);
-    sending->to_session |= kinship == KIN_SESSION;
-    sending->sent |= kinship == KIN_INSIDE;
+    struct signal_request *request = context;
+    enum membership membership = group_membership(request, pid);
+    request->to_session |= membership == IN_SESSION;
+    request->sent |= membership == IN_SANDBOX;
 }
 
 static void send_to_member(pid_t pid, void *context)
 {
-    struct sending *sending = context;
-    if (member_kinship(sending, pid) == KIN_OUTSIDE)
+    struct signal_request *request = context;
+    if (group_membership(request, pid) == OUTSIDE_SANDBOX)
         return;
-    if (pid == sending->caller)
-        sending->to_caller = true;
+    if (pid == request->caller)
+        request->to_caller = true;
     else
-        sending->sent |= deliver(sending, pid) == 0;
+        request->sent |= deliver(request, pid) == 0;
 }
 
-/* A group's members outside the sandbox are passed over. Only if it has no others is that a denial.
+/* A group's members outside the sandbox are skipped. That is a denial only if it has no others.
  */
-static long send_to_group(struct sending *sending, pid_t pid)
+static long send_to_group(struct signal_request *request, pid_t pid)
 {
-    const struct call *call = sending->call;
+    const struct call *call = request->call;
     struct proc_stat caller;
     if (proc_stat(call->tid, &caller) < 0)
         return -ESRCH;
-    sending->caller = proc_thread_group(call->tid);
-    sending->group = pid == 0 ? caller.group : pid == -1 ? -1 : -pid;
+    request->caller = proc_thread_group(call->tid);
+    request->group = pid == 0 ? caller.group : pid == -1 ? -1 : -pid;
     if (supervisor_has(call, SWITCH_SCOPED)) {
-        proc_each(survey_member, sending);
-        if (sending->sent && !sending->to_session)
+        proc_each(classify_member, request);
+        if (request->sent && !request->to_session)
             return CALL_CONTINUE;
-        sending->sent = false;
+        request->sent = false;
     }
-    proc_each(send_to_member, sending);
-    if (sending->to_caller)
-        sending->sent |= deliver(sending, sending->caller) == 0;
-    if (sending->sent)
+    proc_each(send_to_member, request);
+    if (request->to_caller)
+        request->sent |= deliver(request, request->caller) == 0;
+    if (request->sent)
         return 0;
-    return sending->outsider && pid != -1 ? refuse(sending, sending->outsider) : -ESRCH;
+    return request->outsider && pid != -1 ? refuse(request, request->outsider) : -ESRCH;
 }
 
 long signal_kill(struct call *call)
 {
     pid_t pid = (pid_t)call->args[0];
-    struct sending sending = {.call = call, .number = (int)call->args[1]};
-    if (sending.number < 0 || sending.number >= NSIG || pid == INT_MIN)
+    struct signal_request request = {.call = call, .number = (int)call->args[1]};
+    if (request.number < 0 || request.number >= NSIG || pid == INT_MIN)
         return pid == INT_MIN ? -ESRCH : -EINVAL;
-    return pid > 0 ? send_to_process(&sending, pid, true) : send_to_group(&sending, pid);
+    return pid > 0 ? send_to_process(&request, pid, true) : send_to_group(&request, pid);
 }
 
 /* Without a signal scope. To another process, a thread's signal is sent as the process's. */
@@ -152,8 +152,8 @@ long signal_tgkill(struct call *call)
         return CALL_CONTINUE;
     if (pid <= 0 || thread <= 0)
         return -EINVAL;
-    struct sending sending = {.call = call, .number = (int)call->args[2]};
-    return proc_thread_group(thread) == pid ? send_to_process(&sending, pid, true) : -ESRCH;
+    struct signal_request request = {.call = call, .number = (int)call->args[2]};
+    return proc_thread_group(thread) == pid ? send_to_process(&request, pid, true) : -ESRCH;
 }
 
 long signal_tkill(struct call *call)
@@ -166,20 +166,20 @@ long signal_tkill(struct call *call)
     int number = (int)call->args[1];
     if (pid == proc_thread_group(call->tid))
         return or_errno(syscall(SYS_tgkill, pid, thread, number));
-    return send_to_process(&(struct sending){.call = call, .number = number}, pid, false);
+    return send_to_process(&(struct signal_request){.call = call, .number = number}, pid, false);
 }
 
 static long send_with_info(const struct call *call, pid_t pid, bool in_register)
 {
     siginfo_t info;
-    struct sending sending = {.call = call, .number = (int)call->args[1]};
+    struct signal_request request = {.call = call, .number = (int)call->args[1]};
     if (call->args[2]) {
         int error = caller_read(call, call->args[2], &info, sizeof info);
         if (error)
             return error;
-        sending.info = &info;
+        request.info = &info;
     }
-    return pid > 0 ? send_to_process(&sending, pid, in_register) : -ESRCH;
+    return pid > 0 ? send_to_process(&request, pid, in_register) : -ESRCH;
 }
 
 long signal_queue(struct call *call)

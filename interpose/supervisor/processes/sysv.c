@@ -12,15 +12,15 @@
 #include <sys/shm.h>
 #include <sys/syscall.h>
 
-/* The low bits of an id are its place in the kernel's table, which no two live objects share. */
-#define PLACES 32768
-#define MOST_TRIES 16
+/* The low bits of an id are its slot in the kernel's table, which no two live objects share. */
+#define SLOTS 32768
+#define MAX_TRIES 16
 
 enum kind { MEMORY, QUEUE, SEMAPHORES };
 
 static const struct {
     int flags_at, command_at; /* among the arguments of *get, and of *ctl */
-    int listing[3];           /* commands that tell no more than /proc/sysvipc does */
+    int listing[3];           /* commands that reveal no more than /proc/sysvipc does */
 } kinds[] = {
     [MEMORY] = {2, 1, {SHM_INFO, SHM_STAT, SHM_STAT_ANY}},
     [QUEUE] = {1, 1, {MSG_INFO, MSG_STAT, MSG_STAT_ANY}},
@@ -28,7 +28,7 @@ static const struct {
 };
 
 static pthread_mutex_t creating = PTHREAD_MUTEX_INITIALIZER;
-static atomic_uint created[COUNT(kinds)][PLACES]; /* each id plus one */
+static atomic_uint created[COUNT(kinds)][SLOTS]; /* each id plus one */
 
 static enum kind kind_of(const struct call *call)
 {
@@ -51,7 +51,7 @@ static long control(enum kind kind, int id, int command, void *buffer)
 static bool is_own(enum kind kind, int id)
 {
     struct shmid_ds segment;
-    if (id < 0 || created[kind][id % PLACES] != (unsigned)id + 1)
+    if (id < 0 || created[kind][id % SLOTS] != (unsigned)id + 1)
         return false;
     return kind != MEMORY ||
            (shmctl(id, SHM_STAT_ANY, &segment) == id && segment.shm_cpid == getpid());
@@ -78,10 +78,10 @@ static int create_or_find(const struct call *call, enum kind kind)
     int flags = (int)call->args[kinds[kind].flags_at], id = -ENOENT;
     if ((key_t)call->args[0] != IPC_PRIVATE && !(flags & IPC_CREAT))
         return get_with(call, kind, flags);
-    for (int tries = 0; tries < MOST_TRIES && id == -ENOENT; tries++) {
+    for (int tries = 0; tries < MAX_TRIES && id == -ENOENT; tries++) {
         id = get_with(call, kind, flags | IPC_EXCL);
         if (id >= 0)
-            created[kind][id % PLACES] = (unsigned)id + 1;
+            created[kind][id % SLOTS] = (unsigned)id + 1;
         else if (id == -EEXIST && !(flags & IPC_EXCL))
             id = get_with(call, kind, flags & ~IPC_CREAT);
     }
@@ -123,7 +123,7 @@ static long remove_own(const struct call *call, enum kind kind, int id)
     long result = caller_impersonate(call, false);
     unsigned entry = (unsigned)id + 1;
     if (!result && (result = control(kind, id, IPC_RMID, NULL)) == 0)
-        atomic_compare_exchange_strong(&created[kind][id % PLACES], &entry, 0);
+        atomic_compare_exchange_strong(&created[kind][id % SLOTS], &entry, 0);
     return result;
 }
 

@@ -1,10 +1,11 @@
 /*
- * Hooks for sigaction and its kin, so that no call fails with EINTR only for being supervised.
+ * Hooks for sigaction and related functions, so that no call fails with EINTR only for being
+ * supervised.
  *
  * Every handler is installed with SA_RESTART, behind a trampoline. If the program did not ask for
  * that flag, the trampoline gives EINTR back to a call that would have had it anyway.
  *
- * A trampoline stands for one handler for good, whichever signals use it. So the kernel holds the
+ * A trampoline stands for one handler for good, whichever signals use it. So the kernel has the
  * only record of what is installed, and threads and the children of vfork need no care.
  */
 #include "interpose/preload/hook.h"
@@ -35,9 +36,9 @@ typedef void trampoline(int number, siginfo_t *info, void *context);
 
 __attribute__((noinline)) static void give_back_interruption(ucontext_t *context)
 {
-    struct system_call call = machine_pending_call(context);
-    if (machine_will_restart(context) && waiting_is_native(&call))
-        machine_interrupt_call(context);
+    struct system_call call = arch_pending_call(context);
+    if (arch_will_restart(context) && syscall_is_interruptible(&call))
+        arch_interrupt_call(context);
 }
 
 __attribute__((noinline)) static void deliver(int number, siginfo_t *info, void *context, int index)
@@ -94,8 +95,8 @@ static void wrap(struct sigaction *action)
                       (action->sa_flags & SA_RESTART ? ASKED_RESTART : 0) |
                       (action->sa_flags & SA_SIGINFO ? ASKED_SIGINFO : 0);
     for (int index = 0; index < SLOT_COUNT; index++) {
-        uint64_t held = 0;
-        if (atomic_compare_exchange_strong(&slots[index], &held, wanted) || held == wanted) {
+        uint64_t current = 0;
+        if (atomic_compare_exchange_strong(&slots[index], &current, wanted) || current == wanted) {
             action->sa_sigaction = trampoline_at(index);
             action->sa_flags |= SA_RESTART | SA_SIGINFO;
             return;
@@ -108,7 +109,7 @@ static int install(int number, const struct sigaction *action, struct sigaction 
     struct sigaction wrapped;
     if (action && action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN &&
         action->sa_handler != SIG_ERR && !is_fault(number) && !__tsan_init &&
-        act_setting() == SETTING_SUPERVISED) {
+        sandbox_mode() == MODE_SUPERVISED) {
         wrapped = *action;
         unwrap(&wrapped); /* it may have been read by a direct system call */
         wrap(&wrapped);
@@ -170,10 +171,10 @@ sighandler_t hook_sigset(int number, sighandler_t handler)
 {
     struct sigaction action = {.sa_handler = handler}, old;
     sigset_t set, was_blocked;
-    bool holds = handler == SIG_HOLD;
+    bool blocks = handler == SIG_HOLD;
     sigemptyset(&set);
-    if (sigaddset(&set, number) < 0 || install(number, holds ? NULL : &action, &old) < 0 ||
-        sigprocmask(holds ? SIG_BLOCK : SIG_UNBLOCK, &set, &was_blocked) < 0)
+    if (sigaddset(&set, number) < 0 || install(number, blocks ? NULL : &action, &old) < 0 ||
+        sigprocmask(blocks ? SIG_BLOCK : SIG_UNBLOCK, &set, &was_blocked) < 0)
         return SIG_ERR;
     return sigismember(&was_blocked, number) ? SIG_HOLD : old.sa_handler;
 }

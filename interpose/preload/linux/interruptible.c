@@ -1,8 +1,8 @@
 /*
- * Tells the system calls that a signal interrupts anywhere from those that it interrupts only
- * because they wait for the supervisor.
+ * Distinguishes the system calls that a signal interrupts anywhere from those that it interrupts
+ * only because they wait for the supervisor.
  *
- * poll, nanosleep, sigsuspend and their kin are not here: SA_RESTART never restarts them.
+ * poll, nanosleep, sigsuspend and the like are not here: SA_RESTART never restarts them.
  */
 #include "interpose/backstop/filter/numbers.h"
 #include "interpose/preload/linux/gate.h"
@@ -24,7 +24,7 @@ static bool open_waits(long dirfd, long path, long flags)
 {
     struct stat status = {0};
     if (flags & (O_NONBLOCK | O_PATH | O_DIRECTORY) || (flags & O_ACCMODE) == O_RDWR ||
-        platform_is_filtered() || SYSTEM_CALL(SYS_newfstatat, dirfd, path, (long)&status) < 0 ||
+        platform_has_own_filter() || SYSTEM_CALL(SYS_newfstatat, dirfd, path, (long)&status) < 0 ||
         !S_ISFIFO(status.st_mode))
         return false;
     /* A pipe with no name, reached through /dev/fd, opens at once. */
@@ -39,7 +39,7 @@ static bool open_waits(long dirfd, long path, long flags)
 
 static bool descriptor_waits(long fd)
 {
-    if (platform_is_filtered())
+    if (platform_has_own_filter())
         return true;
     long flags = SYSTEM_CALL(SYS_fcntl, fd, F_GETFL);
     return flags >= 0 && !(flags & O_NONBLOCK);
@@ -49,7 +49,7 @@ static bool descriptor_waits(long fd)
 static bool transfer_waits(long fd)
 {
     struct stat status = {0};
-    if (!platform_is_filtered() && SYSTEM_CALL(SYS_fstat, fd, (long)&status) == 0 &&
+    if (!platform_has_own_filter() && SYSTEM_CALL(SYS_fstat, fd, (long)&status) == 0 &&
         (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
         return false;
     return descriptor_waits(fd);
@@ -59,7 +59,7 @@ static bool sending_waits(long fd, long flags)
 {
     int protocol = 0;
     socklen_t size = sizeof protocol;
-    if (!platform_is_filtered())
+    if (!platform_has_own_filter())
         SYSTEM_CALL(SYS_getsockopt, fd, SOL_SOCKET, SO_PROTOCOL, (long)&protocol, (long)&size);
     return protocol != IPPROTO_UDP && !(flags & MSG_DONTWAIT) && descriptor_waits(fd);
 }
@@ -70,7 +70,7 @@ static bool futex_waits(long operation)
     return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
 }
 
-bool waiting_is_native(const struct system_call *call)
+bool syscall_is_interruptible(const struct system_call *call)
 {
     const long *args = call->args;
     switch (call->number) {

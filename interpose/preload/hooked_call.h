@@ -15,7 +15,7 @@ enum action {
     ACTION_UNLINK,  /* flags may be AT_REMOVEDIR */
     ACTION_RENAME,  /* from `name` to `to`; flags are those of renameat2 */
     ACTION_LINK,    /* from `name` to `to` */
-    ACTION_SYMLINK, /* `name` is the new link, and `text` what it holds */
+    ACTION_SYMLINK, /* `name` is the new link, and `text` its target */
     ACTION_MKDIR,   /* mode */
     ACTION_MKFIFO,  /* mode */
     ACTION_CHMOD,   /* mode */
@@ -41,21 +41,21 @@ struct call_site {
 };
 
 /* The path is the program's own pointer, which may be NULL or wild. */
-struct name {
+struct path_at {
     int dirfd;
     const char *path;
 };
 
-struct act {
-    struct call_site origin;
+struct hooked_call {
+    struct call_site site;
     enum action action;
     enum form form;
-    struct name name;
+    struct path_at name;
     int flags; /* AT_ flags unless said above: lchown has AT_SYMLINK_NOFOLLOW */
     mode_t mode;
     union {
         bool cancellable; /* of an open: it is a cancellation point */
-        struct name to;
+        struct path_at to;
         const char *text;
         const struct timespec *times;
         off_t length;
@@ -72,7 +72,8 @@ struct act {
         struct {
             char *const *argv;
             char *const *envp;
-            bool searches; /* only for act_vet: a path with no slash is looked up in PATH */
+            bool searches; /* only for hooked_call_check: a path with no slash is looked up in PATH
+                            */
         } exec;
         struct {
             pid_t pid;
@@ -81,29 +82,28 @@ struct act {
     };
 };
 
-long act_perform(const struct act *act);
+long hooked_call_perform(const struct hooked_call *hooked);
 
-/* For a call that libc is about to make by itself: 0, or its refusal where no supervisor will see
- * it. */
-int act_vet(const struct act *act);
+/* For a call that libc is about to make by itself: 0, or -errno if best-effort mode denies it. */
+int hooked_call_check(const struct hooked_call *hooked);
 
-enum setting {
-    SETTING_OUTSIDE = 1, /* in no sandbox: hooks change nothing */
-    SETTING_BEST_EFFORT, /* hooks decide, refuse and report by themselves */
-    SETTING_SUPERVISED,
+enum sandbox_mode {
+    MODE_OUTSIDE = 1, /* in no sandbox: hooks change nothing */
+    MODE_BEST_EFFORT, /* hooks decide, refuse and report by themselves */
+    MODE_SUPERVISED,
 };
-enum setting act_setting(void);
+enum sandbox_mode sandbox_mode(void);
 
 /* What each platform provides. */
 
 bool platform_is_supervised(void);
-long platform_perform(const struct act *act);
+long platform_perform(const struct hooked_call *hooked);
 
 /* Whether the program may have a system call filter of its own. From then on hooks make no system
  * call that libc would not. */
-bool platform_is_filtered(void);
+bool platform_has_own_filter(void);
 
-/* This library as the loader was told of it, or NULL. */
+/* This library as it was named to the loader, or NULL. */
 const char *platform_library(void);
 uint64_t platform_random(void);
 
@@ -113,7 +113,7 @@ uint64_t platform_random(void);
 bool best_effort_start(void);
 
 /* 0 lets the call go ahead. */
-int best_effort_judge(const struct act *act);
+int best_effort_check(const struct hooked_call *hooked);
 
 /* Entries NAME=value, ending in NULL, that every new program must get. */
 char *const *best_effort_variables(void);

@@ -13,12 +13,12 @@ struct system_call {
 };
 
 /* Makes a call with no mark, and returns its result or -errno. */
-#define SYSTEM_CALL(number, ...) machine_call(&(struct system_call){number, {__VA_ARGS__}}, 0)
+#define SYSTEM_CALL(number, ...) arch_syscall(&(struct system_call){number, {__VA_ARGS__}}, 0)
 
 #if defined(__x86_64__)
 
 /* The sixth register is cleared, or libc's next call would carry the mark by accident. */
-static inline long machine_call(const struct system_call *call, uint64_t sixth)
+static inline long arch_syscall(const struct system_call *call, uint64_t sixth)
 {
     long result = call->number;
     register long fourth __asm__("r10") = call->args[3];
@@ -33,7 +33,7 @@ static inline long machine_call(const struct system_call *call, uint64_t sixth)
 }
 
 /* The call that the interrupted code would make if it were at a system call instruction. */
-static inline struct system_call machine_pending_call(const ucontext_t *context)
+static inline struct system_call arch_pending_call(const ucontext_t *context)
 {
     const greg_t *r = context->uc_mcontext.gregs;
     return (struct system_call){r[REG_RAX],
@@ -41,34 +41,34 @@ static inline struct system_call machine_pending_call(const ucontext_t *context)
 }
 
 /* The instruction leaves its own end in rcx, which shows that the kernel has stepped back. */
-static inline bool machine_will_restart(const ucontext_t *context)
+static inline bool arch_will_restart(const ucontext_t *context)
 {
     const greg_t *r = context->uc_mcontext.gregs;
     const unsigned char *code = (const unsigned char *)r[REG_RIP];
     return r[REG_RCX] == r[REG_RIP] + 2 && code[0] == 0x0f && code[1] == 0x05;
 }
 
-static inline void machine_interrupt_call(ucontext_t *context)
+static inline void arch_interrupt_call(ucontext_t *context)
 {
     context->uc_mcontext.gregs[REG_RAX] = -EINTR;
     context->uc_mcontext.gregs[REG_RIP] += 2;
 }
 
-struct __attribute__((packed)) machine_jump {
+struct __attribute__((packed)) arch_jump {
     uint8_t before[6];
     uint64_t target;
     uint8_t after[3];
 };
 
 /* endbr64; mov $target, %r11; jmp *%r11 */
-static inline struct machine_jump machine_jump_to(uintptr_t target)
+static inline struct arch_jump arch_jump_to(uintptr_t target)
 {
-    return (struct machine_jump){{0xf3, 0x0f, 0x1e, 0xfa, 0x49, 0xbb}, target, {0x41, 0xff, 0xe3}};
+    return (struct arch_jump){{0xf3, 0x0f, 0x1e, 0xfa, 0x49, 0xbb}, target, {0x41, 0xff, 0xe3}};
 }
 
 #elif defined(__aarch64__)
 
-static inline long machine_call(const struct system_call *call, uint64_t sixth)
+static inline long arch_syscall(const struct system_call *call, uint64_t sixth)
 {
     register long number __asm__("x8") = call->number;
     register long first __asm__("x0") = call->args[0];
@@ -84,33 +84,33 @@ static inline long machine_call(const struct system_call *call, uint64_t sixth)
     return first;
 }
 
-static inline struct system_call machine_pending_call(const ucontext_t *context)
+static inline struct system_call arch_pending_call(const ucontext_t *context)
 {
     const unsigned long long *r = context->uc_mcontext.regs;
     return (struct system_call){(long)r[8], {r[0], r[1], r[2], r[3], r[4]}};
 }
 
 /* A call that is about to be made for the first time looks the same here. */
-static inline bool machine_will_restart(const ucontext_t *context)
+static inline bool arch_will_restart(const ucontext_t *context)
 {
     return *(const uint32_t *)context->uc_mcontext.pc == 0xd4000001; /* svc #0 */
 }
 
-static inline void machine_interrupt_call(ucontext_t *context)
+static inline void arch_interrupt_call(ucontext_t *context)
 {
     context->uc_mcontext.regs[0] = -EINTR;
     context->uc_mcontext.pc += 4;
 }
 
-struct __attribute__((packed)) machine_jump {
+struct __attribute__((packed)) arch_jump {
     uint32_t code[2];
     uint64_t target;
 };
 
 /* ldr x16, target; br x16 */
-static inline struct machine_jump machine_jump_to(uintptr_t target)
+static inline struct arch_jump arch_jump_to(uintptr_t target)
 {
-    return (struct machine_jump){{0x58000050, 0xd61f0200}, target};
+    return (struct arch_jump){{0x58000050, 0xd61f0200}, target};
 }
 
 #else

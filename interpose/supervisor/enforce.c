@@ -5,14 +5,14 @@
 
 #include <errno.h>
 
-static bool is_plainly_allowed(const struct sandbox *sandbox, struct decision decision)
+static bool is_allowed_silently(const struct sandbox *sandbox, struct decision decision)
 {
     return decision.verdict == VERDICT_ALLOW && !sandbox->trace;
 }
 
-int event_apply(const struct sandbox *sandbox, struct event *event)
+int event_enforce(const struct sandbox *sandbox, struct event *event)
 {
-    if (is_plainly_allowed(sandbox, event->decision))
+    if (is_allowed_silently(sandbox, event->decision))
         return 0;
     if (decision_needs_answer(event->decision, sandbox->audit)) {
         event->outcome = OUTCOME_DENY;
@@ -25,28 +25,28 @@ int event_apply(const struct sandbox *sandbox, struct event *event)
     return event->outcome == OUTCOME_DENY ? -EACCES : 0;
 }
 
-/* A note only adds words to the event. Nothing is decided by it. */
-static struct event describe(const struct call *call, struct note *note)
+/* The hook's information is untrusted. It adds detail to the event, and decides nothing. */
+static struct event event_for_call(const struct call *call, struct hook_info *info)
 {
     struct event event = {.pid = call->tid, .via = VIA_BACKSTOP, .call = call->name};
-    if (call->note && caller_read(call, call->note, note, sizeof *note) == 0 &&
-        note->magic == NOTE_MAGIC) {
-        note->call[sizeof note->call - 1] = '\0';
+    if (call->hook_info && caller_read(call, call->hook_info, info, sizeof *info) == 0 &&
+        info->magic == HOOK_INFO_MAGIC) {
+        info->call[sizeof info->call - 1] = '\0';
         event.via = VIA_HOOK;
-        event.call = note->call;
-        event.caller = note->caller;
+        event.call = info->call;
+        event.caller = info->caller;
     }
     return event;
 }
 
-int call_apply(const struct call *call, const struct request *request, struct decision decision,
-               const char *given)
+int call_enforce(const struct call *call, const struct request *request, struct decision decision,
+                 const char *given)
 {
-    if (is_plainly_allowed(call->sandbox, decision))
+    if (is_allowed_silently(call->sandbox, decision))
         return 0;
     bool suspended = credentials_suspend();
-    struct note note;
-    struct event event = describe(call, &note);
+    struct hook_info info;
+    struct event event = event_for_call(call, &info);
     event.request = request;
     event.decision = decision;
     event.given = given;
@@ -54,23 +54,23 @@ int call_apply(const struct call *call, const struct request *request, struct de
     bool asks = decision_needs_answer(decision, call->sandbox->audit);
     if (asks)
         call_begin_blocking(call);
-    int result = event_apply(call->sandbox, &event);
+    int result = event_enforce(call->sandbox, &event);
     if (asks)
         call_end_blocking(call);
     credentials_resume(call, suspended);
     return result;
 }
 
-int call_judge(const struct call *call, const struct request *request, const char *given)
+int call_authorize(const struct call *call, const struct request *request, const char *given)
 {
-    return call_apply(call, request, policy_decide(call->sandbox->policy, request), given);
+    return call_enforce(call, request, policy_decide(call->sandbox->policy, request), given);
 }
 
 int call_refuse(const struct call *call, int error, const struct refusal *refusal)
 {
     bool suspended = credentials_suspend();
-    struct note note;
-    struct event event = describe(call, &note);
+    struct hook_info info;
+    struct event event = event_for_call(call, &info);
     event.outcome = OUTCOME_DENY;
     event.refusal = refusal;
     event.decision = (struct decision){.verdict = VERDICT_DENY, .rule = RULE_NONE};

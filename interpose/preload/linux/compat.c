@@ -1,15 +1,9 @@
-/* Keeps the peace with a program's own system call filter, and with AddressSanitizer. */
+/* Hooks for compatibility with a program's own seccomp filter, and with AddressSanitizer. */
 #include "interpose/preload/hook.h"
+#include "interpose/preload/linux/gate.h"
 
 #include <stdarg.h>
 #include <stdatomic.h>
-
-static atomic_bool filtered;
-
-bool platform_is_filtered(void)
-{
-    return filtered;
-}
 
 /* However a filter is installed, the program first gives up new privileges, nearly always here. */
 int hook_prctl(int option, ...)
@@ -22,8 +16,8 @@ int hook_prctl(int option, ...)
     va_end(rest);
     __typeof__(prctl) *next = NEXT(prctl);
     if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP) {
-        act_setting();
-        filtered = true;
+        sandbox_mode();
+        filters_expect_own();
     }
     return next(option, args[0], args[1], args[2], args[3]);
 }
@@ -52,7 +46,7 @@ static int visit_unless_own(struct dl_phdr_info *object, size_t size, void *cont
 }
 
 /* AddressSanitizer refuses to start behind another library, for fear that malloc is hidden. This
- * one hides no allocator, so it stays out of sight until then. The option that turns the check off
+ * one hides no allocator, so it hides itself until then. The option that turns the check off
  * would not do: both ASAN_OPTIONS and __asan_default_options belong to the program. */
 int hook_dl_iterate_phdr(object_visitor *visitor, void *context)
 {
