@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Which changes reach the undo journal, and the rules and limits that decide it.
+# shellcheck disable=SC2016 # the commands are expanded in the sandbox
 
 load scratch
 
