@@ -31,7 +31,7 @@ prepare_for_nobody() {
     fi
     if ! nobody_can_read "$CORDON_BUILD"/{bin,lib}; then
         mkdir "$1/build"
-        find "$CORDON_BUILD"/{bin,gen,lib,tests} -prune -exec cp -R -t "$1/build" {} + 2>/dev/null
+        find "$CORDON_BUILD"/{bin,gen,lib,obj,pic,tests} -prune -exec cp -R -t "$1/build" {} + 2>/dev/null
         CORDON_BUILD=$1/build
         chmod -R a+rX "$CORDON_BUILD"
     fi

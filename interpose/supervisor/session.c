@@ -5,18 +5,13 @@
  */
 #include "interpose/supervisor/session.h"
 
-#include "interpose/backends/best_effort/best_effort.h"
 #include "interpose/system/proc.h"
 #include "policy/base/scoped.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/syscall.h>
 
-#define RECORD_PREFIX "run."
 #define MOST_GENERATIONS 100000
 
 struct record {
@@ -26,7 +21,8 @@ struct record {
 static struct record record_of(const char *session_dir, pid_t supervisor)
 {
     struct record record;
-    snprintf(record.path, sizeof record.path, "%s/" RECORD_PREFIX "%d", session_dir, supervisor);
+    snprintf(record.path, sizeof record.path, "%s/" SESSION_RECORD_PREFIX "%d", session_dir,
+             supervisor);
     return record;
 }
 
@@ -43,7 +39,7 @@ void session_leave(const char *session_dir)
     unlink(record_of(session_dir, getpid()).path);
 }
 
-static bool is_supervisor(const char *session_dir, pid_t pid)
+bool session_has_supervisor(const char *session_dir, pid_t pid)
 {
     scoped_fd int fd = open(record_of(session_dir, pid).path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     struct flock lock = {.l_type = F_RDLCK};
@@ -64,50 +60,8 @@ enum membership session_membership(const struct sandbox *sandbox, pid_t pid)
         pid = process.parent;
         if (pid == own)
             return IN_SANDBOX;
-        if (sandbox->session_dir && is_supervisor(sandbox->session_dir, pid))
+        if (sandbox->session_dir && session_has_supervisor(sandbox->session_dir, pid))
             return IN_SESSION;
     }
     return OUTSIDE_SANDBOX;
-}
-
-/* False if the supervisor was told to end, and has not. */
-static bool stop_run(const char *session_dir, pid_t supervisor)
-{
-    scoped_fd int pidfd = (int)syscall(SYS_pidfd_open, supervisor, 0);
-    if (pidfd >= 0 && is_supervisor(session_dir, supervisor) &&
-        syscall(SYS_pidfd_send_signal, pidfd, SIGTERM, NULL, 0) == 0)
-        return poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 10000) > 0;
-    return true;
-}
-
-static int visit_runs(const char *session_dir, bool stop)
-{
-    scoped_dir DIR *dir = opendir(session_dir);
-    if (!dir)
-        return errno == ENOENT ? 0 : -errno;
-    int count = 0;
-    bool stuck = false;
-    for (const struct dirent *entry; (entry = readdir(dir));) {
-        pid_t supervisor;
-        if (sscanf(entry->d_name, RECORD_PREFIX "%d", &supervisor) != 1 ||
-            !is_supervisor(session_dir, supervisor))
-            continue;
-        count++;
-        if (stop)
-            stuck |= !stop_run(session_dir, supervisor);
-    }
-    return stuck ? -ETIMEDOUT : count;
-}
-
-int sandbox_stop_session(const char *session_dir)
-{
-    int count = visit_runs(session_dir, true);
-    int others = best_effort_stop_session(session_dir);
-    return count < 0 ? count : others < 0 ? others : count + others;
-}
-
-int sandbox_count_session(const char *session_dir)
-{
-    int count = visit_runs(session_dir, false);
-    return count < 0 ? count : count + best_effort_count_session(session_dir);
 }

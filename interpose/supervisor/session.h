@@ -9,5 +9,9 @@ enum membership { OUTSIDE_SANDBOX, IN_SESSION, IN_SANDBOX };
 int session_join(const char *session_dir);
 void session_leave(const char *session_dir);
 
+/* A run's record is named with this prefix and its supervisor's pid. */
+#define SESSION_RECORD_PREFIX "run."
+bool session_has_supervisor(const char *session_dir, pid_t pid);
+
 /* Supervisors themselves are outside. */
 enum membership session_membership(const struct sandbox *sandbox, pid_t pid);
