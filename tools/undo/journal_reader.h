@@ -39,3 +39,6 @@ char *journal_saved_path(const struct journal_reader *reader, const struct store
 
 /* Words the problem for any of a journal's files, and returns -EBADMSG. */
 int journal_damaged(const char *directory, const char *what, struct problem *problem);
+
+/* Absolute, shorter than PATH_MAX, and with no empty, "." or ".." component. */
+bool journal_path_is_valid(const char *path);
