@@ -30,10 +30,12 @@ struct journal {
     const struct policy *policy;
     struct journal_writer writer;
     struct path_set saved; /* files whose earlier state an existing record restores */
+    /* The same, for files with other names. A reader must see when one loses this name. */
+    struct path_set shared;
     struct unseen_tree *unseen;
     /* Of the change being made. */
     int unsaved;
-    bool saves_file, saves_to, moves_directory, brings_tree;
+    bool saves_file, saves_shared, saves_to, moves_directory, brings_tree;
 };
 
 struct journal *journal_new(const struct journal_settings *settings, const struct policy *policy)
@@ -128,7 +130,10 @@ enum fate { FATE_CHANGED, FATE_REMOVED, FATE_ESCAPES };
 static void save(struct journal *journal, const struct file_ref *file, const struct stat *status,
                  enum fate fate)
 {
-    if (!is_saved(journal, file, status))
+    if (is_saved(journal, file, status))
+        return;
+    journal->saves_shared = fate == FATE_CHANGED && status->st_nlink > 1;
+    if (fate != FATE_CHANGED || !path_set_has(&journal->shared, file->path))
         record(journal,
                (struct record_source){JOURNAL_SAVED, file, status, .removed = fate != FATE_CHANGED,
                                       .may_link = fate == FATE_REMOVED});
@@ -306,7 +311,7 @@ static int prepare_pair(struct journal *journal, const struct journal_change *ch
 int journal_prepare(struct journal *journal, const struct journal_change *change, int *unsaved)
 {
     journal->unsaved = 0;
-    journal->saves_file = journal->saves_to = false;
+    journal->saves_file = journal->saves_shared = journal->saves_to = false;
     journal->moves_directory = journal->brings_tree = false;
     int error = 0;
     if (change->action == ACTION_LINK)
@@ -323,17 +328,29 @@ int journal_prepare(struct journal *journal, const struct journal_change *change
     return error;
 }
 
+static void forget(struct journal *journal, const char *path)
+{
+    path_set_remove(&journal->saved, path);
+    path_set_remove(&journal->shared, path);
+}
+
+static void forget_all(struct journal *journal)
+{
+    path_set_clear(&journal->saved);
+    path_set_clear(&journal->shared);
+}
+
 static void commit_move(struct journal *journal, const struct journal_change *change)
 {
     const char *from = change->file.path, *to = change->to.path;
     bool exchanges = change->action == ACTION_EXCHANGE;
-    path_set_remove(&journal->saved, from);
-    path_set_remove(&journal->saved, to);
+    forget(journal, from);
+    forget(journal, to);
     if (!journal->moves_directory)
         return;
     bool from_covered = journal_covers(journal, from), to_covered = journal_covers(journal, to);
     if (from_covered || to_covered)
-        path_set_clear(&journal->saved);
+        forget_all(journal);
     move_unseen(journal, from, to, exchanges);
     if (journal->brings_tree)
         journal_add_unseen(journal, to_covered ? to : from);
@@ -345,15 +362,18 @@ void journal_commit(struct journal *journal, const struct journal_change *change
     if (change->action == ACTION_RENAME || change->action == ACTION_EXCHANGE) {
         commit_move(journal, change);
     } else if (change->action == ACTION_REMOVE) {
-        path_set_remove(&journal->saved, change->file.path);
+        forget(journal, change->file.path);
         move_unseen(journal, change->file.path, NULL, false);
     } else if (change->action == ACTION_CREATE_TREE) {
         journal_add_unseen(journal, change->file.path);
     }
-    if (journal->saved.bytes > SAVED_SET_BYTES)
-        path_set_clear(&journal->saved);
+    if (journal->saved.bytes + journal->shared.bytes > SAVED_SET_BYTES)
+        forget_all(journal);
+    /* A file that could not be saved must not be renamed or removed without a record. */
+    if (journal->unsaved)
+        return;
     if (journal->saves_file)
-        path_set_add(&journal->saved, change->file.path);
+        path_set_add(journal->saves_shared ? &journal->shared : &journal->saved, change->file.path);
     if (journal->saves_to)
         path_set_add(&journal->saved, change->to.path);
 }
@@ -365,13 +385,13 @@ void journal_cancel(struct journal *journal)
 
 uint64_t journal_mark(struct journal *journal)
 {
-    path_set_clear(&journal->saved);
+    forget_all(journal);
     return journal->writer.end;
 }
 
 void journal_close(struct journal *journal)
 {
-    path_set_clear(&journal->saved);
+    forget_all(journal);
     writer_close(&journal->writer);
 }
 
