@@ -59,6 +59,10 @@ void content_put_attributes(int fd, void (*put)(void *context, const void *bytes
         return;
     scoped_free char *names = malloc(XATTR_LIST_MAX), *value = malloc(XATTR_SIZE_MAX);
     ssize_t length = names && value ? flistxattr(fd, names, XATTR_LIST_MAX) : 0;
+    /* Even through an open descriptor, reading an attribute takes read permission. */
+    struct stat status;
+    bool opened_up = fstat(fd, &status) == 0 && !(status.st_mode & S_IRUSR) &&
+                     fchmod(fd, status.st_mode | S_IRUSR) == 0;
     for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
         ssize_t size = fgetxattr(fd, names + at, value, XATTR_SIZE_MAX);
         if (size < 0)
@@ -67,4 +71,6 @@ void content_put_attributes(int fd, void (*put)(void *context, const void *bytes
         put(context, &(uint32_t){(uint32_t)size}, sizeof(uint32_t));
         put(context, value, (size_t)size);
     }
+    if (opened_up)
+        fchmod(fd, status.st_mode);
 }
