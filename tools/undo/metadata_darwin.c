@@ -7,12 +7,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-
-/* From <sys/xattr.h>, which a cross-compiler lacks. */
-ssize_t flistxattr(int fd, char *names, size_t size, int options);
-int fremovexattr(int fd, const char *name, int options);
-int fsetxattr(int fd, const char *name, const void *value, size_t size, uint32_t position,
-              int options);
+#include <sys/xattr.h>
 
 #define OWNER_FLAGS (UF_NODUMP | UF_HIDDEN)
 
