@@ -84,8 +84,9 @@ static void make_call(bool with_links)
     else if (kind == 'f')
         made = JOURNALLED(ACTION_CREATE, path, NULL, mkfifo(path, 0600));
     else if (kind == 'c')
-        made = JOURNALLED(ACTION_METADATA, path, NULL,
-                          fchmodat(AT_FDCWD, path, modes[below(COUNT(modes))], AT_SYMLINK_NOFOLLOW));
+        made =
+            JOURNALLED(ACTION_METADATA, path, NULL,
+                       fchmodat(AT_FDCWD, path, modes[below(COUNT(modes))], AT_SYMLINK_NOFOLLOW));
     else if (kind == 'a')
         made = JOURNALLED(ACTION_METADATA, path, NULL,
                           lsetxattr(path, "user.set", text, strlen(text), 0));
@@ -119,7 +120,8 @@ static void describe(FILE *out, const char *path, enum detail detail)
     scoped_fd int fd = S_ISREG(status.st_mode) ? open(path, O_RDONLY) : -1;
     if (readlink(path, text, sizeof text - 1) > 0 || read(fd, text, sizeof text - 1) > 0)
         fprintf(out, " holds %s", text);
-    for (const char *const *name = (const char *[]){"user.planted", "user.set", NULL}; *name; name++) {
+    for (const char *const *name = (const char *[]){"user.planted", "user.set", NULL}; *name;
+         name++) {
         ssize_t size = lgetxattr(path, *name, text, sizeof text);
         if (size > 0)
             fprintf(out, " %s=%.*s", *name, (int)size, text);
