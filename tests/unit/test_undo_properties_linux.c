@@ -229,9 +229,7 @@ static void hard_links_come_back_as_links(void **state)
     (void)state;
     for (unsigned tried = 0; next_seed(&tried);) {
         make_runs(WITH_LINK_COUNTS | (seed % 2 ? WITH_TIMES : 0), true);
-        struct revert_request request = {.old_times = seed % 2};
-        expect(REVERT(request, RUNS - 1), workspace, trees[RUNS - 1], "undo");
-        expect(REVERT(request, RUNS), workspace, trees[RUNS], "redo");
+        step_back_and_forth(seed % 2 ? with_old_times : PLAINLY);
     }
 }
 

@@ -287,7 +287,7 @@ int apply_present_time(struct apply *apply, const char *path)
                     ?: look(apply, path, &after);
     if (!error) {
         struct retimed_entry entry = {(uint64_t)after.st_size, version_of_status(&after).modified,
-                                      version_of_status(&before).modified};
+                                      .earlier = version_of_status(&before).modified};
         fwrite(&entry, sizeof entry, 1, apply->retimed);
     }
     return error;
@@ -361,6 +361,17 @@ static bool has_content(struct apply *apply, const char *path, const struct stat
     return same_content(fd, image->content);
 }
 
+static void note_inode(struct apply *apply, const char *path, const struct image *image)
+{
+    struct stat status;
+    if (!image->state.inode || look(apply, path, &status) < 0 ||
+        status.st_ino == image->state.inode)
+        return;
+    struct retimed_entry entry = {(uint64_t)status.st_size, version_of_status(&status).modified,
+                                  .inode = status.st_ino, .earlier_inode = image->state.inode};
+    fwrite(&entry, sizeof entry, 1, apply->retimed);
+}
+
 int apply_file(struct apply *apply, const char *path, const struct image *image, bool was_file)
 {
     if (!check_permits(apply->request, OP_WRITE, path, image->state.mode))
@@ -383,6 +394,8 @@ int apply_file(struct apply *apply, const char *path, const struct image *image,
     } else if (!error) {
         error = replace(apply, path, &old, image, NULL);
     }
+    if (!error)
+        note_inode(apply, path, image);
     return error ?: is_regular && was_file ? apply_present_time(apply, path) : 0;
 }
 

@@ -2,6 +2,7 @@
 #include "tools/undo/hard_links.h"
 
 #include "policy/base/scoped.h"
+#include "tools/undo/retimed.h"
 
 static bool lacks_names(const struct link_group *group)
 {
@@ -9,29 +10,62 @@ static bool lacks_names(const struct link_group *group)
            group->names < journal_parse(group->metadata).head.state.links;
 }
 
-static bool has_saved_content(struct effect *effect, const struct link_group *group,
+static bool has_saved_content(struct effect *effect, const struct stored_record *record,
                               const char *path)
 {
-    scoped_fd int saved = effect_open_saved(effect, group->saved);
+    scoped_fd int saved = effect_open_saved(effect, record);
     scoped_fd int present = cursor_open(&effect->cursor, path);
     return same_content(saved, present);
 }
 
-/* The number may be another file's by now, and the file may have been edited since. */
-static bool is_the_file(struct effect *effect, const struct link_group *group, const char *path)
-{
-    struct file_state state = journal_parse(group->metadata).head.state;
-    struct journal_time sealed = effect->journals[effect->count - 1].seal.head.time;
+struct candidate {
+    struct effect *effect;
+    const char *path;
     struct stat status;
-    if (cursor_lstat(&effect->cursor, path, &status) < 0 ||
-        (uint64_t)status.st_dev != state.device || (status.st_mode ^ state.mode) & S_IFMT)
+    struct link_group *group;
+};
+
+static bool is_older_than_seal(const struct candidate *candidate)
+{
+    const struct effect *effect = candidate->effect;
+    struct journal_time sealed = effect->journals[effect->count - 1].seal.head.time;
+    struct timespec changed = candidate->status.st_ctim;
+    return changed.tv_sec != sealed.seconds ? changed.tv_sec < sealed.seconds
+                                            : changed.tv_nsec < sealed.nanoseconds;
+}
+
+/* The number may be another file's by now, and the file may have been edited since. */
+static bool had_inode(uint64_t inode, void *context)
+{
+    struct candidate *candidate = context;
+    struct effect *effect = candidate->effect;
+    struct link_group *group = effect_group(effect, (uint64_t)candidate->status.st_dev, inode);
+    if (!lacks_names(group) || !group->last_saved)
         return false;
-    if (status.st_ctim.tv_sec != sealed.seconds ? status.st_ctim.tv_sec < sealed.seconds
-                                                : status.st_ctim.tv_nsec < sealed.nanoseconds)
-        return true;
-    return status.st_mode == state.mode && S_ISREG(state.mode) && group->saved &&
-           same_time(version_of_status(&status).modified, state.modified) &&
-           has_saved_content(effect, group, path);
+    struct parsed_record last = journal_parse(group->last_saved);
+    struct file_version found = version_of_status(&candidate->status), saved = found;
+    saved.size = last.head.state.size;
+    saved.modified = last.head.state.modified;
+    if ((found.mode ^ last.head.state.mode) & S_IFMT)
+        return false;
+    bool is_as_saved = S_ISREG(found.mode)
+                           ? retimed_same(effect, found, saved) &&
+                                 has_saved_content(effect, group->last_saved, candidate->path)
+                           : found.size == saved.size && same_time(found.modified, saved.modified);
+    if (is_as_saved || (inode == candidate->status.st_ino && is_older_than_seal(candidate)))
+        candidate->group = group;
+    return candidate->group;
+}
+
+/* The group that a file belongs to, if that lacks a name for it. */
+static struct link_group *identify(struct effect *effect, const char *path)
+{
+    struct candidate candidate = {effect, .path = path};
+    if (cursor_lstat(&effect->cursor, path, &candidate.status) == 0 &&
+        !had_inode(candidate.status.st_ino, &candidate))
+        retimed_any_inode(effect, candidate.status.st_ino, version_of_status(&candidate.status),
+                          had_inode, &candidate);
+    return candidate.group;
 }
 
 static void adopt(struct effect *effect, struct link_group *group, const char *path)
@@ -52,14 +86,16 @@ static void search(struct effect *effect, const char *path, uint64_t device, siz
     struct listed_entry *entries;
     long count = cursor_list(&effect->cursor, path, &entries);
     for (long i = 0; i < count && *missing; i++) {
-        struct link_group *group = effect_group(effect, device, entries[i].inode);
-        if (!lacks_names(group) && entries[i].type != DT_DIR && entries[i].type != DT_UNKNOWN)
+        bool may_be_directory = entries[i].type == DT_DIR || entries[i].type == DT_UNKNOWN;
+        if (!may_be_directory && !lacks_names(effect_group(effect, device, entries[i].inode)) &&
+            !retimed_has_inode(effect, entries[i].inode))
             continue;
         scoped_free char *child = path_child(path, entries[i].name);
-        if (lacks_names(group) && is_the_file(effect, group, child)) {
+        struct link_group *group = entries[i].type == DT_DIR ? NULL : identify(effect, child);
+        if (group) {
             adopt(effect, group, child);
             *missing -= group->on_disk;
-        } else {
+        } else if (may_be_directory) {
             search(effect, child, device, missing);
         }
     }
@@ -95,7 +131,7 @@ int hard_links_restore_kept(struct apply *apply, const struct node *file, const 
         if (is_regular && (uint64_t)status.st_size != image.state.size)
             image.state.mode &= ~(S_ISUID | S_ISGID);
         error = apply_metadata(apply, path, &image);
-    } else if (has_saved_content(apply->effect, group, path)) {
+    } else if (has_saved_content(apply->effect, group->saved, path)) {
         error = apply_metadata(apply, path, &image);
     } else if (group->rewritten || file->saved) {
         error = apply_rewrite(apply, path, &image) ?: apply_present_time(apply, path);

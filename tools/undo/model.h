@@ -45,6 +45,7 @@ struct link_group {
         uint64_t device, inode;
     } key;
     const struct stored_record *saved, *metadata; /* the earliest, through any name */
+    const struct stored_record *last_saved;
     uint32_t last_journal;
     uint64_t names;   /* that are known */
     bool on_disk;     /* one of those still has it */
@@ -75,7 +76,7 @@ struct effect {
     struct interference *interferences;
     struct cursor cursor;
     struct block *blocks;
-    struct retimed *retimed;
+    struct retimed *retimed, *renumbered;
     bool retimed_loaded;
 };
 

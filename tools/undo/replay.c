@@ -71,6 +71,7 @@ static void note_links(const struct replay *replay, const struct stored_record *
     group->metadata = stored;
     if (head->kind == JOURNAL_SAVED) {
         group->saved = stored;
+        group->last_saved = group->last_saved ? group->last_saved : stored;
         group->rewritten |= !(head->flags & RECORD_REMOVED);
     }
 }

@@ -261,6 +261,8 @@ static void restore_path(struct restore *restore, struct node *file, struct node
             pass_through(restore, file, present, path, keep_additions);
         return;
     }
+    if (file && node_is_gone(file) && !file->left_by)
+        file = NULL; /* it was only looked for */
     if (file != present || (file && file->metadata))
         apply_advance(apply);
     if (!file) {
@@ -275,7 +277,8 @@ static void restore_path(struct restore *restore, struct node *file, struct node
     if (file->set_aside)
         present = file;
     bool in_place = file == present && !node_is_gone(file);
-    if (!S_ISDIR(node_before(file).mode) && (file->left || file->metadata || !file->children)) {
+    uint32_t mode = node_before(file).mode;
+    if (mode ? !S_ISDIR(mode) : !file->children) {
         restore_file(restore, file, path, in_place, was_file);
         return;
     }
@@ -315,6 +318,8 @@ int revert(struct effect *effect, const struct revert_request *request,
         {effect, request, .done = 0}, effect, request->selection, .problem = problem};
     struct apply *apply = &restore.apply;
     *summary = (struct seal_summary){0};
+    for (size_t i = 0; i < request->selection.count; i++)
+        effect_earlier(effect, request->selection.paths[i], &(struct file_version){0});
     int result = check_and_count(effect, request, &apply->total, problem);
     if (result)
         return result;
