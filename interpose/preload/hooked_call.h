@@ -72,8 +72,7 @@ struct hooked_call {
         struct {
             char *const *argv;
             char *const *envp;
-            bool searches; /* only for hooked_call_check: a path with no slash is looked up in PATH
-                            */
+            bool searches; /* for hooked_call_check: look a bare name up in PATH */
         } exec;
         struct {
             pid_t pid;

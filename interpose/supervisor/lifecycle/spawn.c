@@ -127,7 +127,7 @@ void spawn_program(struct supervisor *supervisor, char *const *envp,
 {
     static _Alignas(16) char stack[STACK_SIZE];
     scoped_free const char **shell_argv = make_shell_argv(supervisor->sandbox->argv);
-    struct spawn spawn = {supervisor, envp, signals, shell_argv, .exec_error = 0};
+    struct spawn spawn = {supervisor, envp, signals, .shell_argv = shell_argv};
     int flags = CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_PARENT_SETTID | SIGCHLD;
     if (!shell_argv ||
         clone(child_main, stack + sizeof stack, flags, &spawn, &supervisor->program) < 0) {
