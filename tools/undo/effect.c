@@ -191,7 +191,11 @@ struct net_visitor {
 static void visit_if_different(const struct change *change, void *context)
 {
     const struct net_visitor *visitor = context;
-    const struct net_change *net = &change->net;
+    struct net_change copy = change->net, *net = &copy;
+    /* A file that was rewritten in a directory that was moved. */
+    if (net->before.mode && net->after.mode && change->later_path &&
+        strcmp(net->path, change->later_path) != 0)
+        net->moved_to = change->later_path;
     if (net->lost || net->moved_to || !net->same_content || !change->earlier->saved ||
         net->before.mode != net->after.mode || S_ISDIR(net->before.mode))
         visitor->visit(net, visitor->context);
