@@ -55,7 +55,7 @@ struct command {
 
 extern const struct command command_run, command_audit, command_why, command_learn, command_allow,
     command_check, command_log, command_init, command_trust, command_doctor, command_import,
-    command_setup, command_hook, command_stop;
+    command_setup, command_hook, command_stop, command_undo, command_redo, command_diff;
 
 /* What runs when the program is called by the name cordon-bash. */
 int shell_main(int argc, char **argv);

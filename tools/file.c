@@ -6,6 +6,7 @@
 #include "tools/command.h"
 
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -199,6 +200,18 @@ int file_make_directories(const char *path, mode_t mode)
     return error;
 }
 
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+    (void)info, (void)type, (void)walk;
+    return remove(path) < 0 && errno != ENOENT ? -1 : 0;
+}
+
+int file_remove_tree(const char *directory)
+{
+    return nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS) < 0 && errno != ENOENT ? -errno
+                                                                                         : 0;
+}
+
 const char *file_error(int error)
 {
     return error == -ENODEV ? "Not a regular file" : strerror(-error);
@@ -238,8 +251,12 @@ char *file_resolve(const char *path)
 
 char *file_find_program(const char *name)
 {
-    const char *entry = getenv("PATH");
-    while (entry) {
+    return file_search_program(name, getenv("PATH"));
+}
+
+char *file_search_program(const char *name, const char *directories)
+{
+    for (const char *entry = directories; entry;) {
         int length = strcspn(entry, ":");
         char *path = command_format("%.*s/%s", length ? length : 1, length ? entry : ".", name);
         struct stat info;

@@ -35,6 +35,9 @@ int file_create(const char *path, const void *data, size_t size, mode_t mode);
 /* Makes a directory and its missing parents. */
 int file_make_directories(const char *path, mode_t mode);
 
+/* Follows no link. A directory that is absent is no error. */
+int file_remove_tree(const char *directory);
+
 /* strerror for what these functions return. */
 const char *file_error(int error);
 
@@ -48,3 +51,4 @@ char *file_resolve(const char *path); /* as realpath, but what does not exist ye
 
 /* Looks for a program in PATH as a shell does. Returns its path, to be freed, or NULL. */
 char *file_find_program(const char *name);
+char *file_search_program(const char *name, const char *directories); /* in place of PATH */

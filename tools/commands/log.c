@@ -1,7 +1,9 @@
 /* `cordon log`: lists a workspace's runs, or shows one line by line. */
 #include "policy/base/scoped.h"
 #include "tools/report/message.h"
+#include "tools/undo/overview.h"
 
+#include <string.h>
 #include <time.h>
 
 enum column {
@@ -9,7 +11,8 @@ enum column {
     COLUMN_MODE = 31,
     COLUMN_END = 40,
     COLUMN_DENIALS = 52,
-    COLUMN_COMMAND = 61,
+    COLUMN_CHANGES = 61,
+    COLUMN_COMMAND = 82,
 };
 #define COMMAND_WIDTH 50
 
@@ -24,7 +27,20 @@ static void add_local_time(struct formatter *output, const char *stamp, bool wit
         format_add(output, STYLE_FAINT, "%s", with_date ? text : strchr(text, ' ') + 1);
 }
 
-static void add_row(struct formatter *output, const struct record *start, const struct record *end)
+/* `state` is that of the run's journal now, or NULL. */
+static void add_changes(struct formatter *output, const struct record *end, const char *state)
+{
+    bool counted = end && (end->created || end->modified || end->deleted);
+    if (counted)
+        overview_add_counts(output, end->created, end->modified, end->deleted);
+    if (!state && end && end->undo && strcmp(end->undo, "complete") != 0)
+        state = strcmp(end->undo, "off") == 0 ? "no journal" : end->undo;
+    if (state)
+        format_add(output, STYLE_FAINT, "%s%s", counted ? " " : "", state);
+}
+
+static void add_row(struct formatter *output, const struct record *start, const struct record *end,
+                    const char *state)
 {
     format_add(output, STYLE_BOLD, "%s", start->run ? start->run : "");
     format_tab(output, COLUMN_TIME);
@@ -38,29 +54,34 @@ static void add_row(struct formatter *output, const struct record *start, const 
     if (end)
         format_number(output, denials ? STYLE_RED : STYLE_PLAIN, denials);
     format_add(output, STYLE_PLAIN, "%s", !end ? "?" : end->partial ? "+?" : "");
+    format_tab(output, COLUMN_CHANGES);
+    add_changes(output, end, state);
     format_tab(output, COLUMN_COMMAND);
     format_command(output, STYLE_PLAIN, start->argv, COMMAND_WIDTH);
     format_end_line(output);
 }
 
 /* One object for a run: its start record, with the counts of its end. */
-static void print_run_as_json(const struct record *start, const struct record *end)
+static void print_run_as_json(const struct record *start, const struct record *end,
+                              const char *state)
 {
     json_t *object = record_to_json(start), *counts = end ? record_to_json(end) : NULL;
     json_object_set_new(object, "type", json_string("run"));
     json_object_set_new(object, "finished", json_boolean(end != NULL));
+    json_object_set_new(object, "undone", json_boolean(state && strcmp(state, "undone") == 0));
     json_object_update_missing(object, counts);
     json_decref(counts);
     record_print_json(object);
 }
 
 static void list_run(struct formatter *output, const struct record *start, const struct record *end,
-                     bool json)
+                     const json_t *states, bool json)
 {
+    const char *state = json_string_value(json_object_get(states, start ? start->run : NULL));
     if (start && json)
-        print_run_as_json(start, end);
+        print_run_as_json(start, end, state);
     else if (start)
-        add_row(output, start, end);
+        add_row(output, start, end, state);
 }
 
 static int list_runs(const struct project *project, bool json, struct problem *problem)
@@ -71,17 +92,18 @@ static int list_runs(const struct project *project, bool json, struct problem *p
     int error = reader_open_list(&reader, project, problem);
     if (error < 0)
         return error;
+    json_auto_t *states = overview_states(project);
     for (struct record record; reader_next(&reader, &record);) {
         if (record.type != RECORD_START && record.type != RECORD_END)
             continue;
         if (reader.records == 1 && !json)
-            format_line(&output,
-                        "RUN       STARTED              MODE     ENDING      DENIALS  COMMAND");
-        list_run(&output, start, record.type == RECORD_END ? &record : NULL, json);
+            format_line(&output, "RUN       STARTED              MODE     ENDING      DENIALS  "
+                                 "FILES                COMMAND");
+        list_run(&output, start, record.type == RECORD_END ? &record : NULL, states, json);
         free(start);
         start = record.type == RECORD_START ? record_copy(&record) : NULL;
     }
-    list_run(&output, start, NULL, json);
+    list_run(&output, start, NULL, states, json);
     if (reader.records == 0 && !json)
         format_line(&output, "no run is recorded for %s", project->places.workspace);
     return 0;
@@ -126,6 +148,9 @@ static void add_end(struct formatter *output, const struct record *end)
         format_add(output, STYLE_PLAIN, ", ");
         format_count(output, STYLE_PLAIN, end->allowed, "allowed call");
     }
+    if (end->created || end->modified || end->deleted)
+        format_add(output, STYLE_PLAIN, "; files: %lld created, %lld modified, %lld deleted",
+                   end->created, end->modified, end->deleted);
     format_end_line(output);
 }
 
@@ -183,7 +208,8 @@ const struct command command_log = {
     .summary = "list this workspace's runs, or show one",
     .help = "Lists the recorded runs of this workspace, oldest first, or shows the decisions\n"
             "of one. A RUN is an id, 'last' or a log file. With --json, each line is a JSON\n"
-            "object. It works inside a sandbox too.\n",
+            "object. It works inside a sandbox too. FILES counts those created (+), modified\n"
+            "(~) and deleted (-), and says if the run is undone.\n",
     .options = "workspace session json",
     .main = log_main,
 };

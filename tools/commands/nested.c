@@ -125,6 +125,12 @@ static bool asks_to_allow(const struct options *options)
 int nested_run(const struct options *options, const struct project *project, bool audit,
                char *const *argv, char **envp)
 {
+    /* Not even with --best-effort, since the changes would be real. */
+    if (options->dry_run || options->undo_on_failure) {
+        command_say("cannot honour %s from inside a sandbox; give it to the outer run",
+                    options->dry_run ? "--dry-run" : "--undo-on-failure");
+        return EXIT_NOT_STARTED;
+    }
     int missing = report_options(options, project, audit) + (audit ? 0 : report_rules(project));
     if (missing && !options->best_effort) {
         command_say("give that to the outer run, or go on without it with --best-effort");

@@ -113,6 +113,12 @@ static int confine(struct project *project, const struct report_settings *settin
     if (container.runtime && !container.image)
         return problem_set(problem, EINVAL, "--runtime needs an image; add --container IMAGE");
 
+    if (!settings->journals && (options->dry_run || options->undo_on_failure))
+        return problem_set(problem, ENOTSUP, "%s needs a journal, but %s",
+                           options->dry_run ? "--dry-run" : "--undo-on-failure",
+                           options->no_undo ? "--no-undo turns that off; keep one of them"
+                                            : "a run without a supervisor keeps none");
+
     struct report *report;
     int error = report_new(settings, &report, problem);
     if (error)
@@ -180,6 +186,21 @@ static int prepare(const struct options *options, struct project *project, struc
     return error ? error : project_load_policy(options, project, problem);
 }
 
+static bool lacks_supervisor(void)
+{
+    struct facility facilities[32];
+    for (size_t i = sandbox_facilities(facilities, COUNT(facilities)); i-- > 0;)
+        if (facilities[i].required && !facilities[i].present)
+            return true;
+    return false;
+}
+
+static bool keeps_journal(const struct options *options, const struct project *project)
+{
+    return !options->no_undo && !options->container && !policy_container(project->policy) &&
+           !(options->best_effort && lacks_supervisor());
+}
+
 static int start(const struct options *options, bool audit)
 {
     struct problem problem;
@@ -213,6 +234,7 @@ static int start(const struct options *options, bool audit)
         .project = &project,
         .argv = argv,
         .audit = audit,
+        .journals = keeps_journal(options, &project),
         .removed_variables = environment.removed,
     };
     int status = confine(&project, &settings, environment.kept, &problem);
@@ -247,7 +269,7 @@ const struct command command_run = {
         "Runs a command under the policy, and explains each denial on standard error.\n"
         "By default it may write to the workspace and /tmp, read all but credentials,\n"
         "and reach only its own servers. An OP is read, write, delete, exec, connect,\n"
-        "listen or env.\n\n"
+        "listen or env. 'cordon undo' puts back the files that it changes.\n\n"
         "  cordon run -- make test\n"
         "  cordon run --preset node --allow connect=example.com:443 -c 'npm ci'\n\n" RUN_STATUSES,
     .options = RUN_OPTIONS,
@@ -261,6 +283,7 @@ const struct command command_audit = {
     .summary = "run a command unconfined, and report what would be denied",
     .help = "Runs a command and reports what the policy would have denied. Only the\n"
             "administrator's denials are enforced: what the command changes is really changed.\n"
+            "With --dry-run, deny and ask rules are enforced too, and files are put back.\n"
             "Afterwards, 'cordon learn' proposes the rules that it needed.\n\n" RUN_STATUSES,
     .options = RUN_OPTIONS " keep-denials",
     .runs_program = true,

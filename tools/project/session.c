@@ -10,7 +10,6 @@
 #include "tools/file.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
@@ -109,18 +108,6 @@ int session_recall(struct project *project, struct problem *problem)
     return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
-{
-    (void)info, (void)type, (void)walk;
-    return remove(path) < 0 && errno != ENOENT ? -1 : 0;
-}
-
-static int remove_tree(const char *directory)
-{
-    return nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS) < 0 && errno != ENOENT ? -errno
-                                                                                         : 0;
-}
-
 /* The next session's directory, for the caller to free, or NULL. */
 static char *next_session(DIR *listing, const char *sessions)
 {
@@ -148,7 +135,7 @@ static void prune(const char *sessions)
     scoped_dir DIR *listing = opendir(sessions);
     for (char *directory; (directory = next_session(listing, sessions)); free(directory)) {
         if (untouched_for(directory, KEPT_FOR) && sandbox_count_session(directory) == 0)
-            remove_tree(directory);
+            file_remove_tree(directory);
     }
 }
 
@@ -195,7 +182,7 @@ static int stop_one(const char *directory, struct problem *problem)
     if (access(directory, F_OK) < 0 && errno == ENOENT)
         return 0;
     int alive = sandbox_stop_session(directory);
-    int error = alive < 0 ? alive : remove_tree(directory);
+    int error = alive < 0 ? alive : file_remove_tree(directory);
     if (error)
         return problem_set(problem, -error, "cannot end the session in %s: %s", directory,
                            strerror(-error));

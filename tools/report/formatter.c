@@ -184,3 +184,13 @@ void format_count(struct formatter *output, enum style style, long long count, c
     format_number(output, style, count);
     format_add(output, style, " %s%s", noun, count == 1 ? "" : "s");
 }
+
+void format_size(struct formatter *output, unsigned long long bytes)
+{
+    static const char *const units[] = {"B", "KB", "MB", "GB", "TB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < COUNT(units); unit++)
+        size /= 1024;
+    format_add(output, STYLE_PLAIN, "%.*f %s", unit > 0 && size < 10, size, units[unit]);
+}

@@ -54,3 +54,6 @@ void format_command(struct formatter *output, enum style style, const char *cons
 /* "1 path", "12,000 paths". */
 void format_count(struct formatter *output, enum style style, long long count, const char *noun);
 void format_number(struct formatter *output, enum style style, long long number);
+
+/* "512 B", "1.5 MB". */
+void format_size(struct formatter *output, unsigned long long bytes);

@@ -217,6 +217,8 @@ void printer_end(struct printer *printer, const struct ending *ending)
                            strerror(printer->file.error));
         nonblocking_writer_queue(&printer->errors, warning);
     }
+    if (ending->changes && ending->changes[0])
+        nonblocking_writer_queue(&printer->errors, ending->changes);
     nonblocking_writer_flush(&printer->errors);
     printer->errors.fd = -1;
 

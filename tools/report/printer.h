@@ -37,7 +37,7 @@ struct ending {
     int status;          /* the program's wait status */
     bool fails_on_denial;
     bool partial;
-    const char *warnings; /* laid out already; no option silences them */
+    const char *warnings, *changes; /* laid out already; no option silences them */
 };
 
 /* Says the last of it, and lets go of standard error. */

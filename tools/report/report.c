@@ -5,9 +5,11 @@
 #include "tools/formats/log/log_writer.h"
 #include "tools/report/ask/ask.h"
 #include "tools/report/caller.h"
+#include "tools/report/changes.h"
 #include "tools/report/printer.h"
 #include "tools/report/repositories.h"
-#include "tools/undo/store.h"
+#include "tools/undo/prune.h"
+#include "tools/undo/request.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -24,7 +26,6 @@ enum book { BOOK_DENIED, BOOK_QUIET, BOOK_ALLOWED, BOOK_COUNT };
 struct report {
     struct report_settings settings;
     struct asker *asker;
-    struct journal_settings journal;
     pthread_mutex_t lock; /* of all that follows */
     bool begun, closed;
     struct log_writer log;
@@ -35,6 +36,7 @@ struct report {
     char unseen[256];
     struct repositories repositories;
     struct staged staged;
+    struct changes changes;
     struct callers callers;
 };
 
@@ -105,6 +107,7 @@ static void on_started(void *context, pid_t program, pid_t root)
     /* Only now, or the program would inherit it. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGIO, SIG_IGN);
     scoped_report struct report *report = enter(context);
     report->callers.program = program;
     report->callers.root = root;
@@ -290,6 +293,8 @@ static int on_query(void *context, const char *question)
         project = report->settings.project;
         store_repeats(report);
     }
+    if (strncmp(question, REQUEST_QUESTION_PREFIX, strlen(REQUEST_QUESTION_PREFIX)) == 0)
+        return request_answer(project, question, report_journal(context)->strict);
     return store_answer(project, question, true);
 }
 
@@ -312,6 +317,19 @@ static void on_notice(void *context, const char *text)
 {
     scoped_report struct report *report = enter(context);
     add_notice(report, text);
+}
+
+static void on_unsaved(void *context, const char *path, int error)
+{
+    scoped_report struct report *report = enter(context);
+    scoped_free char *text = changes_note_unsaved(&report->changes, path, error);
+    if (text)
+        add_notice(report, text);
+}
+
+static void on_journal_grew(void *context)
+{
+    prune_to_limit(((const struct report *)context)->settings.project, true);
 }
 
 static void on_unseen(void *context, const char *program)
@@ -347,6 +365,19 @@ static char *word_warnings(struct report *report)
     return format_take(&output);
 }
 
+/* Returns what the user is to hear, to be freed. `*stuck`: changes were to be put back, and remain.
+ */
+static char *end_changes(struct report *report, bool *stuck)
+{
+    struct formatter output;
+    *stuck = !format_in_memory(&output, &report->settings.project->places,
+                               format_wants_colour(STDERR_FILENO));
+    if (*stuck)
+        return NULL;
+    *stuck = !changes_end(&report->changes, &report->end, &output);
+    return format_take(&output);
+}
+
 static int on_finished(void *context, int status, bool lingers)
 {
     asker_leave_terminal(((struct report *)context)->asker);
@@ -356,6 +387,9 @@ static int on_finished(void *context, int status, bool lingers)
                  (end->denied > 0 || end->would_deny > 0 || end->partial);
     end->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     end->status = end->signal ? 128 + end->signal : WEXITSTATUS(status);
+    report->changes.failed = status != 0 || fails;
+    bool stuck;
+    scoped_free char *changes = end_changes(report, &stuck);
     /* The log must be whole by the time that the shell hears of the end. */
     if (lingers) {
         store_repeats(report);
@@ -368,13 +402,19 @@ static int on_finished(void *context, int status, bool lingers)
                                                    .status = status,
                                                    .fails_on_denial = fails,
                                                    .partial = end->partial,
-                                                   .warnings = warnings});
+                                                   .warnings = warnings,
+                                                   .changes = changes});
+    if (stuck && status == 0 && !fails)
+        return W_EXITCODE(EXIT_ERROR, 0);
     return fails ? W_EXITCODE(EXIT_HAD_DENIAL, 0) : status;
 }
 
 static void on_closed(void *context)
 {
     scoped_report struct report *report = enter(context);
+    /* For what a session's processes changed after the command had ended. Nobody hears of it. */
+    if (!report->closed)
+        free(end_changes(report, &(bool){false}));
     end_log(report);
     log_writer_close(&report->log);
 }
@@ -387,6 +427,8 @@ struct observer report_observer(struct report *report)
                              .ask = on_ask,
                              .query = on_query,
                              .made_git_file = on_made_git_file,
+                             .unsaved = on_unsaved,
+                             .journal_grew = on_journal_grew,
                              .unseen = on_unseen,
                              .notice = on_notice,
                              .finished = on_finished,
@@ -399,19 +441,12 @@ static void name_journal(struct report *report)
     const char *argv[RECORD_LIST_LIMIT + 1];
     char words[COMMAND_BYTES];
     cut_list(settings->argv, argv, words);
-    struct label label = {.run = report->log.run.id,
-                          .time = time(NULL),
-                          .workspace = settings->project->places.workspace,
-                          .cwd = settings->project->places.cwd,
-                          .session = settings->project->session,
-                          .argv = argv};
-    undo_store_name(settings->project, &label, &report->journal);
-    report->journal.strict = settings->options->dry_run;
+    changes_open(&report->changes, settings, report->log.run.id, argv);
 }
 
 const struct journal_settings *report_journal(const struct report *report)
 {
-    return &report->journal;
+    return &report->changes.journal;
 }
 
 int report_new(const struct report_settings *settings, struct report **result,
@@ -438,8 +473,7 @@ int report_new(const struct report_settings *settings, struct report **result,
         report_free(report);
         return error;
     }
-    if (!settings->options->no_undo)
-        name_journal(report);
+    name_journal(report);
     *result = report;
     return 0;
 }
@@ -454,6 +488,6 @@ void report_free(struct report *report)
         tally_release(&report->tallies[book]);
     asker_free(report->asker);
     staged_release(&report->staged);
-    undo_store_release(&report->journal);
+    changes_release(&report->changes);
     free(report);
 }

@@ -7,9 +7,6 @@
 #include <inttypes.h>
 #include <time.h>
 
-#define DEFAULT_SIZE_LIMIT (UINT64_C(2) << 30)
-#define DEFAULT_FILE_LIMIT (UINT64_C(256) << 20)
-
 char *undo_store_root(const struct project *project)
 {
     return command_format("%s/undo", project->state_dir);
@@ -23,8 +20,7 @@ char *undo_store_directory(const struct project *project, const char *workspace)
 
 uint64_t undo_store_limit(const struct project *project)
 {
-    (void)project;
-    return DEFAULT_SIZE_LIMIT;
+    return policy_limit(project->policy, LIMIT_UNDO_SIZE);
 }
 
 void undo_store_name(const struct project *project, const struct label *label,
@@ -37,7 +33,7 @@ void undo_store_name(const struct project *project, const struct label *label,
         .directory = command_format("%s/%011lld%06ld-%s", parent, (long long)now.tv_sec,
                                     now.tv_nsec / 1000, label->run),
         .label = label_encode(label),
-        .file_limit = DEFAULT_FILE_LIMIT,
+        .file_limit = policy_limit(project->policy, LIMIT_UNDO_FILE),
         .size_limit = undo_store_limit(project),
     };
 }

@@ -56,6 +56,10 @@ const struct field record_fields[] = {
     ALWAYS(allowed, NUMBER, RECORD_END),
     FIELD(dropped, NUMBER),
     FIELD(partial, FLAG),
+    ALWAYS(created, NUMBER, RECORD_END),
+    ALWAYS(modified, NUMBER, RECORD_END),
+    ALWAYS(deleted, NUMBER, RECORD_END),
+    FIELD(undo, STRING),
     {0},
 };
 

@@ -55,6 +55,8 @@ struct record {
     /* end */
     long long status, signal, denied, would_deny, allowed, dropped;
     bool partial;
+    long long created, modified, deleted;
+    const char *undo; /* "complete", "incomplete" or "off" */
 };
 
 struct timestamp {

@@ -13,13 +13,13 @@ _cordon_value() {
             readonly rust terraform
         ;;
     --messages) _cordon_offer stderr summary none ;;
-    --against) _cordon_offer last ;;
+    --against | --since) _cordon_offer last ;;
     --allow | --deny | --ask | allow)
         _cordon_offer "$operations"
         if ((${#COMPREPLY[@]})); then compopt -o nospace 2>/dev/null; fi
         ;;
     why) _cordon_offer "${operations//=/}" last ;;
-    log | learn) _cordon_offer last ;;
+    log | learn | diff | undo) _cordon_offer last ;;
     setup | hook) _cordon_offer "$(sed -n '1s/.* //; 1y/|/ /; 1p' <<<"$help")" ;;
     esac
 }

@@ -41,7 +41,7 @@ for entry in (cordon --help | string match -r '^  [a-z]+ .*')
             complete $in -a "$operations last"
         case allow
             complete $in -f -a (string join ' ' $operations=)
-        case log learn
+        case log learn diff undo
             complete $in -a last
     end
 end

@@ -38,7 +38,7 @@ run | audit) specs+=('(-)1:program:_command_names -e' '*:argument:_files') ;;
 setup | hook) specs+=("1:agent:(${${help[1]##* }//|/ })") ;;
 why) specs+=("1:operation or run:($operations last)" '*:target:_files') ;;
 allow) specs+=("*:rule:$values[OP=TARGET]") ;;
-log | learn) specs+=("*:run:$values[RUN]") ;;
+log | learn | diff | undo) specs+=("*:run:$values[RUN]") ;;
 import) specs+=('1:file:_files') ;;
 esac
 shift words

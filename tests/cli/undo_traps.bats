@@ -1,0 +1,165 @@
+#!/usr/bin/env bats
+# Commands that have defeated other tools' undo.
+# shellcheck disable=SC2016 # the sandbox expands the commands
+
+load undo
+
+# Runs a command, which must change something; then undo, redo and undo must each be exact.
+round_trip() {
+    local before after
+    before=$(snapshot)
+    cordon run -c "$1"
+    after=$(snapshot)
+    [ "$before" != "$after" ]
+    cordon undo
+    is_as "$before"
+    cordon redo
+    is_as "$after"
+    cordon undo
+    is_as "$before"
+}
+
+@test "a tree is deleted by way of /tmp, a new directory or a skipped one" {
+    make_project
+    mkdir node_modules
+    round_trip 't=$(mktemp -d) && mv src "$t" && rm -rf "$t"'
+    round_trip 'mkdir new && mv src new && echo changed >new/src/1.c && rm -r new/src/deep'
+    round_trip 'mv src node_modules && rm -rf node_modules/src'
+    round_trip 'mkdir new && ln src/1.c new/link && echo changed >>new/link'
+}
+
+@test "git mv into a new directory, reset --hard and clean -fdx" {
+    make_project
+    echo unsaved >>src/1.c
+    touch untracked
+    round_trip 'mkdir pkg && git mv src pkg'
+    round_trip 'git reset -q --hard && git clean -qfdx'
+}
+
+@test "a deleted file is changed through another name or an open descriptor" {
+    echo old | tee linked opened
+    ln linked other
+    round_trip 'rm linked; echo new >>other; exec 7>>opened; rm opened; echo new >&7'
+}
+
+@test "a restored file shares nothing with the store" {
+    echo old >file
+    cordon run rm file
+    run_id=$(last_run)
+    cordon undo
+    [ "$(stat -c %h file)" = 1 ]
+    echo mine >>file
+    run -0 cordon diff "$run_id"
+    lacks "$output" mine
+}
+
+@test "failed calls, changes of type, and changes in a renamed directory" {
+    mkdir -p dir/sub full
+    echo old | tee file dir/sub/a full/b
+    ln -s file link
+    round_trip 'rmdir full; mkdir file; mv dir full/b; rm file link; mkdir file; echo x >file/in
+        echo x >link; mv dir renamed; echo new >renamed/sub/a; chmod 700 renamed/sub; mkdir dir'
+}
+
+@test "undo follows no link that was put in a directory's place" {
+    mkdir dir
+    echo old >dir/file
+    cordon run -c 'echo new >dir/file'
+    rm -r dir
+    ln -s "$SIBLING" dir
+    run -1 cordon undo
+    run cordon undo --force
+    [ "$(cat "$SIBLING/file")" = precious ]
+}
+
+@test "git's objects stay, for a later commit may need them" {
+    make_project
+    cordon run -c 'echo new >src/1.c && git add src/1.c'
+    blob=$(git rev-parse :src/1.c)
+    cordon undo
+    [ "$(cat src/1.c)" = "source 1" ]
+    [ "$(git cat-file -p "$blob")" = new ]
+}
+
+@test "a run that only made git objects does not block the runs before it" {
+    make_project
+    cordon run touch file
+    cordon run -c 'echo text | git hash-object -w --stdin'
+    cordon undo
+    cordon undo
+    [ ! -e file ]
+}
+
+@test "changed content comes back with the present time, and a deleted file with its own" {
+    echo old | tee changed deleted
+    touch -d 2001-01-01 changed deleted
+    cordon run -c 'echo new >changed; rm deleted'
+    cordon undo
+    [ "$(date -r deleted +%Y)" = 2001 ]
+    [ "$(date -r changed +%Y)" != 2001 ]
+}
+
+@test "the changes of a run that was killed are undone" {
+    echo old >file
+    cordon run -c 'echo new >file; touch ready; exec sleep 60' 3>&- &
+    eventually test -e ready
+    kill -KILL $!
+    wait $! || true
+    eventually cordon undo
+    [ "$(cat ./*)" = old ]
+}
+
+@test "with the state on another file system, files are copied" {
+    unshare --map-root-user --mount true || skip "there are no user namespaces"
+    mkdir "$SCRATCH/state"
+    echo old >file
+    XDG_STATE_HOME=$SCRATCH/state unshare --map-root-user --mount sh -ec '
+        mount -t tmpfs none "$XDG_STATE_HOME"; cordon run rm file; test ! -e file; cordon undo'
+    [ "$(cat file)" = old ]
+}
+
+@test "an undo or a redo that is killed completes when run again" {
+    need strace
+    killed() { strace -o /dev/null -e inject=pwrite64:signal=KILL:when=12 cordon "$1"; }
+    make_project
+    before=$(snapshot)
+    cordon run -c 'mv src/deep moved; rm src/1*.c; echo new | tee src/2*.c'
+    after=$(snapshot)
+    run -137 killed undo
+    run ! is_as "$before"
+    run ! is_as "$after"
+    contains "$(cordon log)" "partly undone"
+    silently cordon undo
+    is_as "$before"
+    run -137 killed redo
+    run ! is_as "$after"
+    silently cordon redo
+    is_as "$after"
+    silently cordon undo
+    is_as "$before"
+}
+
+@test "two runs at once each undo their own changes" {
+    cordon run -c 'touch a; until [ -e b ]; do sleep 0.05; done; touch a2' 3>&- &
+    eventually test -e a
+    cordon run touch b
+    second=$(last_run)
+    wait $!
+    silently cordon undo
+    [ "$(ls)" = b ]
+    silently cordon undo "$second"
+    [ -z "$(ls)" ]
+}
+
+@test "on a full disk the run goes on and says so, and a dry run refuses" {
+    unshare --map-root-user --mount true || skip "there are no user namespaces"
+    mkdir "$SCRATCH/state"
+    head -c 2000000 /dev/urandom >large
+    XDG_STATE_HOME=$SCRATCH/state run -0 unshare --map-root-user --mount sh -ec '
+        mount -t tmpfs -o size=1M none "$XDG_STATE_HOME"
+        cordon run --dry-run -c ": >large" || test -s large
+        cordon run -c ": >large"'
+    contains "$output" "the dry run refuses to change it: the disk is nearly full"
+    contains "$output" "its change cannot be undone: the disk is nearly full"
+    [ ! -s large ]
+}

@@ -1,0 +1,132 @@
+/* Looks after a run's journal: names it, seals it, and reverts it if the options ask for that. */
+#include "tools/report/changes.h"
+
+#include "policy/base/scoped.h"
+#include "tools/undo/prune.h"
+#include "tools/undo/request.h"
+#include "tools/undo/store.h"
+
+#include <string.h>
+#include <time.h>
+
+#define MANY_DELETED 20
+#define UNSAVED_SHOWN 5
+/* Pruning reads every journal's seal, so after a small run it is done only now and then. */
+#define SMALL_SHARE_OF_LIMIT 1024
+#define PRUNE_ONE_IN 32
+
+void changes_open(struct changes *changes, const struct report_settings *settings, const char *run,
+                  const char *const *argv)
+{
+    const struct project *project = settings->project;
+    *changes = (struct changes){.settings = settings, .run = run};
+    if (!settings->journals)
+        return;
+    struct label label = {.run = run,
+                          .time = time(NULL),
+                          .workspace = project->places.workspace,
+                          .cwd = project->places.cwd,
+                          .session = project->session,
+                          .argv = argv};
+    undo_store_name(project, &label, &changes->journal);
+    changes->journal.strict = settings->options->dry_run;
+}
+
+void changes_release(struct changes *changes)
+{
+    undo_store_release(&changes->journal);
+}
+
+char *changes_note_unsaved(struct changes *changes, const char *path, int error)
+{
+    bool refused = changes->journal.strict;
+    changes->total.incomplete |= !refused;
+    if (++changes->unsaved > UNSAVED_SHOWN)
+        return changes->unsaved > UNSAVED_SHOWN + 1
+                   ? NULL
+                   : command_format("more files could not be saved; they are not listed");
+    const char *cause = error == EFBIG    ? "it is larger than undo-file under [limits]"
+                        : error == EDQUOT ? "the run has used all of undo-size under [limits]"
+                        : error == ENOSPC ? "the disk is nearly full; see `cordon undo --list`"
+                                          : strerror(error);
+    return command_format(
+        "cannot save %s, so %s: %s", path,
+        refused ? "the dry run refuses to change it" : "its change cannot be undone", cause);
+}
+
+/* Returns whether the segment has changes. */
+static bool seal_segment(struct changes *changes, struct formatter *output)
+{
+    struct seal_summary *total = &changes->total, sealed;
+    struct problem problem;
+    unsigned segment = changes->segment++;
+    scoped_free char *directory = segment
+                                      ? command_format("%s.%u", changes->journal.directory, segment)
+                                      : command_format("%s", changes->journal.directory);
+    int error = seal_write(directory, total->incomplete, &sealed, &problem);
+    if (error == -ENOENT || error == -ENOTDIR)
+        return false;
+    if (error) {
+        format_line(output, "cordon: %s", problem.text);
+        total->incomplete = true;
+        return true;
+    }
+    total->created += sealed.created;
+    total->modified += sealed.modified;
+    total->deleted += sealed.deleted;
+    total->bytes += sealed.bytes;
+    total->incomplete |= sealed.incomplete;
+    total->deleted_history |= sealed.deleted_history;
+    return sealed.created || sealed.modified || sealed.deleted || sealed.directories;
+}
+
+static bool put_back(const struct changes *changes, struct formatter *output)
+{
+    const struct report_settings *settings = changes->settings;
+    struct undo_request request = {
+        settings->options->dry_run ? VERB_END_DRY_RUN : VERB_END_FAILED_RUN, .run = changes->run};
+    return request_perform(&(struct undo_job){&request, settings->project, .output = output,
+                                              .errors = output}) == 0;
+}
+
+static void warn_of_deletions(const struct seal_summary *total, struct formatter *output)
+{
+    const char *agent = getenv("CORDON_AGENT");
+    if ((total->deleted < MANY_DELETED && !total->deleted_history) ||
+        !((agent && agent[0]) || isatty(STDERR_FILENO)))
+        return;
+    format_add(output, STYLE_PLAIN, "cordon: this run deleted ");
+    format_count(output, STYLE_BOLD, (long long)total->deleted, "file");
+    format_line(output, "%s; `cordon undo` puts %s",
+                total->deleted_history ? ", and with them a repository's history" : "",
+                total->incomplete ? "back those that could be saved" : "them back");
+}
+
+bool changes_end(struct changes *changes, struct record *end, struct formatter *output)
+{
+    const struct options *options = changes->settings->options;
+    struct seal_summary *total = &changes->total;
+    end->undo = "off";
+    if (!changes->journal.directory)
+        return true;
+    total->incomplete |= end->partial;
+    bool changed = seal_segment(changes, output);
+    end->created = (long long)total->created;
+    end->modified = (long long)total->modified;
+    end->deleted = (long long)total->deleted;
+    end->undo = total->incomplete ? "incomplete" : "complete";
+
+    bool reverts = options->dry_run || (options->undo_on_failure && changes->failed);
+    bool clean = !reverts || !changed || put_back(changes, output);
+    if (options->dry_run && !changed)
+        format_line(output, "cordon: dry run: no file was changed");
+    if (options->dry_run)
+        format_line(output, "cordon: network effects stay, as do changes to temporary files, "
+                            "caches and what [undo] skips");
+    if (!reverts)
+        warn_of_deletions(total, output);
+    if (total->bytes > changes->journal.size_limit / SMALL_SHARE_OF_LIMIT ||
+        (total->bytes > 0 && strtoul(changes->run, NULL, 16) % PRUNE_ONE_IN == 1))
+        prune_to_limit(changes->settings->project, false);
+    return clean;
+}
