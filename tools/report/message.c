@@ -187,9 +187,8 @@ void message_fix(struct formatter *output, size_t indent, const struct record *r
     if (record->fix && !record->preset && record->directory &&
         area_is_shared(output->places, record->target, strlen(record->target))) {
         format_label(output, indent, "note");
-        format_line(output,
-                    "other programs keep files there too; `cordon audit` and `cordon learn` "
-                    "find a narrower rule");
+        format_line(output, "other programs keep files there too; `cordon audit --dry-run` and "
+                            "`cordon learn` find a narrower rule");
     }
     if (record->advice) {
         format_label(output, indent, "note");

@@ -101,7 +101,7 @@ static void add_registries(const struct project *project, struct text *text)
         struct answers answers = {text, kind->manager, false};
         registry_ask(project, &kind->question, add_server, &answers);
         scoped_free char *remark = command_format(
-            "; %s named no registry: 'cordon audit' and 'cordon learn' will find it.\n",
+            "; %s named no registry: 'cordon audit --dry-run' and 'cordon learn' will find it.\n",
             kind->manager);
         text_add(text, answers.any ? "" : remark);
     }

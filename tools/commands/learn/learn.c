@@ -127,8 +127,8 @@ static void add_hints(struct formatter *output, const struct lesson *lesson)
     }
     if (!record_is_audit(start) && lesson->proposal.count > 0)
         format_line(output,
-                    "; The command may have stopped early; `cordon audit` records all that it "
-                    "needs.");
+                    "; The command may have stopped early; `cordon audit --dry-run` records "
+                    "all that it needs.");
 }
 
 static void print_text(struct lesson *lesson, const char *written)
@@ -193,7 +193,8 @@ static int learn(struct lesson *lesson, const struct options *options, struct pr
     const struct project *project = lesson->proposal.project;
     int error = open_runs(lesson, options, problem);
     if (error == -ENOENT && options->operand_count == 0) {
-        command_say("%s; `cordon audit -- COMMAND` records what a command needs", problem->text);
+        command_say("%s; `cordon audit --dry-run -- COMMAND` records what a command needs",
+                    problem->text);
         if (options->json)
             print_json(lesson, NULL);
         return 0;
@@ -239,7 +240,7 @@ const struct command command_learn = {
             "default is this workspace's latest run that had a denial. What a rule denies on\n"
             "purpose is only listed, for you to decide. Read the proposal before you keep it:\n"
             "it allows whatever else the command did.\n\n"
-            "  cordon audit -- make test\n"
+            "  cordon audit --dry-run -- make test\n"
             "  cordon learn --write\n",
     .options = POLICY_OPTIONS " write user json",
     .main = learn_main,
