@@ -2,6 +2,7 @@
 #include "policy/base/scoped.h"
 #include "tools/report/message.h"
 #include "tools/undo/overview.h"
+#include "tools/undo/request.h"
 
 #include <string.h>
 #include <time.h>
@@ -92,7 +93,7 @@ static int list_runs(const struct project *project, bool json, struct problem *p
     int error = reader_open_list(&reader, project, problem);
     if (error < 0)
         return error;
-    json_auto_t *states = overview_states(project);
+    json_auto_t *states = request_states(project);
     for (struct record record; reader_next(&reader, &record);) {
         if (record.type != RECORD_START && record.type != RECORD_END)
             continue;

@@ -1,8 +1,8 @@
 /* Looks after a run's journal: names it, seals it, and reverts it if the options ask for that. */
 #pragma once
 
+#include "tools/formats/formatter.h"
 #include "tools/formats/log/record.h"
-#include "tools/report/formatter.h"
 #include "tools/report/report.h"
 #include "tools/undo/seal.h"
 

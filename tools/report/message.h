@@ -1,8 +1,8 @@
 /* Words decisions, in the same way for a run, a question, `why` and `log`. */
 #pragma once
 
+#include "tools/formats/formatter.h"
 #include "tools/formats/log/reader.h"
-#include "tools/report/formatter.h"
 #include "tools/report/tally.h"
 
 /* "denied write", in the verdict's colour. */

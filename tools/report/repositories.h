@@ -1,7 +1,7 @@
 /* Warns of what a command left behind from which git may later run code, outside the sandbox. */
 #pragma once
 
-#include "tools/report/formatter.h"
+#include "tools/formats/formatter.h"
 #include "tools/report/staged.h"
 
 #define REPOSITORIES_LIMIT 256

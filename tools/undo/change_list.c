@@ -33,8 +33,8 @@ static void collect(const struct net_change *change, void *context)
     struct collector *collector = context;
     struct change_list *list = &collector->list;
     list->lost += change->lost;
-    if (!request_may_read(collector->job, change->path) ||
-        (change->moved_to && !request_may_read(collector->job, change->moved_to))) {
+    if (!job_may_read(collector->job, change->path) ||
+        (change->moved_to && !job_may_read(collector->job, change->moved_to))) {
         list->hidden++;
         return;
     }

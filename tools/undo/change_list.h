@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/undo/history.h"
-#include "tools/undo/request.h"
+#include "tools/undo/job.h"
 
 #include <jansson.h>
 

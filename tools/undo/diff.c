@@ -113,7 +113,7 @@ static void compare(const struct net_change *change, void *context)
     uint32_t before = change->before.mode, after = change->after.mode;
     if ((!before || S_ISDIR(before)) && (!after || S_ISDIR(after)))
         return;
-    if (!request_may_read(comparison->job, from) || !request_may_read(comparison->job, to))
+    if (!job_may_read(comparison->job, from) || !job_may_read(comparison->job, to))
         comparison->hidden++;
     else if (change_git_length(from) && change_git_length(to))
         comparison->git_files++;
@@ -208,12 +208,12 @@ int diff_print(const struct undo_job *job, struct history *history)
     if (error == -ENOENT)
         print_list(job, history, NULL);
     if (error == -ENOENT || error == -ESTALE)
-        return request_fail(job, &problem, error == -ENOENT ? 0 : EXIT_UNTOUCHED);
+        return job_fail(job, &problem, error == -ENOENT ? 0 : EXIT_UNTOUCHED);
     if (!error)
         error = select_effect(history, false, &effect, &problem);
     if (!error && (job->request->stat || job->request->json))
         print_list(job, history, effect);
     else if (!error)
         error = print_patch(job, history, effect, &problem);
-    return error ? request_fail(job, &problem, EXIT_ERROR) : 0;
+    return error ? job_fail(job, &problem, EXIT_ERROR) : 0;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/undo/history.h"
-#include "tools/undo/request.h"
+#include "tools/undo/job.h"
 
 /* A patch is printed as it is, so it must not go straight to a terminal. Returns the exit status.
  */

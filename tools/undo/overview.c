@@ -127,14 +127,3 @@ int overview_print(const struct undo_job *job, const struct history *history)
     format_end_line(job->output);
     return 0;
 }
-
-json_t *overview_states(const struct project *project)
-{
-    struct formatter output;
-    if (!format_in_memory(&output, &project->places, false))
-        return NULL;
-    struct undo_request request = {.verb = VERB_STATES};
-    request_submit(&(struct undo_job){&request, project, .output = &output, .errors = &output});
-    scoped_free char *text = format_take(&output);
-    return json_loads(text, 0, NULL);
-}

@@ -3,7 +3,7 @@
 
 #include "policy/base/scoped.h"
 #include "tools/file.h"
-#include "tools/report/formatter.h"
+#include "tools/formats/formatter.h"
 #include "tools/undo/patch.h"
 
 #include <signal.h>

@@ -18,18 +18,6 @@ struct answer_trailer {
     int64_t output_size, errors_size, status;
 };
 
-bool request_may_read(const struct undo_job *job, const char *path)
-{
-    struct request reading = {.op = OP_READ, .path = path};
-    return !job->inside || policy_decide(job->project->policy, &reading).verdict == VERDICT_ALLOW;
-}
-
-int request_fail(const struct undo_job *job, const struct problem *problem, int status)
-{
-    format_line(job->errors, "cordon: %s", problem->text);
-    return status;
-}
-
 int request_perform(const struct undo_job *job)
 {
     const struct project *project = job->project;
@@ -40,18 +28,18 @@ int request_perform(const struct undo_job *job)
         problem_set(&problem, EPERM,
                     "inside a sandbox only a session's earlier runs can be shown or undone, and "
                     "this run has no session; the user can do it in a terminal outside");
-        return request_fail(job, &problem, EXIT_ERROR);
+        return job_fail(job, &problem, EXIT_ERROR);
     }
     if (job->in_dry_run && (verb == VERB_UNDO || verb == VERB_REDO) && !job->request->dry_run) {
         problem_set(&problem, EPERM, "a dry run cannot undo or redo, since that would be for real");
-        return request_fail(job, &problem, EXIT_ERROR);
+        return job_fail(job, &problem, EXIT_ERROR);
     }
     scoped_free char *directory = undo_store_directory(project, project->places.workspace);
     __attribute__((unused)) scoped_fd int lock =
         lists ? -1 : history_lock(directory, verb == VERB_DIFF ? LOCK_SH : LOCK_EX);
     scoped_history struct history history = {0};
     if (history_load(project, project->places.workspace, &history, &problem) < 0)
-        return request_fail(job, &problem, EXIT_ERROR);
+        return job_fail(job, &problem, EXIT_ERROR);
     return lists               ? overview_print(job, &history)
            : verb == VERB_DIFF ? diff_print(job, &history)
                                : rewind_history(job, &history);
@@ -105,7 +93,18 @@ int request_submit(const struct undo_job *job)
 {
     struct problem problem;
     int status = job->project->outer ? ask_observer(job, &problem) : request_perform(job);
-    return status < 0 ? request_fail(job, &problem, EXIT_ERROR) : status;
+    return status < 0 ? job_fail(job, &problem, EXIT_ERROR) : status;
+}
+
+json_t *request_states(const struct project *project)
+{
+    struct formatter output;
+    if (!format_in_memory(&output, &project->places, false))
+        return NULL;
+    struct undo_request request = {.verb = VERB_STATES};
+    request_submit(&(struct undo_job){&request, project, .output = &output, .errors = &output});
+    scoped_free char *text = format_take(&output);
+    return json_loads(text, 0, NULL);
 }
 
 static bool flag(const json_t *object, const char *name)

@@ -1,46 +1,14 @@
 /*
- * What `cordon undo`, `redo` and `diff` are asked to do. Inside a sandbox the store is out of
- * reach, so the request is sent to the run's observer, which performs it under the run's policy.
+ * Performs the requests of `cordon undo`, `redo` and `diff`. Inside a sandbox the store is out of
+ * reach, so a request is sent to the run's observer, which performs it under the run's policy.
  */
 #pragma once
 
-#include "tools/project/project.h"
-#include "tools/report/formatter.h"
-#include "tools/undo/effect.h"
+#include "tools/undo/job.h"
+
+#include <jansson.h>
 
 #define REQUEST_QUESTION_PREFIX "undo "
-
-enum verb {
-    VERB_UNDO,
-    VERB_REDO,
-    VERB_DIFF,
-    VERB_LIST,
-    VERB_STATES, /* for `cordon log` */
-    /* These two undo a run at its own end, and cannot be asked for from inside. */
-    VERB_END_DRY_RUN,
-    VERB_END_FAILED_RUN,
-};
-
-/* The exit status when something has changed since or there is nothing to do. */
-enum { EXIT_UNTOUCHED = 1 };
-
-struct undo_request {
-    enum verb verb;
-    const char *run, *since; /* an id or "last", or NULL */
-    bool whole_session;
-    struct selection selection; /* its list ends in NULL */
-    bool force, dry_run, stat, json;
-};
-
-/* A request being performed. */
-struct undo_job {
-    const struct undo_request *request;
-    const struct project *project; /* with its policy, but for VERB_STATES */
-    bool inside;                   /* only the project's session, and what its policy allows */
-    bool in_dry_run;               /* inside one, where an undo would outlast the run */
-    bool shows_progress;           /* on standard error, which is a terminal */
-    struct formatter *output, *errors;
-};
 
 /* Outside a sandbox. Returns the exit status. */
 int request_perform(const struct undo_job *job);
@@ -52,8 +20,5 @@ int request_submit(const struct undo_job *job);
  * Returns a descriptor to read the answer from, or -errno. */
 int request_answer(const struct project *project, const char *question, bool in_dry_run);
 
-/* Whether the job may show a path's name and content. */
-bool request_may_read(const struct undo_job *job, const char *path);
-
-/* Prints the problem among the job's errors, and returns `status`. */
-int request_fail(const struct undo_job *job, const struct problem *problem, int status);
+/* Anywhere: an object that gives history_state by run id, or NULL. */
+json_t *request_states(const struct project *project);

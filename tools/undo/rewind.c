@@ -63,7 +63,7 @@ static void on_obstacle(enum obstacle obstacle, const char *path, int error, voi
     };
     struct rewind *rewind = context;
     struct formatter *errors = rewind->job->errors;
-    bool readable = request_may_read(rewind->job, path);
+    bool readable = job_may_read(rewind->job, path);
     rewind->denied |= obstacle == OBSTACLE_DENIED;
     if (rewind->obstacles)
         json_array_append_new(rewind->obstacles,
@@ -217,7 +217,7 @@ static int conclude(const struct rewind *rewind, int result, const struct change
         print_done(rewind, list);
     fflush(job->output->out);
     if (result < 0)
-        return request_fail(job, problem, EXIT_ERROR);
+        return job_fail(job, problem, EXIT_ERROR);
     if (result > 0) {
         print_refusal(rewind);
         return EXIT_UNTOUCHED;
@@ -250,6 +250,6 @@ int rewind_history(const struct undo_job *job, struct history *history)
         effect_free(effect);
     if (nothing && job->request->json)
         print_json(&rewind, "nothing", NULL);
-    return nothing ? request_fail(job, &problem, EXIT_UNTOUCHED)
+    return nothing ? job_fail(job, &problem, EXIT_UNTOUCHED)
                    : conclude(&rewind, result, &list, &problem);
 }

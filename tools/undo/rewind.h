@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/undo/history.h"
-#include "tools/undo/request.h"
+#include "tools/undo/job.h"
 
 /* The history must be locked. Returns the exit status. */
 int rewind_history(const struct undo_job *job, struct history *history);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/undo/history.h"
-#include "tools/undo/request.h"
+#include "tools/undo/job.h"
 
 /* Whether the job may see this journal: from inside, only those of its own session. */
 bool select_may_see(const struct undo_job *job, const struct history_entry *entry);

@@ -2,8 +2,8 @@
  */
 #include "interpose/system/process.h"
 #include "policy/base/scoped.h"
+#include "tools/formats/formatter.h"
 #include "tools/report/ask/question.h"
-#include "tools/report/formatter.h"
 
 #include <poll.h>
 #include <pthread.h>

@@ -5,8 +5,8 @@
  */
 #include "interpose/system/process.h"
 #include "policy/base/scoped.h"
+#include "tools/formats/formatter.h"
 #include "tools/report/ask/question.h"
-#include "tools/report/formatter.h"
 
 #include <ctype.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* Escapes, colours and aligns text. */
-#include "tools/report/formatter.h"
+#include "tools/formats/formatter.h"
 
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
