@@ -81,6 +81,8 @@ def runners(cordon, work, without):
 def time_once(prefix, work):
     """Seconds, or None if a command failed."""
     subprocess.run(["rm", "-rf", "--", *work.litter], check=True)
+    if work.prepare:
+        workloads.shell(work.prepare)
     quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)]
     commands = [prefix + command for command in work.commands]
     programs = [shutil.which(command[0]) for command in commands]
@@ -144,6 +146,23 @@ def memory(cordon):
           f" {inside - bare} KB private added to a process")
 
 
+def undo(cordon, scale):
+    """Undoing the deletion of a tree, beside copying it."""
+    workloads.tree("tree", 10000 * scale)
+    copying = workloads.Work([["cp", "-r", "tree", "copy"]], ["copy"], prepare="sync")
+    undoing = workloads.Work([[cordon, "undo"]], prepare=f"{cordon} run rm -rf tree 2>&1; sync")
+    taken = [(time_once([], copying), time_once([], undoing)) for _ in range(7)]
+    report({"bare": [], "Cordon": []}, dict(zip(("bare", "Cordon"), zip(*taken))))
+
+
+def journal_memory(cordon, scale):
+    script = f"""import os
+for i in range({1000000 * scale}): os.close(os.open(f"file-with-a-usual-name-{{i}}", os.O_CREAT))
+print(open(f"/proc/{{os.getppid()}}/status").read())"""
+    status = subprocess.check_output([cordon, "run", "python3", "-c", script], text=True)
+    print(f"  supervisor {kilobytes(status, 'VmHWM')} KB at most, after a million changes")
+
+
 def decisions(program, scale):
     sizes = (100, 10000 * scale)
     taken = [[int(subprocess.check_output([program, str(size)])) for size in sizes] for _ in range(9)]
@@ -177,6 +196,12 @@ def run_all(arguments, scratch):
             report(prefixes, measure(prefixes, work, arguments.rounds or work.rounds))
         os.chdir(scratch)
         shutil.rmtree(f"{scratch}/home/work")
+        shutil.rmtree(f"{scratch}/home/.local/state", ignore_errors=True)
+    for extra in (undo, journal_memory):
+        if wanted(extra.__name__):
+            os.makedirs(f"{scratch}/home/{extra.__name__}")
+            os.chdir(f"{scratch}/home/{extra.__name__}")
+            extra(cordon, arguments.scale)
     os.chdir(f"{scratch}/home/.cache")
     if wanted("decision"):
         decisions(f"{scratch}/cordon/tests/bench/decide", arguments.scale)

@@ -12,6 +12,10 @@ class Work:
     litter: list = field(default_factory=list)  # removed before each run, untimed
     rounds: int = 9
     options: dict = field(default_factory=dict)  # further ways to run Cordon, by name
+    prepare: str = ""  # a script that is run before each run, untimed
+
+
+NO_UNDO = {"no-undo": ["run", "--no-undo"]}
 
 
 def shell(script):
@@ -71,12 +75,12 @@ def c_build(scale):
     c_project(40 * scale)
     return Work([["make", "-j2"]], ["out"], options={
         "dotenv": ["run", "--preset", "dotenv"], "no-preload": ["run", "--no-preload"],
-        "audit": ["audit"]})
+        "audit": ["audit"], **NO_UNDO})
 
 
 def grep(scale):
     tree("src", 20000 * scale)
-    return Work([["grep", "-rc", "text", "src"]], rounds=15)
+    return Work([["grep", "-rc", "text", "src"]], rounds=15, options=NO_UNDO)
 
 
 def git_status(scale):
@@ -92,7 +96,13 @@ def short_processes(scale):
 def untar(scale):
     tree("tree", 10000 * scale)
     shell("tar cf ../tree.tar tree; rm -r tree")
-    return Work([["sh", "-c", "mkdir new && tar xf ../tree.tar -C new && rm -rf new"]])
+    return Work([["sh", "-c", "mkdir new && tar xf ../tree.tar -C new && rm -rf new"]],
+                options=NO_UNDO)
+
+
+def delete(scale):
+    tree("../tree", 10000 * scale)
+    return Work([["rm", "-rf", "old"]], options=NO_UNDO, prepare="cp -r ../tree old; sync")
 
 
 def npm_install(scale):
@@ -116,4 +126,4 @@ def git_clone(scale):
 
 
 ALL = [true, true_in_large_workspace, agent_commands, c_build, grep, git_status, short_processes,
-       untar, npm_install, git_clone]
+       untar, delete, npm_install, git_clone]
