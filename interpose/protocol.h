@@ -35,6 +35,15 @@ enum message {
     MESSAGE_LOOKUP = 0x00c0d003,
 };
 
+/* Questions that only the supervisor may put to the observer start with this. */
+#define QUERY_PRIVATE '!'
+/* Then the lengths of a path and of its old text, a space after each; the path, that text and the
+ * new one. The answer is empty if the change is harmless, and otherwise says why it is not. */
+#define QUERY_GIT_CONFIG "!config "
+/* Then a pid, a space and a path. It is answered if the process is likely to write the same bytes.
+ */
+#define QUERY_REWRITE "!rewrite "
+
 #define HELLO_BASE 0x800
 enum sandbox_flags {
     GATE_READ = 1 << 0,   /* open and openat with O_RDONLY, and neither O_CREAT nor O_TRUNC */

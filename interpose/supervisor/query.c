@@ -1,4 +1,5 @@
 /* Answers questions from inside the sandbox with a descriptor. */
+#include "interpose/protocol.h"
 #include "interpose/supervisor/events.h"
 #include "interpose/supervisor/files/journalling.h"
 #include "interpose/supervisor/handlers.h"
@@ -37,8 +38,8 @@ long message_query(struct call *call)
 {
     char question[PATH_MAX];
     int error = caller_read_string(call, call->args[2], question, sizeof question);
-    if (error)
-        return error;
+    if (error || question[0] == QUERY_PRIVATE)
+        return error ? error : -EINVAL;
     scoped_fd int answer = strcmp(question, "policy") == 0 ? open_policy(call->sandbox->policy)
                                                            : events_query(question);
     if (strcmp(question, "policy") != 0)

@@ -97,7 +97,7 @@ protected() {
     for mode in "${MODES[@]}"; do
         silently cordon run "$mode" -c 'git submodule -q update && git branch gone && git branch -qD gone'
         run -4 cordon run "$mode" git -C libs/one config core.pager planted
-        contains "$output" '--allow write=./.git/modules/libs/one/config'
+        contains "$output" 'it would set core.pager'
     done
     run -1 git -C libs/one config core.pager
     rm .git/modules/libs/one/HEAD
@@ -152,25 +152,17 @@ protected() {
     silently cordon run true
 }
 
-@test "a checkout of a protected file, and push -u, name the rule and how to lift it" {
+@test "a checkout of a protected file names the rule and how to lift it" {
     git checkout -qb editor
     mkdir .vscode
     echo '{}' >.vscode/tasks.json
     git add .
     git commit -qm editor
     git checkout -q main
-    git init -q --bare ../remote
-    git remote add origin ../remote
     for mode in "${MODES[@]}"; do
         run cordon run "$mode" git checkout -q editor -- .vscode
         contains "$output" built-in
         contains "$output" '--allow write=./.vscode'
         [ ! -e .vscode/tasks.json ]
-        run cordon run "$mode" --allow write=../remote git push -qu origin main
-        contains "$output" built-in
-        contains "$output" '--allow write=./.git/config'
-        run -1 git config branch.main.remote
     done
-    silently cordon run --allow write=../remote --allow write=./.git/config git push -qu origin main
-    git config branch.main.remote
 }

@@ -1,8 +1,10 @@
 /* The observer of a run: passes each event to the tally, the log and the user. */
 #include "tools/report/report.h"
 
+#include "interpose/protocol.h"
 #include "policy/base/scoped.h"
 #include "tools/formats/log/log_writer.h"
+#include "tools/git/queries.h"
 #include "tools/report/ask/ask.h"
 #include "tools/report/caller.h"
 #include "tools/report/changes.h"
@@ -287,6 +289,8 @@ static void store_repeats(struct report *report)
 
 static int on_query(void *context, const char *question)
 {
+    if (question[0] == QUERY_PRIVATE)
+        return git_queries_answer(((struct report *)context)->settings.project->policy, question);
     const struct project *project;
     {
         scoped_report struct report *report = enter(context);

@@ -5,6 +5,7 @@
 #include "interpose/backends/best_effort/hook_coverage.h"
 #include "interpose/backends/best_effort/system.h"
 #include "interpose/backends/best_effort/talk.h"
+#include "interpose/protocol.h"
 #include "interpose/system/resolver.h"
 #include "interpose/system/thread.h"
 #include "policy/base/scoped.h"
@@ -102,6 +103,8 @@ static int on_query(struct visit *visit)
 {
     const struct observer *observer = visit->collector->sandbox->observer;
     const char *question = wire_string(&visit->reader);
+    if (question[0] == QUERY_PRIVATE)
+        return -EINVAL;
     if (strcmp(question, "policy") == 0)
         return give_policy(visit);
     visit->fd = observer->query(observer->context, question);

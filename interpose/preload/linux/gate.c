@@ -45,6 +45,7 @@ static bool is_git_file(const char *path)
         start--;
     return IS_WORD(path + start, end - start, ".git") ||
            IS_WORD(path + start, end - start, "config.lock") ||
+           IS_WORD(path + start, end - start, "config.worktree.lock") ||
            IS_WORD(path + start, end - start, "git-rebase-todo");
 }
 

@@ -1,127 +1,142 @@
-/* Emulates git's config.lock with a memfd, and compares it with the real configuration. */
+/* Emulates the lock files of git's configuration, and commits those that are harmless. */
 #include "interpose/supervisor/files/config_lock.h"
 
+#include "interpose/protocol.h"
+#include "interpose/supervisor/events.h"
+#include "interpose/supervisor/files/change.h"
+#include "interpose/supervisor/files/shadow.h"
 #include "interpose/system/proc.h"
 #include "policy/base/scoped.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#define LOCK_NAME "config.lock"
 #define LOCK_SUFFIX ".lock"
+#define CONFIG_LIMIT (1 << 20)
 
-/* Nothing says when git abandons one, so the oldest is evicted. */
-static struct {
-    char *path;
-    pid_t writer;
-    int fd;
-} lock_files[16];
-static size_t next_slot;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-static bool allows_beside(const struct call *call, const struct resolved_path *resolved, enum op op,
-                          const char *name)
+static struct decision decide_beside(const struct call *call, const struct resolved_path *lock,
+                                     enum op op, const char *name)
 {
     char path[PATH_MAX];
-    int length = (int)(strlen(resolved->path) - strlen(LOCK_NAME));
-    snprintf(path, sizeof path, "%.*s%s", length, resolved->path, name);
-    struct request request = {.op = op, .path = path};
-    return policy_decide(call->sandbox->policy, &request).verdict == VERDICT_ALLOW;
+    snprintf(path, sizeof path, "%.*s%s", (int)(strlen(lock->path) - strlen(lock->name)),
+             lock->path, name);
+    return policy_decide(call->sandbox->policy, &(struct request){.op = op, .path = path});
 }
 
-/* Only in a git directory that is writable but for its protected files. */
-static bool is_emulated(const struct call *call, const struct resolved_path *resolved)
+static bool is_built_in_denial(const struct call *call, struct decision decision)
 {
-    if (resolved->object >= 0 || strcmp(resolved->name, LOCK_NAME) != 0)
-        return false;
-    const struct policy *policy = call->sandbox->policy;
-    struct decision decision =
-        policy_decide(policy, &(struct request){.op = OP_WRITE, .path = resolved->path});
     return decision.verdict == VERDICT_DENY && decision.rule != RULE_NONE &&
-           policy_rule(policy, decision.rule).layer == LAYER_BUILTIN &&
-           allows_beside(call, resolved, OP_WRITE, "index.lock") &&
-           allows_beside(call, resolved, OP_READ, "config");
-}
-
-/* With the lock held. */
-static int find(const struct call *call, const char *path)
-{
-    for (size_t i = 0; i < COUNT(lock_files); i++)
-        if (lock_files[i].path && strcmp(lock_files[i].path, path) == 0 &&
-            lock_files[i].writer == proc_thread_group(call->tid))
-            return (int)i;
-    return -1;
+           decision.section == OP_WRITE && !decision.waived &&
+           policy_rule(call->sandbox->policy, decision.rule).layer == LAYER_BUILTIN;
 }
 
 int config_lock_begin(const struct call *call, const struct path_arg *arg)
 {
-    if (call->sandbox->audit || !is_emulated(call, &arg->resolved))
+    const struct resolved_path *lock = &arg->resolved;
+    const char *name = strcmp(lock->name, "config.lock") == 0            ? "config"
+                       : strcmp(lock->name, "config.worktree.lock") == 0 ? "config.worktree"
+                                                                         : NULL;
+    /* Only in a git directory that is writable but for its protected files. */
+    if (!name || call->sandbox->audit || lock->object >= 0 ||
+        !is_built_in_denial(call, decide_beside(call, lock, OP_WRITE, lock->name)) ||
+        decide_beside(call, lock, OP_WRITE, "index.lock").verdict != VERDICT_ALLOW ||
+        decide_beside(call, lock, OP_READ, name).verdict != VERDICT_ALLOW)
         return -1;
-    int fd = memfd_create(LOCK_NAME, MFD_CLOEXEC);
-    pthread_mutex_lock(&lock);
-    int found = find(call, arg->resolved.path);
-    size_t slot = found >= 0 ? (size_t)found : next_slot++ % COUNT(lock_files);
-    if (lock_files[slot].path)
-        scoped_close(&lock_files[slot].fd);
-    free(lock_files[slot].path);
-    lock_files[slot].path = strdup(arg->resolved.path);
-    lock_files[slot].writer = proc_thread_group(call->tid);
-    lock_files[slot].fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    pthread_mutex_unlock(&lock);
-    return fd;
-}
-
-static int open_lock_file(const struct call *call, const char *path)
-{
-    pthread_mutex_lock(&lock);
-    int slot = find(call, path);
-    int fd = slot < 0 ? -1 : fcntl(lock_files[slot].fd, F_DUPFD_CLOEXEC, 0);
-    pthread_mutex_unlock(&lock);
-    return fd;
+    scoped_fd int fd = memfd_create(lock->name, MFD_CLOEXEC);
+    struct shadow shadow = {.writer = proc_thread_group(call->tid), .fd = fd, .is_lock = true};
+    strcpy(shadow.path, lock->path);
+    fstatat(lock->parent, name, &shadow.original, AT_SYMLINK_NOFOLLOW);
+    return fd >= 0 && shadow_add(&shadow) ? scoped_take(&fd) : -1;
 }
 
 bool config_lock_exists(const struct call *call, int dirfd, const char *given)
 {
     scoped_resolved_path struct resolved_path resolved = RESOLVED_PATH_INIT;
-    scoped_fd int memfd = resolve_path(call, dirfd, given, LOOKUP_ENTRY, &resolved) == 0
-                              ? open_lock_file(call, resolved.path)
-                              : -1;
-    return memfd >= 0;
+    struct shadow shadow = {.fd = -1};
+    if (resolve_path(call, dirfd, given, LOOKUP_ENTRY, &resolved) == 0)
+        shadow_find(resolved.path, proc_thread_group(call->tid), &shadow);
+    scoped_close(&shadow.fd);
+    return shadow.is_lock;
 }
 
-static bool same_text(int memfd, int file)
+/* The caller frees the text, which is NULL if it is too long or is not text. */
+static char *read_text(int object)
 {
-    char left[4096], right[4096];
-    for (off_t offset = 0;; offset += (off_t)sizeof left) {
-        ssize_t size = pread(memfd, left, sizeof left, offset);
-        if (size < 0 || pread(file, right, sizeof right, offset) != size ||
-            memcmp(left, right, (size_t)size) != 0)
-            return false;
-        if (size < (ssize_t)sizeof left)
-            return true;
-    }
+    scoped_fd int fd = fd_reopen(object, O_RDONLY | O_NONBLOCK | O_CLOEXEC, 0);
+    char *text = calloc(1, CONFIG_LIMIT + 1);
+    ssize_t size = text ? read(fd, text, CONFIG_LIMIT) : -1;
+    if (size >= 0 && size < CONFIG_LIMIT && strlen(text) == (size_t)size)
+        return text;
+    free(text);
+    return NULL;
+}
+
+/* Returns 0 if the change is harmless, and otherwise reports it. */
+static int judge(const struct call *call, const struct resolved_path *config, const char *new)
+{
+    scoped_free char *old = config->object < 0                ? strdup("")
+                            : S_ISREG(config->status.st_mode) ? read_text(config->object)
+                                                              : NULL;
+    scoped_free char *question = NULL;
+    char reason[1024] = "the file is not a configuration that can be checked";
+    if (old && new &&asprintf(&question, QUERY_GIT_CONFIG "%zu %zu %s%s%s", strlen(config->path),
+                              strlen(old), config->path, old, new) < 0)
+        question = NULL;
+    scoped_fd int answer = question ? events_query(question) : -1;
+    ssize_t length = answer < 0 ? -1 : pread(answer, reason, sizeof reason - 1, 0);
+    if (length > 0)
+        reason[length] = '\0';
+    return length == 0
+               ? 0
+               : call_refuse(call, EACCES, &(struct refusal){"write", config->path, reason});
+}
+
+/* Takes the real lock, as git would have. The text was made from `original`, so if another git has
+ * replaced that meanwhile, its change would be lost. */
+static int install(const struct call *call, const struct resolved_path *lock,
+                   const struct resolved_path *config, const struct stat *original,
+                   const char *text)
+{
+    mode_t mode = config->object < 0 ? 0666 : config->status.st_mode & 0666;
+    scoped_fd int fd = (int)change_make(
+        call, &(struct change){CHANGE_CREATE, lock,
+                               .flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, .mode = mode});
+    if (fd < 0)
+        return fd;
+    struct stat now = {0};
+    fstatat(config->parent, config->name, &now, AT_SYMLINK_NOFOLLOW);
+    int error = now.st_ino != original->st_ino                           ? -EBUSY
+                : write(fd, text, strlen(text)) != (ssize_t)strlen(text) ? -ENOSPC
+                : config->object >= 0 && fchmod(fd, mode) < 0            ? -errno
+                                                                         : 0;
+    if (!error)
+        error = (int)change_make(call, &(struct change){CHANGE_RENAME, lock, .to = config});
+    if (error)
+        change_make(call, &(struct change){CHANGE_UNLINK, .file = lock});
+    return error;
 }
 
 int config_lock_commit(const struct call *call, const struct path_arg *from,
                        const struct path_arg *to)
 {
-    const struct resolved_path *resolved = &to->resolved;
-    size_t length = strlen(resolved->path);
-    scoped_fd int memfd = open_lock_file(call, from->resolved.path);
-    if (memfd < 0 || strncmp(from->resolved.path, resolved->path, length) != 0 ||
-        strcmp(from->resolved.path + length, LOCK_SUFFIX) != 0)
+    const struct resolved_path *lock = &from->resolved, *config = &to->resolved;
+    size_t length = strlen(config->path);
+    struct shadow shadow;
+    if (strncmp(lock->path, config->path, length) != 0 ||
+        strcmp(lock->path + length, LOCK_SUFFIX) != 0 ||
+        !shadow_find(lock->path, proc_thread_group(call->tid), &shadow))
         return -ENOENT;
-    scoped_fd int file = resolved->object >= 0 && S_ISREG(resolved->status.st_mode)
-                             ? open(fd_proc_path(resolved->object).text, O_RDONLY | O_CLOEXEC)
-                             : -1;
-    if (file >= 0 && same_text(memfd, file))
+    scoped_fd int memfd = shadow.fd;
+    shadow_remove(shadow.path, shadow.writer);
+    if (shadow_same_content(memfd, config->object))
         return 0;
-    int error =
-        call_authorize(call, &(struct request){.op = OP_WRITE, .path = resolved->path}, to->given);
-    if (!error)
-        error = call_authorize(call, &(struct request){.op = OP_WRITE, .path = from->resolved.path},
-                               from->given);
-    return error ? error : -EACCES;
+    /* A rule of the user's own or the administrator's is not the built-in one, and has no
+     * exception. */
+    struct request request = {.op = OP_WRITE, .path = config->path};
+    struct decision decision = policy_decide(call->sandbox->policy, &request);
+    scoped_free char *text = read_text(memfd);
+    int error = is_built_in_denial(call, decision) ? judge(call, config, text)
+                                                   : call_authorize(call, &request, to->given);
+    return error ? error : !text ? -EFBIG : install(call, lock, config, &shadow.original, text);
 }

@@ -1,8 +1,7 @@
 /*
- * An emulated config.lock. Git often rewrites that file without changing it, as on every
- * `submodule update`, by writing config.lock and renaming it. Both names are protected, so git gets
- * a file in memory for its lock, and the rename is a denial only if the text differs. Nothing on
- * disk is ever touched.
+ * Git changes its configuration by writing config.lock and renaming it. Both names are protected,
+ * so git gets a shadow file for the first. At the rename the supervisor copies its bytes once, has
+ * them judged key by key outside, and writes those very bytes if every change is harmless.
  */
 #pragma once
 

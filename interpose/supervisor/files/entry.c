@@ -1,6 +1,7 @@
 /* Serves the calls that add or remove one name: mkdir, mknod, symlink, unlink and rmdir. */
 #include "interpose/supervisor/files/change.h"
 #include "interpose/supervisor/files/path_arg.h"
+#include "interpose/supervisor/files/rewrite.h"
 #include "interpose/supervisor/files/spare.h"
 #include "interpose/supervisor/handlers.h"
 #include "policy/base/scoped.h"
@@ -110,6 +111,8 @@ long entry_unlink(struct call *call)
         return -EINVAL;
     scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
     int error = path_arg_resolve(call, (int)call->args[0], call->args[1], LOOKUP_ENTRY, &arg);
+    if (!error && !flags && !strchr(arg.resolved.name, '/') && rewrite_unlink(call, &arg))
+        return 0;
     if (!error && !path_arg_is_dot_or_dotdot(&arg))
         error = check_removal(call, &arg, flags);
     if (error)

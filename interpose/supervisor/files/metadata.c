@@ -6,6 +6,7 @@
 #include "interpose/supervisor/files/config_lock.h"
 #include "interpose/supervisor/files/inherited_fds.h"
 #include "interpose/supervisor/files/path_arg.h"
+#include "interpose/supervisor/files/rewrite.h"
 #include "interpose/supervisor/handlers.h"
 #include "interpose/supervisor/procfs.h"
 #include "interpose/system/proc.h"
@@ -78,15 +79,20 @@ static int authorize(const struct call *call, const struct path_arg *arg, enum n
     return call_enforce(call, &request, decision, arg->given[0] ? arg->given : NULL);
 }
 
-static int prepare(const struct call *call, uint64_t dirfd, uint64_t address, uint64_t flags,
-                   enum need need, struct path_arg *arg)
+static int resolve(const struct call *call, uint64_t dirfd, uint64_t address, uint64_t flags,
+                   struct path_arg *arg)
 {
     if ((int)flags & ~AT_FLAGS)
         return -EINVAL;
-    int error = flags == BY_DESCRIPTOR
-                    ? resolve_caller_fd(call, (int)dirfd, arg)
-                    : path_arg_resolve(call, (int)dirfd, address, path_arg_flags(flags), arg);
-    return error ? error : authorize(call, arg, need);
+    return flags == BY_DESCRIPTOR
+               ? resolve_caller_fd(call, (int)dirfd, arg)
+               : path_arg_resolve(call, (int)dirfd, address, path_arg_flags(flags), arg);
+}
+
+static int prepare(const struct call *call, uint64_t dirfd, uint64_t address, uint64_t flags,
+                   enum need need, struct path_arg *arg)
+{
+    return resolve(call, dirfd, address, flags, arg) ?: authorize(call, arg, need);
 }
 
 /* Removing a directory's permissions would hide the protected files in it from an agent or git,
@@ -120,9 +126,11 @@ static mode_t owner_mode_after(const char *name, const char *value, size_t size)
 long metadata_chmod(struct call *call)
 {
     scoped_path_arg struct path_arg arg = PATH_ARG_INIT;
-    int error = prepare(call, call->args[0], call->args[1], call->args[3], NEED_OWNERSHIP, &arg);
-    if (error == -ENOENT && config_lock_exists(call, (int)call->args[0], arg.given))
+    int error = resolve(call, call->args[0], call->args[1], call->args[3], &arg);
+    if (error ? error == -ENOENT && config_lock_exists(call, (int)call->args[0], arg.given)
+              : rewrite_is_same_mode(call, &arg, (mode_t)call->args[2]))
         return 0;
+    error = error ?: authorize(call, &arg, NEED_OWNERSHIP);
     if (error || S_ISLNK(arg.resolved.status.st_mode))
         return error ? error : -EOPNOTSUPP;
     error = check_stays_accessible(call, &arg, (mode_t)call->args[2]);

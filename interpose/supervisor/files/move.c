@@ -10,6 +10,7 @@
 #include "interpose/supervisor/files/change.h"
 #include "interpose/supervisor/files/config_lock.h"
 #include "interpose/supervisor/files/path_arg.h"
+#include "interpose/supervisor/files/rewrite.h"
 #include "interpose/supervisor/handlers.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
@@ -192,6 +193,8 @@ static int serve_rename(struct move *move)
     error = kernel_error(move);
     if (error == -ENOENT && move->from.resolved.object < 0)
         return config_lock_commit(call, &move->from, &move->to);
+    if (!error && !move->flags && rewrite_is_same_file(call, &move->from, &move->to))
+        return unlink_if_same(call, &move->from.resolved, &move->from.resolved.status);
     bool exchange = move->flags & RENAME_EXCHANGE;
     if (error || (error = authorize_both_names(call, &move->from, &move->to)) ||
         (exchange && (error = authorize_both_names(call, &move->to, &move->from))))

@@ -4,6 +4,7 @@
 #include "interpose/supervisor/files/config_lock.h"
 #include "interpose/supervisor/files/inherited_fds.h"
 #include "interpose/supervisor/files/path_arg.h"
+#include "interpose/supervisor/files/rewrite.h"
 #include "interpose/supervisor/handlers.h"
 #include "interpose/supervisor/procfs.h"
 #include "interpose/supervisor/supervisor.h"
@@ -228,9 +229,11 @@ static long open_resolved(const struct call *call, const struct open_args *args,
 {
     struct resolved_path *resolved = &arg->resolved;
     int error = kernel_error(args, resolved);
-    int lock_file = !error && args->flags & O_EXCL ? config_lock_begin(call, arg) : -1;
-    if (lock_file >= 0)
-        return return_fd(call, args, lock_file, NULL);
+    int shadow = error                  ? -1
+                 : args->flags & O_EXCL ? config_lock_begin(call, arg)
+                                        : rewrite_open(call, arg, args->flags);
+    if (shadow >= 0)
+        return return_fd(call, args, shadow, NULL);
     if (!error)
         error = authorize(call, args, arg);
     if (error)

@@ -6,6 +6,7 @@
 #include "interpose/supervisor/events.h"
 #include "interpose/supervisor/files/inherited_fds.h"
 #include "interpose/supervisor/files/journalling.h"
+#include "interpose/supervisor/files/rewrite.h"
 #include "interpose/supervisor/files/spare.h"
 #include "interpose/supervisor/handlers.h"
 #include "interpose/supervisor/lifecycle/environment.h"
@@ -221,6 +222,7 @@ static void handle_frame(struct run *run)
 /* A session's processes live on, and whoever ran Cordon is not kept waiting for them. */
 static void detach_from_launcher(struct run *run)
 {
+    rewrite_check(run->sandbox, false);
     release_fds(run);
     startup_fds_silence(STDERR_FILENO);
     run->lingers = true;
@@ -275,6 +277,7 @@ static void event_loop(struct run *run)
             continue;
         release_fds(run);
         ticking = workers_tick();
+        rewrite_check(run->sandbox, false);
         if (run->leftovers.stage != LEFTOVERS_KEEP)
             leftovers_tick(&run->leftovers);
     }
@@ -299,6 +302,7 @@ void supervisor_main(const struct sandbox *sandbox, int socket, int launcher,
     if (start.result == START_OK) {
         finish_startup(&run, start.error);
         event_loop(&run);
+        rewrite_check(sandbox, true);
         journalling_close();
         events_status(FRAME_FINISHED, run.status);
     } else {

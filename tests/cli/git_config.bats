@@ -1,0 +1,151 @@
+#!/usr/bin/env bats
+# Git's configuration is judged by what changes, and a rewrite that changes nothing is no denial.
+# shellcheck disable=SC2016,SC2154 # scripts expand in the sandbox; bats sets $stderr
+
+load scratch
+
+setup() {
+    scratch_setup
+    git init -q --bare ../remote
+    git init -q
+    git commit -q --allow-empty -m one
+    git remote add origin ../remote
+}
+
+# The command is denied, with the key named and the file untouched, and works outside.
+refused() {
+    local key=$1 before mode
+    shift
+    before=$(<.git/config)
+    for mode in "${MODES[@]}"; do
+        run ! cordon run "$mode" git "$@"
+        contains "$output" "$key"
+        lacks "$output" --allow
+        [[ $(<.git/config) == "$before" && ! -e .git/config.lock ]]
+    done
+    git "$@"
+    [[ $(<.git/config) != "$before" ]]
+    echo "$before" >.git/config
+}
+
+@test "everyday changes to the configuration work, with no message" {
+    local mode
+    for mode in "${MODES[@]}"; do
+        silently cordon run "$mode" --allow write=../remote sh -ec 'git switch -qc "feat$0"
+            git push -qu origin "feat$0"; git switch -qc "x$0" "origin/feat$0" >/dev/null
+            git branch -m "y$0"; git config user.name "Name$0"
+            git remote add "up$0" https://example.com/a.git; git remote add gone git@example.com:a/b
+            git remote set-url gone ssh://git@example.com:2222/a; git remote remove gone' "$mode"
+        [[ $(git config "branch.feat$mode.remote") == origin ]]
+        [[ $(git config "branch.y$mode.merge") == "refs/heads/feat$mode" ]]
+        [[ $(git config --local user.name) == "Name$mode" ]]
+        git remote get-url "up$mode"
+    done
+    silently cordon run git remote add sibling ../remote
+    silently cordon run git sparse-checkout set src
+    [[ $(git config core.sparseCheckout) == true ]]
+}
+
+@test "a key that can run a program, or is not known, is denied by name" {
+    refused core.hookspath config core.hooksPath h
+    refused alias.x config alias.x '!touch x'
+    refused include.path config include.path ../other
+    refused some.thing.unknown config some.thing.unknown 1
+    refused submodule.a.update config submodule.a.update '!touch x'
+    git config core.pager cat
+    refused core.pager config --unset core.pager
+}
+
+@test "a remote that could run a program is denied" {
+    refused remote.a.url remote add a 'ext::sh -c touch% x'
+    refused remote.a.url config remote.a.url ssh://-oProxyCommand=x/a
+    refused remote.a.url remote add a ./planted
+    refused remote.a.url remote add a /tmp/planted
+    refused branch.main.remote config branch.main.remote planted
+    refused remote.origin.url config --remove-section remote.origin
+}
+
+@test "the user's own denial of the file has no exception" {
+    run ! cordon run --deny write=./.git/config git config user.name Other
+    contains "$output" 'command line'
+    run -1 git config --local user.name
+}
+
+@test "only the bytes that were checked are written, though the lock file changes meanwhile" {
+    cat >../race.py <<'END'
+import os, threading
+old = open(".git/config", "rb").read()
+def flip(fd, good, bad, done):
+    while not done:
+        os.pwrite(fd, bad, 0); os.pwrite(fd, good, 0)
+for turn in range(150):
+    good, bad = (old + b"[%s]\n%s = %d\n" % (*pair, turn) for pair in ((b"user", b"email"), (b"core", b"pager")))
+    fd, done = os.open(".git/config.lock", os.O_WRONLY | os.O_CREAT | os.O_EXCL), []
+    os.write(fd, good)
+    thread = threading.Thread(target=flip, args=(fd, good, bad, done)); thread.start()
+    try: os.rename(".git/config.lock", ".git/config")
+    except OSError: pass
+    done.append(1); thread.join(); os.close(fd)
+    assert b"pager" not in open(".git/config", "rb").read()
+END
+    cordon run --messages none python3 ../race.py
+    git config --local user.email
+}
+
+@test "what git makes of a committed configuration has no key but harmless ones" {
+    cat >../generate.py <<'END'
+import os, random, subprocess
+pieces = ["[user]", "[core]", '[branch "a]\\"b"]', "[USER.x]", "name = a", "pager = b", "\n", "\n", "\n",
+          "\r\n", "\r", "\\\n", '"', ";", "#", " ", "\t", "merge=c", "\\", "]", "filemode"]
+old, committed = open(".git/config").read(), 0
+listed = lambda: subprocess.check_output("git config --local -lz --name-only".split()).split(b"\0")
+before, generator = set(listed()), random.Random(1)
+for _ in range(400):
+    with open(".git/config.lock", "x", newline="") as file:
+        file.write(old + "".join(generator.choices(pieces, k=generator.randrange(2, 7))))
+    try: os.rename(".git/config.lock", ".git/config")
+    except PermissionError: continue
+    added = set(listed()) - before
+    committed += bool(added)
+    assert added <= {b"user.name", b"core.filemode", b'branch.a]"b.merge'}, open(".git/config").read()
+assert committed
+END
+    cordon run --messages none python3 ../generate.py
+}
+
+@test "a program cannot put the supervisor's own questions" {
+    run -0 cordon run python3 -c 'import ctypes
+libc = ctypes.CDLL(None)
+print(libc.ioctl(-1, 0xc0d002, b"policy") >= 0, libc.ioctl(-1, 0xc0d002, b"!config 1 0 x") >= 0)'
+    [[ $output == 'True False' ]]
+}
+
+@test "a copy, a rename or a chmod that changes nothing is no denial" {
+    local mode inode
+    echo '#!/bin/sh' >.git/hooks/pre-commit
+    cp .git/hooks/pre-commit same
+    inode=$(stat -c '%i %y' .git/hooks/pre-commit)
+    for mode in "${MODES[@]}"; do
+        silently cordon run "$mode" sh -ec 'cp same .git/hooks/pre-commit; chmod 644 .git/hooks/pre-commit
+            cp same new; mv new .git/hooks/pre-commit; [ ! -e new ]'
+        run -1 cordon run "$mode" -c 'echo other >new; cp new .git/hooks/pre-commit ||
+            mv new .git/hooks/pre-commit || chmod 755 .git/hooks/pre-commit'
+        contains "$output" 'denied write ./.git/hooks/pre-commit'
+    done
+    [[ $(stat -c '%i %y' .git/hooks/pre-commit) == "$inode" && ! -x .git/hooks/pre-commit ]]
+}
+
+@test "a hook manager may reinstall the same hooks, and other bytes never reach them" {
+    mkdir -p .husky/_ && echo same >.husky/_/h && git config core.hooksPath .husky/_
+    export npm_lifecycle_event=prepare
+    silently cordon run git config core.hooksPath .husky/_
+    silently cordon run python3 -c 'import os; os.unlink(".husky/_/h"); print("same", file=open(".husky/_/h", "w"))'
+    run -0 cordon run -c 'echo other >.husky/_/h; cat .husky/_/h >seen'
+    contains "$output" 'denied write ./.husky/_/h'
+    contains "$output" 'the file is as it was'
+    run -0 cordon run rm .husky/_/h
+    contains "$output" 'denied delete ./.husky/_/h'
+    [[ $(<seen) == same && $(<.husky/_/h) == same ]]
+    unset npm_lifecycle_event
+    run -2 cordon run -c 'echo same >.husky/_/h'
+}

@@ -1,0 +1,285 @@
+/* The settings of git that a command may change, and the comparison of two configurations. */
+#include "tools/git/config_change.h"
+
+#include "policy/base/scoped.h"
+#include "tools/command.h"
+#include "tools/file.h"
+#include "tools/formats/git_config.h"
+
+#include <string.h>
+
+#define SETTING_LIMIT 5000
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
+enum value_kind {
+    VALUE_ANY,
+    VALUE_URL,    /* where git fetches and pushes */
+    VALUE_REMOTE, /* a remote's name; git takes one that it does not know for a path */
+    VALUE_WORD,   /* one of `words` */
+};
+
+static const struct {
+    const char *names; /* as gitconfig_is takes them, with spaces between */
+    enum value_kind kind;
+    const char *words;
+} harmless[] = {
+    {.names = "user.name user.email user.useconfigonly author.name author.email committer.name "
+              "committer.email"},
+    {.names = "branch.*.merge branch.*.rebase branch.*.description branch.*.vscode-merge-base "
+              "branch.*.gh-merge-base branch.autosetupmerge branch.autosetuprebase branch.sort"},
+    {"branch.*.remote branch.*.pushremote remote.pushdefault checkout.defaultremote",
+     .kind = VALUE_REMOTE},
+    {"remote.*.url remote.*.pushurl submodule.*.url", .kind = VALUE_URL},
+    {.names = "remote.*.fetch remote.*.tagopt remote.*.prune remote.*.prunetags remote.*.promisor "
+              "remote.*.partialclonefilter remote.*.skipfetchall remote.*.followremotehead "
+              "remote.*.gh-resolved"},
+    {.names = "submodule.active submodule.recurse submodule.fetchjobs submodule.*.active "
+              "submodule.*.branch submodule.*.ignore submodule.*.shallow "
+              "submodule.*.fetchrecursesubmodules"},
+    {"submodule.*.update", VALUE_WORD, " checkout rebase merge none "},
+    {.names = "core.filemode core.autocrlf core.eol core.safecrlf core.ignorecase core.symlinks "
+              "core.precomposeunicode core.quotepath core.whitespace core.abbrev core.longpaths "
+              "core.logallrefupdates core.untrackedcache core.preloadindex core.commentchar "
+              "core.sparsecheckout core.sparsecheckoutcone core.commitgraph index.sparse "
+              "index.version feature.manyfiles"},
+    {"core.repositoryformatversion", VALUE_WORD, " 0 1 "},
+    {"core.bare", VALUE_WORD, " false "},
+    /* It makes git read config.worktree, which is protected and judged in the same way. */
+    {"extensions.worktreeconfig", VALUE_WORD, " true "},
+    {.names = "pull.rebase pull.ff push.default push.autosetupremote push.followtags fetch.prune "
+              "fetch.prunetags merge.ff merge.conflictstyle merge.renamelimit rebase.autostash "
+              "rebase.autosquash rebase.updaterefs rerere.enabled rerere.autoupdate commit.verbose "
+              "commit.gpgsign tag.gpgsign tag.sort init.defaultbranch gc.auto maintenance.auto "
+              "diff.renames diff.renamelimit diff.algorithm diff.colormoved log.date log.decorate "
+              "status.short status.branch advice.* color.*"},
+    {.names = "lfs.repositoryformatversion lfs.*.access lfs.*.locksverify"},
+};
+
+struct config {
+    struct git_setting *settings; /* each owns its strings */
+    size_t count;
+};
+
+static char *copy(const char *string)
+{
+    return string ? command_format("%s", string) : NULL;
+}
+
+static void collect(const struct git_setting *setting, void *context)
+{
+    struct config *config = context;
+    if (config->count++ < SETTING_LIMIT)
+        config->settings[config->count - 1] =
+            (struct git_setting){copy(setting->section), copy(setting->subsection),
+                                 copy(setting->key), copy(setting->value)};
+}
+
+static void config_release(struct config *config)
+{
+    for (size_t i = 0; i < config->count && i < SETTING_LIMIT; i++) {
+        const struct git_setting *setting = &config->settings[i];
+        const char *strings[] = {setting->section, setting->subsection, setting->key,
+                                 setting->value};
+        for (size_t j = 0; j < COUNT(strings); j++)
+            free((char *)strings[j]);
+    }
+    free(config->settings);
+}
+
+static bool config_read(struct config *config, const char *text)
+{
+    config->settings = command_allocate(SETTING_LIMIT, sizeof *config->settings);
+    return gitconfig_parse(text, strlen(text), collect, config) == 0 &&
+           config->count <= SETTING_LIMIT;
+}
+
+static bool same_text(const char *one, const char *other)
+{
+    return one && other ? strcmp(one, other) == 0 : one == other;
+}
+
+static bool same_setting(const struct git_setting *one, const struct git_setting *other)
+{
+    return same_text(one->section, other->section) && same_text(one->key, other->key) &&
+           same_text(one->subsection, other->subsection) && same_text(one->value, other->value);
+}
+
+static bool has_setting(const struct config *config, const struct git_setting *setting)
+{
+    for (size_t i = 0; i < config->count; i++)
+        if (same_setting(&config->settings[i], setting))
+            return true;
+    return false;
+}
+
+static bool has_remote(const struct config *config, const char *name)
+{
+    for (size_t i = 0; i < config->count; i++)
+        if (gitconfig_is(&config->settings[i], "remote.*.url") &&
+            same_text(config->settings[i].subsection, name))
+            return true;
+    return false;
+}
+
+/* The row of `harmless` for the setting's name, or -1. */
+static int find_row(const struct git_setting *setting)
+{
+    for (size_t row = 0; row < COUNT(harmless); row++) {
+        scoped_free char *names = copy(harmless[row].names);
+        for (char *rest = names, *name; (name = strsep(&rest, " "));)
+            if (gitconfig_is(setting, name))
+                return (int)row;
+    }
+    return -1;
+}
+
+static bool may_write(const struct policy *policy, const char *directory, const char *name)
+{
+    scoped_free char *path = file_join(directory, name);
+    scoped_free char *resolved = file_resolve(path);
+    struct request request = {.op = OP_WRITE, .path = resolved};
+    return policy_decide(policy_enforced(policy), &request).verdict != VERDICT_DENY;
+}
+
+/* Git runs the hooks of a local repository that it pushes to, and tries the name with endings. No
+ * directory on the way may be replaceable, or a later command could lead the path elsewhere. */
+static bool is_safe_path(const struct policy *policy, const char *url)
+{
+    static const char *const inside[] = {"hooks/pre-receive", "config", ".git/hooks/pre-receive",
+                                         ".git/config"};
+    scoped_free char *path = file_join(policy_workspace(policy), url);
+    scoped_free char *with_ending = command_format("%s.git", path);
+    if (url[0] == '~' || strchr(url, '%') || may_write(policy, with_ending, "config"))
+        return false;
+    for (size_t i = 0; i < COUNT(inside); i++)
+        if (may_write(policy, path, inside[i]))
+            return false;
+    scoped_free char *walked = file_join(url[0] == '/' ? "/" : policy_workspace(policy), ".");
+    scoped_free char *names = copy(url);
+    for (char *rest = names, *name; (name = strsep(&rest, "/"));) {
+        scoped_free char *parent = file_resolve(walked);
+        free(walked);
+        walked = file_join(parent, name);
+        struct request link = {.op = OP_WRITE, .path = walked, .makes_symlink = true};
+        if (name[strspn(name, ".")] || strlen(name) > 2)
+            if (policy_decide(policy_enforced(policy), &link).verdict != VERDICT_DENY)
+                return false;
+    }
+    return true;
+}
+
+/* A transport that git does not have built in is a program, and a host that starts with a dash is
+ * an option of ssh. */
+static bool is_safe_url(const struct policy *policy, const char *url)
+{
+    static const char *const schemes[] = {"https://", "http://", "ssh://", "git://"};
+    if (strncmp(url, "file:///", strlen("file:///")) == 0)
+        return is_safe_path(policy, url + strlen("file://"));
+    const char *authority = url;
+    for (size_t i = 0; i < COUNT(schemes); i++)
+        if (strncmp(url, schemes[i], strlen(schemes[i])) == 0)
+            authority += strlen(schemes[i]);
+    size_t length = strcspn(authority, authority == url ? ":/" : "/");
+    if (authority == url && url[length] != ':')
+        return *url && *url != '-' && is_safe_path(policy, url);
+    if (authority == url && (url[length + 1] == ':' || strncmp(url + length, "://", 3) == 0))
+        return false;
+    const char *at = memchr(authority, '@', length);
+    return length > 0 && strspn(authority, NAME_CHARACTERS "@:[]") >= length &&
+           authority[0] != '-' && !(at && at[1] == '-');
+}
+
+static bool is_safe_value(const struct policy *policy, const struct config *config, int row,
+                          const char *value)
+{
+    if (harmless[row].kind == VALUE_ANY || !value)
+        return harmless[row].kind == VALUE_ANY;
+    if (harmless[row].kind == VALUE_WORD) {
+        scoped_free char *word = command_format(" %s ", value);
+        return !strchr(value, ' ') && strstr(harmless[row].words, word);
+    }
+    return (harmless[row].kind == VALUE_REMOTE &&
+            (strcmp(value, ".") == 0 || has_remote(config, value))) ||
+           is_safe_url(policy, value);
+}
+
+static char *refuse(const char *verb, const struct git_setting *setting, const char *because)
+{
+    return command_format("it would %s %s%s%.200s.%.200s, %s; run that git command outside the "
+                          "sandbox",
+                          verb, setting->section, setting->subsection ? "." : "",
+                          setting->subsection ? setting->subsection : "", setting->key, because);
+}
+
+static const struct git_setting *next_unlisted(const struct config *config, size_t *index)
+{
+    while (*index < config->count)
+        if (find_row(&config->settings[(*index)++]) < 0)
+            return &config->settings[*index - 1];
+    return NULL;
+}
+
+/* Order matters among these, since the last of a key wins and an include acts where it stands. */
+static char *compare_unlisted(const struct config *old, const struct config *new)
+{
+    static const char unknown[] = "which is not known to be harmless: git runs programs that its "
+                                  "configuration names";
+    for (size_t i = 0, j = 0;;) {
+        const struct git_setting *before = next_unlisted(old, &i), *after = next_unlisted(new, &j);
+        if (!before && !after)
+            return NULL;
+        if (before && after && same_setting(before, after))
+            continue;
+        if (after && !has_setting(old, after))
+            return refuse("set", after, unknown);
+        bool removed = before && !has_setting(new, before);
+        return refuse(removed ? "remove" : "move", removed || !after ? before : after, unknown);
+    }
+}
+
+static bool is_in_use(const struct config *config, const char *remote)
+{
+    for (size_t i = 0; i < config->count; i++) {
+        int row = find_row(&config->settings[i]);
+        if (row >= 0 && harmless[row].kind == VALUE_REMOTE &&
+            same_text(config->settings[i].value, remote))
+            return true;
+    }
+    return strcmp(remote, "origin") == 0;
+}
+
+static char *compare_listed(const struct policy *policy, const struct config *old,
+                            const struct config *new)
+{
+    for (const struct git_setting *at = new->settings; at < new->settings + new->count; at++) {
+        int row = has_setting(old, at) ? -1 : find_row(at);
+        if (row < 0 || is_safe_value(policy, new, row, at->value))
+            continue;
+        return refuse(
+            "set", at,
+            harmless[row].kind == VALUE_WORD
+                ? "with a value that is not known to be harmless"
+                : "to a place that can make git run a program, such as a repository whose "
+                  "hooks the command may write");
+    }
+    for (const struct git_setting *at = old->settings; at < old->settings + old->count; at++) {
+        if (has_setting(new, at))
+            continue;
+        if (gitconfig_is(at, "remote.*.url") && !has_remote(new, at->subsection) &&
+            is_in_use(new, at->subsection))
+            return refuse("remove", at, "after which git would take that name for a directory");
+        /* An earlier value, or one in another file, would come back into force. */
+        if (gitconfig_is(at, "extensions.worktreeconfig"))
+            return refuse("remove", at, "which decides what else git reads");
+    }
+    return NULL;
+}
+
+char *config_change_judge(const struct policy *policy, const char *old, const char *new)
+{
+    __attribute__((cleanup(config_release))) struct config before = {0}, after = {0};
+    if (!config_read(&before, old) || !config_read(&after, new))
+        return command_format("git would reject the file, or it has more than %d settings",
+                              SETTING_LIMIT);
+    return compare_unlisted(&before, &after) ?: compare_listed(policy, &before, &after);
+}

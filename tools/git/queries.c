@@ -1,0 +1,95 @@
+/* Judges changes to git's configuration, and guesses whether a rewrite will change nothing. */
+#include "tools/git/queries.h"
+
+#include "interpose/protocol.h"
+#include "policy/base/scoped.h"
+#include "tools/command.h"
+#include "tools/file.h"
+#include "tools/formats/log/store.h"
+#include "tools/git/config_change.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define COMPARED_LIMIT (4 << 20)
+
+static int answer_with(const char *text)
+{
+    scoped_fd int fd = store_nameless_file();
+    int error = fd < 0 ? fd : file_write_fd(fd, text, strlen(text));
+    if (error)
+        return error;
+    lseek(fd, 0, SEEK_SET);
+    return scoped_take(&fd);
+}
+
+static int judge_config(const struct policy *policy, const char *fields)
+{
+    char *rest;
+    size_t path_length = strtoul(fields, &rest, 10), old_length = strtoul(rest, &rest, 10);
+    size_t length = strlen(rest);
+    if (path_length >= length || old_length >= length - path_length)
+        return -EINVAL;
+    rest += 1 + path_length;
+    scoped_free char *old = command_format("%.*s", (int)old_length, rest);
+    scoped_free char *reason = config_change_judge(policy, old, rest + old_length);
+    return answer_with(reason ? reason : "");
+}
+
+static bool contains(const char *path, const char *word)
+{
+    scoped_free char *text = NULL;
+    size_t size;
+    return file_read(path, COMPARED_LIMIT, &text, &size) == 0 &&
+           memmem(text, size, word, strlen(word));
+}
+
+/* Hook managers write their hooks again whenever packages are installed. */
+static bool is_reinstalling_hooks(pid_t pid, const char *path)
+{
+    scoped_free char *environment = command_format("/proc/%d/environ", pid);
+    scoped_free char *arguments = command_format("/proc/%d/cmdline", pid);
+    return (strstr(path, "/.husky/_/") || strstr(path, "/hooks/")) &&
+           (contains(environment, "npm_lifecycle_event=prepare") ||
+            contains(environment, "npm_lifecycle_event=postinstall") ||
+            contains(arguments, "bin/husky") || contains(arguments, "bin/lefthook") ||
+            contains(arguments, "bin/pre-commit"));
+}
+
+/* cp and its like have opened the source by the time that they open the destination. */
+static bool has_copy_open(pid_t pid, const char *path)
+{
+    struct stat target, found;
+    scoped_free char *directory = command_format("/proc/%d/fd", pid), *wanted = NULL;
+    scoped_dir DIR *dir =
+        stat(path, &target) == 0 && target.st_size > 0 ? opendir(directory) : NULL;
+    for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+        scoped_free char *source = file_join(directory, entry->d_name), *content = NULL;
+        size_t size, wanted_size = (size_t)target.st_size;
+        if (stat(source, &found) == 0 && S_ISREG(found.st_mode) && found.st_ino != target.st_ino &&
+            found.st_size == target.st_size &&
+            (wanted || file_read(path, COMPARED_LIMIT, &wanted, &wanted_size) == 0) &&
+            file_read(source, COMPARED_LIMIT, &content, &size) == 0 && size == wanted_size &&
+            memcmp(content, wanted, size) == 0)
+            return true;
+    }
+    return false;
+}
+
+static int expect_same(const char *fields)
+{
+    char *path;
+    pid_t pid = (pid_t)strtol(fields, &path, 10);
+    path += *path == ' ';
+    return is_reinstalling_hooks(pid, path) || has_copy_open(pid, path) ? answer_with("") : -EPERM;
+}
+
+int git_queries_answer(const struct policy *policy, const char *question)
+{
+    if (strncmp(question, QUERY_GIT_CONFIG, strlen(QUERY_GIT_CONFIG)) == 0)
+        return judge_config(policy, question + strlen(QUERY_GIT_CONFIG));
+    if (strncmp(question, QUERY_REWRITE, strlen(QUERY_REWRITE)) == 0)
+        return expect_same(question + strlen(QUERY_REWRITE));
+    return -EINVAL;
+}
