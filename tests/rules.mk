@@ -4,7 +4,7 @@ UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 HELPER_SOURCES := $(wildcard tests/helpers/*.c)
 ifeq ($(PLATFORM),darwin)
 # The backstop is Linux's, and the helpers are for testing it.
-UNIT_SOURCES := $(shell grep -LE '"interpose/(backstop|supervisor)/' $(UNIT_SOURCES))
+UNIT_SOURCES := $(filter-out %_linux.c,$(shell grep -LE '"interpose/(backstop|supervisor)/' $(UNIT_SOURCES)))
 HELPER_SOURCES :=
 endif
 UNIT_TESTS := $(UNIT_SOURCES:tests/%.c=$(BUILD)/tests/%)

@@ -1,4 +1,5 @@
 /* The cordon program: finds the subcommand, reads its options and calls it. */
+#include "interpose/proxy/proxy.h"
 #include "policy/base/scoped.h"
 #include "policy/compile/spelling.h"
 #include "tools/command.h"
@@ -114,6 +115,8 @@ static int act_by_name(int argc, char **argv)
     const char *path = argc > 0 ? argv[0] : "";
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
+    if (strcmp(name, PROXY_PROGRAM_NAME) == 0)
+        return proxy_main();
     if (strcmp(name, CONTAINER_GUEST_NAME) == 0)
         return container_guest_main();
     if (strcmp(name + (name[0] == '-'), "cordon-bash") == 0)

@@ -97,7 +97,7 @@ static void stop_too(const struct launcher *launcher, int number)
 static pid_t fork_connected(int *socket)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+    if (frame_socket_pair(ends) < 0)
         return -errno;
     fflush(NULL);
     pid_t child = (pid_t)or_errno(fork());

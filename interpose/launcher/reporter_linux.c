@@ -2,6 +2,7 @@
 #include "interpose/launcher/reporter.h"
 
 #include "interpose/observer.h"
+#include "interpose/proxy/proxy.h"
 #include "interpose/supervisor/lifecycle/startup_fds.h"
 #include "interpose/system/thread.h"
 #include "policy/base/scoped.h"
@@ -22,27 +23,35 @@ static int report_event(struct received_frame *frame, int connection)
     return 0;
 }
 
-static void answer(struct received_frame *frame, int connection)
+/* Returns the answer's result, and may set a descriptor to go with it. */
+static int dispatch(struct received_frame *frame, int connection, int *fd)
 {
     const struct observer *observer = reported->observer;
-    scoped_fd int fd = -1;
-    int result = 0;
     if (frame->kind == FRAME_DECIDED || frame->kind == FRAME_ASK)
-        result = report_event(frame, connection);
-    else if (frame->kind == FRAME_QUERY)
-        fd = observer->query(observer->context, wire_string(&frame->reader));
-    else if (frame->kind == FRAME_GIT_FILE)
-        observer->made_git_file(observer->context, wire_string(&frame->reader));
+        return report_event(frame, connection);
+    const char *text = wire_string(&frame->reader);
+    if (frame->kind == FRAME_QUERY || frame->kind == FRAME_START_PROXY) {
+        *fd = frame->kind == FRAME_QUERY ? observer->query(observer->context, text)
+                                         : proxy_start_process();
+        return *fd < 0 ? *fd : 0;
+    }
+    if (frame->kind == FRAME_GIT_FILE)
+        observer->made_git_file(observer->context, text);
     else if (frame->kind == FRAME_NOTICE)
-        observer->notice(observer->context, wire_string(&frame->reader));
-    else if (frame->kind == FRAME_UNSAVED && observer->unsaved) {
-        const char *path = wire_string(&frame->reader);
-        observer->unsaved(observer->context, path, (int)wire_number(&frame->reader));
-    } else if (frame->kind == FRAME_JOURNAL_GREW && observer->journal_grew)
+        observer->notice(observer->context, text);
+    else if (frame->kind == FRAME_UNSAVED && observer->unsaved)
+        observer->unsaved(observer->context, text, (int)wire_number(&frame->reader));
+    else if (frame->kind == FRAME_JOURNAL_GREW && observer->journal_grew)
         observer->journal_grew(observer->context);
+    return 0;
+}
+
+static void answer(struct received_frame *frame, int connection)
+{
+    scoped_fd int fd = -1;
+    int result = dispatch(frame, connection, &fd);
     if (connection >= 0)
-        frame_send_number(connection, FRAME_ANSWER,
-                          frame->kind == FRAME_QUERY && fd < 0 ? fd : result, fd);
+        frame_send_number(connection, FRAME_ANSWER, result, fd);
 }
 
 static void *serve_connection(void *argument)

@@ -1,6 +1,7 @@
 /* Serves one client of the proxy, a request at a time, judging each. */
+#include "interpose/proxy/exchange.h"
+
 #include "interpose/proxy/forward.h"
-#include "interpose/proxy/proxy.h"
 #include "policy/base/scoped.h"
 
 #include <poll.h>
@@ -66,7 +67,7 @@ static bool server_is_idle(const struct exchange *exchange)
 static int reach_server(struct exchange *exchange, const struct proxy_target *target)
 {
     if (route_leads_to(&exchange->route, target) && server_is_idle(exchange))
-        return route_judge_again(&exchange->route) ? 0 : -EACCES;
+        return route_authorize_again(&exchange->route) ? 0 : -EACCES;
     stream_reset(&exchange->server, route_open(&exchange->route, target));
     return exchange->server.fd < 0 ? exchange->server.fd : 0;
 }
@@ -142,13 +143,13 @@ static bool serve_request(struct exchange *exchange)
     return false;
 }
 
-void proxy_serve(const struct proxy *proxy, int connection, pid_t client)
+void exchange_serve(int gateway, int client)
 {
     scoped_free struct exchange *exchange = calloc(1, sizeof *exchange);
     if (!exchange)
         return;
-    exchange->route = (struct route){.proxy = proxy, .client = client, .connection = connection};
-    exchange->client.fd = connection;
+    exchange->route = (struct route){.gateway = gateway};
+    exchange->client.fd = client;
     exchange->server.fd = -1;
     while (serve_request(exchange))
         continue;

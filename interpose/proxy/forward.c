@@ -2,7 +2,7 @@
  */
 #include "interpose/proxy/forward.h"
 
-#include "interpose/proxy/url.h"
+#include "interpose/gateway/url.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 
@@ -97,7 +97,7 @@ static void add_connection(struct text *head, const struct http_message *message
 bool http_send_head(const struct http_message *request, const struct route *route, int fd)
 {
     const struct proxy_target *target = &route->target;
-    size_t room = request->url_length + request->fields_length + sizeof route->upstream + 1024;
+    size_t room = request->url_length + request->fields_length + sizeof route->authorization + 1024;
     scoped_free char *buffer = malloc(room);
     if (!buffer)
         return false;
@@ -111,7 +111,7 @@ bool http_send_head(const struct http_message *request, const struct route *rout
     text_add(&head, request->parser.http_minor ? " HTTP/1.1\r\nHost: " : " HTTP/1.0\r\nHost: ");
     add_authority(&head, target);
     text_add(&head, "\r\n");
-    text_add(&head, route->chained ? route->upstream.authorization : "");
+    text_add(&head, route->chained ? route->authorization : "");
     /* Should the user's proxy see an earlier end to a body, the rest must not be a request. */
     bool keep_alive = request->keep_alive && (!route->chained || request->complete);
     if (!target->tunnel) {

@@ -1,82 +1,45 @@
-/* Listens for the proxy's clients, and gives each a thread. */
+/* Takes connections from the gateway, and gives each a thread. */
 #include "interpose/proxy/proxy.h"
 
-#include "interpose/proxy/stream.h"
-#include "interpose/system/address.h"
+#include "interpose/proxy/exchange.h"
 #include "interpose/system/thread.h"
+#include "interpose/wire/frame.h"
 #include "policy/base/scoped.h"
 
-#include <poll.h>
-
-#define ACCEPTS_AT_ONCE 64
-
-struct client {
-    const struct proxy *proxy;
-    int connection;
-    pid_t pid;
-};
-
-static void name_proxy(uint16_t port, struct proxy_variables *variables)
-{
-    static const char *const names[] = {"http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY"};
-    *variables = (struct proxy_variables){
-        .list = {"no_proxy=localhost,127.0.0.1,::1", "NO_PROXY=localhost,127.0.0.1,::1",
-                 "all_proxy", "ALL_PROXY", "ftp_proxy", "FTP_PROXY"},
-    };
-    for (size_t i = 0; i < COUNT(names); i++) {
-        snprintf(variables->text[i], sizeof variables->text[i], "%s=http://127.0.0.1:%u", names[i],
-                 port);
-        variables->list[6 + i] = variables->text[i];
-    }
-}
-
-int proxy_listen(uint16_t *port, struct proxy_variables *variables)
-{
-    union inet_address address = {.v4.sin_family = AF_INET};
-    socklen_t size = address_size(&address);
-    address_set_loopback(&address);
-    scoped_fd int listener = stream_socket(AF_INET);
-    if (listener < 0)
-        return listener;
-    if (bind(listener, &address.any, size) < 0 || listen(listener, SOMAXCONN) < 0 ||
-        getsockname(listener, &address.any, &size) < 0)
-        return -errno;
-    *port = ntohs(address.v4.sin_port);
-    name_proxy(*port, variables);
-    return scoped_take(&listener);
-}
+#include <fcntl.h>
+#include <sys/socket.h>
 
 static void *serve_client(void *argument)
 {
-    scoped_free struct client *client = argument;
-    proxy_serve(client->proxy, client->connection, client->pid);
-    close(client->connection);
+    scoped_fd int gateway = (int)(intptr_t)argument;
+    scoped_frame struct received_frame client = RECEIVED_FRAME_INIT;
+    if (frame_receive(gateway, &client) == 0 && client.fd >= 0)
+        exchange_serve(gateway, client.fd);
     return NULL;
 }
 
-static bool start_client(const struct proxy *proxy, int connection)
+void proxy_serve(int gateway)
 {
-    pid_t pid = proxy->admit(proxy->context, connection);
-    struct client *client = pid < 0 ? NULL : malloc(sizeof *client);
-    if (!client)
-        return false;
-    *client = (struct client){proxy, connection, pid};
-    if (thread_start(serve_client, client) == 0)
-        return true;
-    free(client);
-    return false;
+    scoped_frame struct received_frame frame = RECEIVED_FRAME_INIT;
+    while (frame_receive(gateway, &frame) == 0)
+        if (frame.fd >= 0 && thread_start(serve_client, (void *)(intptr_t)frame.fd) == 0)
+            scoped_take(&frame.fd);
 }
 
-void proxy_accept(const struct proxy *proxy, int listener)
+static void *serve_gateway(void *argument)
 {
-    for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
-        int connection = stream_accept(listener);
-        /* The listener stays ready, so without a pause its poller would spin. */
-        if (connection == -EMFILE || connection == -ENFILE)
-            poll(NULL, 0, 1);
-        if (connection < 0)
-            return;
-        if (!start_client(proxy, connection))
-            close(connection);
+    scoped_fd int gateway = (int)(intptr_t)argument;
+    proxy_serve(gateway);
+    return NULL;
+}
+
+int proxy_start_thread(void)
+{
+    int ends[2];
+    int error = frame_socket_pair(ends);
+    if (!error && (error = thread_start(serve_gateway, (void *)(intptr_t)ends[1]))) {
+        close(ends[0]);
+        close(ends[1]);
     }
+    return error ? error : ends[0];
 }

@@ -1,25 +1,14 @@
-/* Judges where a client of the proxy wants to go, and connects there. */
+/* Asks the gateway for connections, on behalf of one client. */
 #pragma once
 
-#include "interpose/proxy/proxy.h"
-#include "interpose/proxy/upstream.h"
-
-struct proxy_target {
-    char host[HOST_NAME_SIZE]; /* a name or an address, without brackets */
-    uint16_t port;
-    bool tunnel;
-};
+#include "interpose/gateway/gateway.h"
+#include "interpose/gateway/upstream.h"
 
 struct route {
-    const struct proxy *proxy;
-    pid_t client;
-    int connection; /* the client's */
+    int gateway; /* a socket */
     struct proxy_target target;
-    char name[HOST_NAME_SIZE]; /* as rules match it; empty if the target is an address */
-    bool judged;               /* the name has been reported, and let through */
-    struct endpoint reached;
-    bool chained; /* the connection is to the user's proxy */
-    struct upstream upstream;
+    bool chained;                                    /* the connection is to the user's own proxy */
+    char authorization[UPSTREAM_AUTHORIZATION_SIZE]; /* for that one: a header line, or "" */
 };
 
 /* Returns a connected socket, -EACCES for a denial, or another -errno. */
@@ -27,5 +16,5 @@ int route_open(struct route *route, const struct proxy_target *target);
 
 bool route_leads_to(const struct route *route, const struct proxy_target *target);
 
-/* Judges one more request to the target that was last opened. */
-bool route_judge_again(const struct route *route);
+/* Has one more request authorized, to the target that was last opened. */
+bool route_authorize_again(const struct route *route);

@@ -1,63 +1,14 @@
 /* Moves bytes over the proxy's sockets, all of which are non-blocking. */
 #include "interpose/proxy/stream.h"
 
+#include "interpose/gateway/tcp.h"
 #include "policy/base/scoped.h"
 
-#include <fcntl.h>
-#include <netinet/tcp.h>
 #include <poll.h>
-
-/* Not every platform can make a socket with these flags. Nothing is executed in between. */
-static int configure(int fd)
-{
-    const int on = 1;
-    if (fd < 0)
-        return -errno;
-    fcntl(fd, F_SETFD, FD_CLOEXEC);
-    fcntl(fd, F_SETFL, O_NONBLOCK);
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    return fd;
-}
-
-int stream_socket(int family)
-{
-    return configure(socket(family, SOCK_STREAM, 0));
-}
-
-int stream_accept(int listener)
-{
-    return configure(accept(listener, NULL, NULL));
-}
 
 static bool must_wait(void)
 {
     return errno == EAGAIN || errno == EINTR;
-}
-
-static int await(int fd, short events, int milliseconds, int client)
-{
-    struct pollfd watched[] = {{.fd = fd, .events = events}, {.fd = client == fd ? -1 : client}};
-    int ready;
-    do
-        ready = poll(watched, COUNT(watched), milliseconds);
-    while (ready < 0 && errno == EINTR);
-    if (ready <= 0)
-        return ready < 0 ? -errno : -ETIMEDOUT;
-    return watched[0].revents ? 0 : -ECONNABORTED;
-}
-
-int stream_connect(const union inet_address *address, int milliseconds, int client)
-{
-    scoped_fd int fd = stream_socket(address->any.sa_family);
-    if (fd < 0)
-        return fd;
-    if (connect(fd, &address->any, address_size(address)) < 0 && errno != EINPROGRESS)
-        return -errno;
-    int error = -await(fd, POLLOUT, milliseconds, client);
-    socklen_t size = sizeof error;
-    if (!error && getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size) < 0)
-        return -errno;
-    return error ? -error : scoped_take(&fd);
 }
 
 void stream_reset(struct stream *stream, int fd)
@@ -83,7 +34,7 @@ static bool refill(struct stream *stream)
 bool stream_await(struct stream *stream, int client)
 {
     while (stream->start == stream->end)
-        if (stream->ended || await(stream->fd, POLLIN, -1, client) < 0 || !refill(stream))
+        if (stream->ended || tcp_await(stream->fd, POLLIN, -1, client) < 0 || !refill(stream))
             return false;
     return true;
 }
@@ -94,7 +45,7 @@ bool stream_write(int fd, const char *bytes, size_t size)
         ssize_t sent = send(fd, bytes + done, size - done, MSG_NOSIGNAL);
         if (sent >= 0)
             done += sent;
-        else if (!must_wait() || await(fd, POLLOUT, -1, -1) < 0)
+        else if (!must_wait() || tcp_await(fd, POLLOUT, -1, -1) < 0)
             return false;
     }
     return true;

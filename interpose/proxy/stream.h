@@ -17,11 +17,6 @@ struct stream {
     char data[STREAM_BUFFER_SIZE];
 };
 
-/* Each returns a descriptor or -errno. Connecting is given up if `client` is reset. */
-int stream_socket(int family);
-int stream_accept(int listener);
-int stream_connect(const union inet_address *address, int milliseconds, int client);
-
 /* Closes the stream's socket, if it has one, and starts afresh with `fd`, which may be -1. */
 void stream_reset(struct stream *stream, int fd);
 

@@ -55,7 +55,7 @@ static int take_connection(struct frame *frame)
     lock();
     if (events.idle_count > 0) {
         ends[0] = events.idle[--events.idle_count];
-    } else if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
+    } else if (frame_socket_pair(ends) == 0) {
         frame_send_number(events.socket, FRAME_CONNECTION, 0, ends[1]);
         close(ends[1]);
     } else {
@@ -122,6 +122,11 @@ enum answer events_ask(const struct event *event)
 int events_query(const char *question)
 {
     return exchange_text(FRAME_QUERY, question);
+}
+
+int events_start_proxy(void)
+{
+    return exchange_text(FRAME_START_PROXY, "");
 }
 
 void events_git_file(const char *path)

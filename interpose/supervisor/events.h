@@ -28,3 +28,6 @@ enum answer events_ask(const struct event *event);
 
 /* Returns a descriptor, which the caller closes, or -errno. */
 int events_query(const char *question);
+
+/* The same for a socket to a new proxy. A child of the supervisor would count as inside. */
+int events_start_proxy(void);

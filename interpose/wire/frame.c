@@ -9,6 +9,7 @@
 
 #ifndef MSG_CMSG_CLOEXEC /* macOS */
 #define MSG_CMSG_CLOEXEC 0
+#define SOCK_CLOEXEC 0
 #endif
 
 #define FRAME_LIMIT (64 << 20)
@@ -22,6 +23,11 @@ union one_descriptor {
     struct cmsghdr header;
     char space[CMSG_SPACE(sizeof(int))];
 };
+
+int frame_socket_pair(int ends[2])
+{
+    return (int)or_errno(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends));
+}
 
 static void put(void *context, const void *bytes, size_t size)
 {

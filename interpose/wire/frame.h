@@ -32,6 +32,9 @@ enum frame_kind {
     FRAME_CONNECTION,  /* with a socket, on which each frame is answered */
     FRAME_UNSAVED,     /* path, errno */
     FRAME_JOURNAL_GREW,
+    FRAME_START_PROXY, /* the answer has a socket to it */
+    FRAME_DIAL, /* from the proxy: host, port, whether for a tunnel; the answer has a socket */
+    FRAME_DIAL_AGAIN, /* from the proxy: another request on that socket */
     FRAME_KINDS,
 };
 
@@ -42,6 +45,9 @@ struct frame {
     char *data;
     size_t size;
 };
+
+/* Two connected sockets for frames. Returns 0 or -errno. */
+int frame_socket_pair(int ends[2]);
 
 void frame_start(struct frame *frame, enum frame_kind kind);
 

@@ -254,3 +254,29 @@ make_repository() {
     done
     [[ -s first && -s second ]]
 }
+
+@test "the proxy is a confined process that starts at the first connection, and again if it dies" {
+    mkfifo go
+    DUMMY_SETTING=1 "${RUN[@]}" -c 'echo $PPID >pid; for turn in 1 2; do
+        read -r _ <go; curl -sS http://allowed.test/ >"got$turn"; done; read -r _ <go' 3>&- &
+    eventually test -s pid
+    local launcher reporter proxy
+    launcher=$(ps -o ppid= -p "$(<pid)")
+    eventually bash -c "pgrep -P $((launcher)) | grep -vx $(<pid) >reporter"
+    reporter=$(<reporter)
+    run -1 pgrep -P "$reporter"
+    echo >go
+    eventually test -s got1
+    proxy=$(pgrep -P "$reporter" -x cordon-proxy)
+    grep -qx $'Seccomp:\t2' "/proc/$proxy/status"
+    run ! grep -sz DUMMY_SETTING "/proc/$proxy/environ"
+    kill -KILL "$proxy"
+    eventually has_ended "$proxy"
+    echo >go
+    eventually test -s got2
+    [[ $(<got1) == hello && $(<got2) == hello ]]
+    proxy=$(pgrep -P "$reporter" -x cordon-proxy | grep -vx "$proxy")
+    echo >go
+    wait $!
+    eventually has_ended "$proxy"
+}

@@ -33,12 +33,12 @@ copy_source() {
     grep -qx ioctl needed
     run -0 comm -12 needed ours
     [ -z "$output" ]
-    run -1 grep -E '^(json|ini)_' needed
+    run -1 grep -E '^(json|ini|llhttp|http_parser)_' needed
 }
 
-@test "the supervisor reaches no command, policy compiler or observer" {
+@test "the supervisor reaches no command, proxy, policy compiler or observer" {
     list_trusted
-    run -1 grep -E '^(tools/|policy/(compile|explain)/|interpose/(launcher/|observer\.h))' trusted
+    run -1 grep -E '^(tools/|policy/(compile|explain)/|interpose/(launcher/|proxy/|observer\.h))' trusted
 }
 
 @test "dependencies point one way and form no cycle" {

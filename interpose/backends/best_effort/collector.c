@@ -6,6 +6,7 @@
 #include "interpose/backends/best_effort/system.h"
 #include "interpose/backends/best_effort/talk.h"
 #include "interpose/protocol.h"
+#include "interpose/proxy/proxy.h"
 #include "interpose/system/resolver.h"
 #include "interpose/system/thread.h"
 #include "policy/base/scoped.h"
@@ -222,7 +223,7 @@ static pid_t admit(void *context, int connection)
     return 0;
 }
 
-static enum passage decide_passage(void *context, struct endpoint *endpoint)
+static enum access decide_access(void *context, struct endpoint *endpoint)
 {
     const struct sandbox *sandbox = ((struct collector *)context)->sandbox;
     char name[HOST_NAME_SIZE];
@@ -230,13 +231,13 @@ static enum passage decide_passage(void *context, struct endpoint *endpoint)
     struct decision decision = endpoints_decide(sandbox->policy, &request, name);
     endpoint->own_address = request.endpoint.own_address;
     if (endpoints_has_server(endpoint))
-        return PASSAGE_OWN;
+        return ACCESS_OWN_SERVER;
     if (decision.verdict == VERDICT_ALLOW)
-        return PASSAGE_ALLOWED;
-    return decision.verdict == VERDICT_ASK ? PASSAGE_ASK : PASSAGE_DENIED;
+        return ACCESS_ALLOWED;
+    return decision.verdict == VERDICT_ASK ? ACCESS_ASK : ACCESS_DENIED;
 }
 
-static bool judge_passage(void *context, pid_t client, const struct endpoint *endpoint)
+static bool authorize_access(void *context, pid_t client, const struct endpoint *endpoint)
 {
     struct event event = {.pid = client, .via = VIA_PROXY, .call = "connect"};
     return judge_endpoint(context, event,
@@ -254,10 +255,11 @@ void collector_start(struct collector *collector, const struct sandbox *sandbox,
 {
     collector->sandbox = sandbox;
     collector->runtime_dir = runtime_dir;
-    collector->proxy = (struct proxy){.context = collector,
-                                      .admit = admit,
-                                      .decide = decide_passage,
-                                      .judge = judge_passage,
-                                      .notice = pass_notice,
-                                      .environment = environ};
+    collector->proxy = (struct gateway){.context = collector,
+                                        .start_proxy = proxy_start_thread,
+                                        .admit = admit,
+                                        .decide = decide_access,
+                                        .authorize = authorize_access,
+                                        .notice = pass_notice,
+                                        .environment = environ};
 }

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "interpose/backends/best_effort/runtime_dir.h"
+#include "interpose/gateway/gateway.h"
 #include "interpose/observer.h"
-#include "interpose/proxy/proxy.h"
 
 #include <stdatomic.h>
 
 struct collector {
     const struct sandbox *sandbox;
     const struct runtime_dir *runtime_dir;
-    struct proxy proxy;
+    struct gateway proxy;
     atomic_int asking; /* questions under way, each of which may be waiting for a child */
 };
 

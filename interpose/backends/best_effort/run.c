@@ -80,7 +80,7 @@ static bool serve_a_while(struct run *run)
     if (ready[1].revents)
         collector_accept(&run->collector, run->runtime_dir.listener);
     if (ready[2].revents)
-        proxy_accept(&run->collector.proxy, run->runtime_dir.proxy);
+        gateway_accept(&run->collector.proxy, run->runtime_dir.proxy);
     reap(run);
     return !ready[0].revents;
 }

@@ -79,7 +79,7 @@ static int furnish(struct runtime_dir *runtime_dir, const struct sandbox *sandbo
         error = name_preload(runtime_dir, sandbox->preload);
     if (error)
         return error;
-    runtime_dir->proxy = proxy_listen(&runtime_dir->public.proxy_port, &runtime_dir->variables);
+    runtime_dir->proxy = gateway_listen(&runtime_dir->public.proxy_port, &runtime_dir->variables);
     return runtime_dir->proxy < 0 ? runtime_dir->proxy : 0;
 }
 

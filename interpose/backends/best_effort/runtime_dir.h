@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/backends/best_effort/best_effort.h"
-#include "interpose/proxy/proxy.h"
+#include "interpose/gateway/gateway.h"
 
 #include <limits.h>
 

@@ -2,9 +2,9 @@
 #include "interpose/supervisor/net/inet.h"
 
 #include "interpose/supervisor/net/datagram.h"
-#include "interpose/supervisor/net/gateway.h"
 #include "interpose/supervisor/net/handshake.h"
 #include "interpose/supervisor/net/names.h"
+#include "interpose/supervisor/net/proxied.h"
 #include "interpose/supervisor/net/servers.h"
 #include "policy/base/scoped.h"
 
@@ -52,7 +52,7 @@ static int connect_to_own(const struct call *call, const struct socket_copy *soc
 static int connect_stream(const struct call *call, const struct socket_copy *sock,
                           const struct socket_address *address)
 {
-    if (gateway_expect(call, sock, &address->inet))
+    if (proxied_expect(call, sock, &address->inet))
         return perform_connect(call, sock, address);
     struct destination destination;
     names_decide(call->sandbox->policy, &address->inet, false, &destination);

@@ -1,5 +1,5 @@
 /* Takes apart the authority of a URL: [USERINFO@]HOST[:PORT]. */
-#include "interpose/proxy/url.h"
+#include "interpose/gateway/url.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-/* Runs the proxy in the supervisor, for this sandbox alone. */
+/* Knows which connections to the proxy are the sandbox's. */
 #pragma once
 
 #include "interpose/supervisor/net/socket_copy.h"
 
 /* If the address is the proxy's, notes that this socket is about to connect and returns true. */
-bool gateway_expect(const struct call *call, const struct socket_copy *sock,
+bool proxied_expect(const struct call *call, const struct socket_copy *sock,
                     const union inet_address *address);

@@ -6,10 +6,12 @@
 
 #include <stdbool.h>
 
+#define UPSTREAM_AUTHORIZATION_SIZE 1536
+
 struct upstream {
     char host[HOST_NAME_SIZE];
     uint16_t port;
-    char authorization[1536]; /* a whole header line, or "" */
+    char authorization[UPSTREAM_AUTHORIZATION_SIZE]; /* a whole header line, or "" */
 };
 
 /* Returns 1 if `host` is to be reached through the user's proxy, 0 if directly, or -errno with the

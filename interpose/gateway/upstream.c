@@ -1,7 +1,7 @@
 /* Finds the user's own proxy, from the variables that curl and most other programs read. */
-#include "interpose/proxy/upstream.h"
+#include "interpose/gateway/upstream.h"
 
-#include "interpose/proxy/url.h"
+#include "interpose/gateway/url.h"
 #include "interpose/system/address.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"

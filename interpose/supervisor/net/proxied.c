@@ -1,10 +1,10 @@
 /*
- * Runs the proxy in the supervisor, for this sandbox alone. The supervisor performs every connect,
- * so it knows the sandbox's sockets, and no password has to be put in the environment.
+ * Supplies the gateway's verdicts, and admits this sandbox alone. The supervisor performs every
+ * connect, so it knows the sandbox's sockets, and no password has to be put in the environment.
  */
-#include "interpose/supervisor/net/gateway.h"
+#include "interpose/supervisor/net/proxied.h"
 
-#include "interpose/proxy/proxy.h"
+#include "interpose/gateway/gateway.h"
 #include "interpose/supervisor/events.h"
 #include "interpose/supervisor/net/kernel.h"
 #include "interpose/supervisor/net/names.h"
@@ -33,7 +33,7 @@ static pthread_mutex_t expected_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct expected expected[EXPECTED_LIMIT];
 static size_t expected_count;
 
-bool gateway_expect(const struct call *call, const struct socket_copy *sock,
+bool proxied_expect(const struct call *call, const struct socket_copy *sock,
                     const union inet_address *address)
 {
     static const uint8_t own[16] = {[10] = 0xff, 0xff, 127, 0, 0, 1};
@@ -74,23 +74,23 @@ static bool rests_on_name(struct request request, struct decision decision)
     return !decision.local_name && policy_decide(served->policy, &request).rule == decision.rule;
 }
 
-static enum passage decide(void *context, struct endpoint *endpoint)
+static enum access decide(void *context, struct endpoint *endpoint)
 {
     (void)context;
     bool local = names_locate(endpoint);
     struct request request = {.op = OP_CONNECT, .endpoint = *endpoint};
     struct decision decision = policy_decide(served->policy, &request);
     if (decision.verdict == VERDICT_ALLOW)
-        return PASSAGE_ALLOWED;
+        return ACCESS_ALLOWED;
     enum server server = local ? servers_at_port(endpoint) : SERVER_FOREIGN;
     if (server != SERVER_FOREIGN)
-        return server == SERVER_OWN ? PASSAGE_OWN : PASSAGE_VACANT;
+        return server == SERVER_OWN ? ACCESS_OWN_SERVER : ACCESS_NO_SERVER;
     if (served->audit && !decision.binding && rests_on_name(request, decision))
-        return PASSAGE_AUDITED;
-    return decision.verdict == VERDICT_ASK ? PASSAGE_ASK : PASSAGE_DENIED;
+        return ACCESS_AUDITED;
+    return decision.verdict == VERDICT_ASK ? ACCESS_ASK : ACCESS_DENIED;
 }
 
-static bool judge(void *context, pid_t client, const struct endpoint *endpoint)
+static bool authorize(void *context, pid_t client, const struct endpoint *endpoint)
 {
     (void)context;
     struct request request = {.op = OP_CONNECT, .endpoint = *endpoint};
@@ -112,16 +112,20 @@ static void notice(void *context, const char *text)
         events_notice("%s", text);
 }
 
-static struct proxy proxy = {.admit = admit, .decide = decide, .judge = judge, .notice = notice};
+static struct gateway gateway = {.start_proxy = events_start_proxy,
+                                 .admit = admit,
+                                 .decide = decide,
+                                 .authorize = authorize,
+                                 .notice = notice};
 
 int net_prepare(const struct sandbox *sandbox, const char *const **variables,
                 struct problem *problem)
 {
     static struct proxy_variables settings;
     served = sandbox;
-    proxy.environment = environ;
+    gateway.environment = environ;
     /* Without loopback there is no proxy, which leaves the sandbox no weaker. */
-    listener = proxy_listen(&port, &settings);
+    listener = gateway_listen(&port, &settings);
     *variables = settings.list;
     return sandbox->session_dir ? servers_share(sandbox->session_dir, problem) : 0;
 }
@@ -134,5 +138,5 @@ int net_wake_fd(void)
 void net_wake(void)
 {
     socket_copy_raise_limit();
-    proxy_accept(&proxy, listener);
+    gateway_accept(&gateway, listener);
 }
