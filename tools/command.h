@@ -1,6 +1,7 @@
 /* The subcommands of cordon, and the options that they share. */
 #pragma once
 
+#include "policy/base/memory.h"
 #include "policy/base/problem.h"
 
 #include <stdbool.h>
@@ -65,12 +66,3 @@ void command_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Prints the problem and returns `status`. */
 int command_fail(const struct problem *problem, int status);
-
-/* A new string, for the caller to free. Like command_allocate, it exits if memory runs out. */
-char *command_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-/* Zeroed memory, for the caller to free. */
-void *command_allocate(size_t count, size_t size);
-
-/* A copy that is safe to show on a terminal, for the caller to free. */
-char *command_printable(const char *string);

@@ -1,11 +1,11 @@
 /* The cordon program: finds the subcommand, reads its options and calls it. */
+#include "interpose/backends/container/container.h"
 #include "interpose/proxy/proxy.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/compile/spelling.h"
 #include "tools/command.h"
-#include "tools/container/container.h"
 #include "tools/descriptors.h"
-#include "tools/file.h"
 #include "tools/options.h"
 
 #include <fcntl.h>

@@ -140,7 +140,7 @@ static int take_option(const struct command *command, const char *word, const ch
 {
     const char *equals = word[1] == '-' ? strchr(word, '=') : NULL;
     scoped_free char *name =
-        command_format("%.*s", (int)(equals ? (size_t)(equals - word) : strlen(word)), word);
+        string_format("%.*s", (int)(equals ? (size_t)(equals - word) : strlen(word)), word);
     const struct option_spec *option = find_option(name);
     if (!option || !option_belongs(option, command))
         return refuse_option(command, name, problem);
@@ -159,7 +159,7 @@ static bool is_programs_word(const struct command *command, const struct options
     if (!command->program_follows || options->operand_count < 2 ||
         strcmp(options->operands[0], command->program_follows) != 0)
         return false;
-    scoped_free char *name = command_format("%.*s", (int)strcspn(word, "="), word);
+    scoped_free char *name = string_format("%.*s", (int)strcspn(word, "="), word);
     const struct option_spec *option = find_option(name);
     return !option || !option_belongs(option, command);
 }
@@ -168,8 +168,8 @@ int options_parse(const struct command *command, int count, char **words, struct
                   struct problem *problem)
 {
     *options = (struct options){
-        .rules = command_allocate(count, sizeof *options->rules),
-        .operands = command_allocate(count + 1, sizeof *options->operands),
+        .rules = memory_allocate(count, sizeof *options->rules),
+        .operands = memory_allocate(count + 1, sizeof *options->operands),
     };
     bool only_operands = false;
     for (int i = 0, used; i < count; i += used) {
@@ -206,8 +206,8 @@ void options_release(struct options *options)
 static void print_option(const struct option_spec *option)
 {
     char letter[] = {'-', option->letter, ',', '\0'};
-    scoped_free char *form = command_format("%3s --%s %s", option->letter ? letter : "",
-                                            option->name, option->argument ? option->argument : "");
+    scoped_free char *form = string_format("%3s --%s %s", option->letter ? letter : "",
+                                           option->name, option->argument ? option->argument : "");
     printf("  %-22s %s\n", form, option->summary);
 }
 

@@ -10,6 +10,8 @@
  */
 #pragma once
 
+#include "policy/base/hash.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -64,8 +66,5 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are not conve
 /* FNV-1a. It finds damage, not forgery: no sandbox can reach the store. */
 static inline uint64_t journal_checksum(const void *record, size_t size)
 {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (size_t i = sizeof(uint64_t); i < size; i++)
-        hash = (hash ^ ((const unsigned char *)record)[i]) * 0x100000001b3;
-    return hash;
+    return hash_add(HASH_START, (const char *)record + sizeof(uint64_t), size - sizeof(uint64_t));
 }

@@ -2,6 +2,7 @@
 #include "interpose/journal/writer.h"
 
 #include "interpose/journal/content.h"
+#include "policy/base/buffer.h"
 #include "policy/base/scoped.h"
 
 #include <fcntl.h>
@@ -27,26 +28,20 @@ static struct saved_name saved_name(uint64_t offset)
     return name;
 }
 
-static void put(void *stream, const void *bytes, size_t size)
-{
-    fwrite(bytes, 1, size, stream);
-}
-
 /* `fd`, unless it is negative, is the file whose extended attributes follow. */
 static int write_record(struct journal_writer *writer, struct journal_record record,
                         const char *path, const char *other, int fd)
 {
-    scoped_free char *bytes = NULL;
-    size_t size = 0, strings = strlen(path) + strlen(other) + 2;
-    FILE *stream = open_memstream(&bytes, &size);
-    if (!stream)
-        return -ENOMEM;
-    put(stream, &record, sizeof record);
-    put(stream, path, strlen(path) + 1);
-    put(stream, other, strlen(other) + 1);
+    struct buffer buffer = {0};
+    size_t strings = strlen(path) + strlen(other) + 2;
+    buffer_add(&buffer, &record, sizeof record);
+    buffer_add(&buffer, path, strlen(path) + 1);
+    buffer_add(&buffer, other, strlen(other) + 1);
     if (fd >= 0)
-        content_put_attributes(fd, put, stream);
-    if (ferror(stream) | fclose(stream))
+        content_put_attributes(fd, buffer_put, &buffer);
+    scoped_free char *bytes = buffer.data;
+    size_t size = buffer.size;
+    if (buffer.failed)
         return -ENOMEM;
     record.size = (uint32_t)size;
     record.attributes_size = (uint32_t)(size - sizeof record - strings);

@@ -6,7 +6,9 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 static int proc_open(pid_t pid, const char *name)
 {
@@ -117,4 +119,12 @@ uint64_t proc_soft_limit(pid_t pid, const char *label)
     char *end;
     uint64_t limit = strtoull(line + strlen(label), &end, 10);
     return end == line + strlen(label) ? UINT64_MAX : limit;
+}
+
+/* The pidfd pins the process before the check. Without pidfds, nothing is sent. */
+bool process_terminate(pid_t pid, bool (*is_same)(void *context), void *context)
+{
+    scoped_fd int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    return pidfd >= 0 && is_same(context) &&
+           syscall(SYS_pidfd_send_signal, pidfd, SIGTERM, NULL, 0) == 0;
 }

@@ -1,6 +1,7 @@
 /* Reads what the system tells of another process. Every string in it may be hostile. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -18,3 +19,8 @@ ssize_t process_arguments(pid_t pid, char *buffer, size_t size);
 
 /* Names the file that is mapped at an address. */
 int process_library(pid_t pid, uint64_t address, char *path, size_t size);
+
+/* Sends SIGTERM if `is_same` confirms that the id is still the process meant. Returns whether it
+ * did.
+ */
+bool process_terminate(pid_t pid, bool (*is_same)(void *context), void *context);

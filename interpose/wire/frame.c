@@ -29,41 +29,33 @@ int frame_socket_pair(int ends[2])
     return (int)or_errno(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends));
 }
 
-static void put(void *context, const void *bytes, size_t size)
-{
-    struct frame *frame = context;
-    if (frame->stream)
-        fwrite(bytes, 1, size, frame->stream);
-}
-
 void frame_start(struct frame *frame, enum frame_kind kind)
 {
-    *frame = (struct frame){.writer = {put, frame}};
-    frame->stream = open_memstream(&frame->data, &frame->size);
-    put(frame, &(struct header){.kind = kind}, sizeof(struct header));
+    *frame = (struct frame){.writer = {buffer_put, &frame->bytes}};
+    buffer_add(&frame->bytes, &(struct header){.kind = kind}, sizeof(struct header));
 }
 
-/* Completes the header. The caller frees frame->data, even after a failure. */
+/* Completes the header. The caller frees the bytes, even after a failure. */
 static int finish(struct frame *frame)
 {
-    if (!frame->stream || (ferror(frame->stream) | fclose(frame->stream)))
+    if (frame->bytes.failed)
         return -ENOMEM;
-    uint64_t size = frame->size - sizeof(struct header);
-    memcpy(frame->data, &size, sizeof size);
+    uint64_t size = frame->bytes.size - sizeof(struct header);
+    memcpy(frame->bytes.data, &size, sizeof size);
     return size > FRAME_LIMIT ? -EFBIG : 0;
 }
 
 int frame_send(struct frame *frame, int socket, int attached_fd)
 {
     int error = finish(frame);
-    scoped_free char *data = frame->data;
+    scoped_free char *data = frame->bytes.data;
     union one_descriptor control = {.header = {.cmsg_len = CMSG_LEN(sizeof attached_fd),
                                                .cmsg_level = SOL_SOCKET,
                                                .cmsg_type = SCM_RIGHTS}};
     memcpy(CMSG_DATA(&control.header), &attached_fd, sizeof attached_fd);
-    for (size_t done = 0; !error && done < frame->size;) {
+    for (size_t done = 0; !error && done < frame->bytes.size;) {
         bool attaches = attached_fd >= 0 && done == 0;
-        struct msghdr message = {.msg_iov = &(struct iovec){data + done, frame->size - done},
+        struct msghdr message = {.msg_iov = &(struct iovec){data + done, frame->bytes.size - done},
                                  .msg_iovlen = 1,
                                  .msg_control = attaches ? &control : NULL,
                                  .msg_controllen = attaches ? sizeof control : 0};
@@ -79,9 +71,9 @@ int frame_send(struct frame *frame, int socket, int attached_fd)
 int frame_append(struct frame *frame, int file)
 {
     int error = finish(frame);
-    scoped_free char *data = frame->data;
-    ssize_t written = error ? error : or_errno(write(file, data, frame->size));
-    return written == (ssize_t)frame->size ? 0 : written < 0 ? (int)written : -ENOSPC;
+    scoped_free char *data = frame->bytes.data;
+    ssize_t written = error ? error : or_errno(write(file, data, frame->bytes.size));
+    return written == (ssize_t)frame->bytes.size ? 0 : written < 0 ? (int)written : -ENOSPC;
 }
 
 int frame_send_number(int socket, enum frame_kind kind, int64_t number, int attached_fd)

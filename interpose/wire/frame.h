@@ -6,8 +6,8 @@
 #pragma once
 
 #include "interpose/wire/wire.h"
+#include "policy/base/buffer.h"
 
-#include <stdio.h>
 #include <sys/types.h>
 
 /* With its fields. In a file, a frame that is answered starts with an id, which the answer repeats.
@@ -41,9 +41,7 @@ enum frame_kind {
 /* A frame being written. It must not be moved until it is sent. */
 struct frame {
     struct wire_writer writer;
-    FILE *stream;
-    char *data;
-    size_t size;
+    struct buffer bytes;
 };
 
 /* Two connected sockets for frames. Returns 0 or -errno. */

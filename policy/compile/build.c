@@ -7,43 +7,9 @@
 
 const char *const rule_keys[] = {"allow", "ask", "deny", "quiet", NULL};
 
-bool pile_reserve(struct pile *pile, size_t room)
-{
-    char *data = room <= POLICY_MEMORY_LIMIT ? realloc(pile->data, room) : NULL;
-    pile->failed |= !data;
-    if (data) {
-        pile->data = data;
-        pile->room = room;
-    }
-    return data;
-}
-
-uint32_t pile_add(struct pile *pile, const void *bytes, size_t size)
-{
-    size_t needed = pile->size + size;
-    if (needed > pile->room && !pile_reserve(pile, needed + pile->size + 1024))
-        return 0;
-    if (size > 0 && bytes)
-        memcpy(pile->data + pile->size, bytes, size);
-    else if (size > 0)
-        memset(pile->data + pile->size, 0, size);
-    pile->size += size;
-    return (uint32_t)(pile->size - size);
-}
-
-uint32_t pile_add_string(struct pile *pile, struct span string)
-{
-    if (string.length == 0)
-        return 0;
-    uint32_t offset = pile_add(pile, NULL, string.length + 1);
-    if (offset)
-        memcpy(pile->data + offset, string.data, string.length);
-    return offset;
-}
-
 static uint32_t keep_string(struct builder *builder, const char *string)
 {
-    return string ? pile_add_string(&builder->strings, span_of(string)) : 0;
+    return string ? buffer_add_string(&builder->strings, span_of(string)) : 0;
 }
 
 static struct builder *unless_failed(struct builder *builder)
@@ -61,9 +27,9 @@ struct builder *builder_new(const struct places *places)
         return NULL;
     /* Room for the built-in layer: growing would touch fresh pages, which cost more than parsing.
      */
-    pile_reserve(&builder->strings, 32 << 10);
-    pile_reserve(&builder->rules, 320 * sizeof(struct stored_rule));
-    pile_add(&builder->strings, "", 1);
+    buffer_reserve(&builder->strings, 32 << 10);
+    buffer_reserve(&builder->rules, 320 * sizeof(struct stored_rule));
+    buffer_add(&builder->strings, "", 1);
     builder->head.group_count = GROUP_FIRST_FREE;
     builder->head.workspace = keep_string(builder, places->workspace);
     builder->head.home = keep_string(builder, places->home);
@@ -81,9 +47,9 @@ struct builder *builder_from_policy(const struct policy *policy)
         return NULL;
     builder->head = *policy;
     builder->head.enforced = 0;
-    pile_add(&builder->strings, block_string(policy, 0), policy->size - policy->strings);
-    pile_add(&builder->rules, block_rule(policy, 0),
-             policy->rule_count * sizeof(struct stored_rule));
+    buffer_add(&builder->strings, block_string(policy, 0), policy->size - policy->strings);
+    buffer_add(&builder->rules, block_rule(policy, 0),
+               policy->rule_count * sizeof(struct stored_rule));
     return unless_failed(builder);
 }
 
@@ -158,9 +124,9 @@ static struct stored_rule describe(struct builder *builder, const struct origin 
         rule.flags |= RULE_QUIET;
     if (rule.verdict == VERDICT_ALLOW)
         rule.flags &= ~(RULE_FALLBACK | RULE_FOLDS);
-    rule.text = pile_add(&builder->strings, word, strlen(word));
-    pile_add(&builder->strings, " = ", 3);
-    pile_add(&builder->strings, statement->target, strlen(statement->target) + 1);
+    rule.text = buffer_add(&builder->strings, word, strlen(word));
+    buffer_add(&builder->strings, " = ", 3);
+    buffer_add(&builder->strings, statement->target, strlen(statement->target) + 1);
     rule.reason = keep_string(builder, statement->reason);
     return rule;
 }
@@ -212,8 +178,8 @@ static int store(struct builder *builder, struct stored_rule rule, const struct 
         rule.flags &= ~RULE_FOLDS;
     if (rule.op == OP_ENV && rule.verdict != VERDICT_ALLOW && rule.flags & RULE_WILD)
         rule.flags |= RULE_FOLDS;
-    rule.pattern = pile_add_string(&builder->strings, span);
-    pile_add(&builder->rules, &rule, sizeof rule);
+    rule.pattern = buffer_add_string(&builder->strings, span);
+    buffer_add(&builder->rules, &rule, sizeof rule);
     if (builder->strings.failed || builder->rules.failed)
         return problem_set(problem, ENOMEM, "the policy does not fit in memory; shorten it");
     return 0;
@@ -221,7 +187,7 @@ static int store(struct builder *builder, struct stored_rule rule, const struct 
 
 /* Repeats a rule for each of the targets, which follow one another as strings. */
 static int store_derived(struct builder *builder, const struct origin *origin,
-                         struct stored_rule rule, const struct pile *targets,
+                         struct stored_rule rule, const struct buffer *targets,
                          struct problem *problem)
 {
     uint32_t original = rules_at(&builder->rules, rules_count(&builder->rules) - 1)->pattern;
@@ -264,7 +230,7 @@ int builder_add_rule(struct builder *builder, const struct origin *origin,
         return problem_set(problem, EINVAL, "'%.200s' %s", statement->target, fault);
     result = store(builder, rule, &pattern, problem);
 
-    struct pile others = {0};
+    struct buffer others = {0};
     if (typed_limit)
         readings_find(rule.op, statement->target, &others);
     else if (origin->preset && !builder->inner_workspace)

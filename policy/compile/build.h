@@ -7,12 +7,11 @@
 #include "policy/base/problem.h"
 #include "policy/match/policy.h"
 
-#define POLICY_SIZE_LIMIT (8 << 20)     /* bytes in one file */
-#define POLICY_LINE_LIMIT 16384         /* bytes in one line or option */
-#define POLICY_RULE_LIMIT 100000        /* rules in all */
-#define POLICY_INCLUDE_DEPTH_LIMIT 16   /* includes within includes */
-#define POLICY_INCLUDE_LIMIT 256        /* includes in all */
-#define POLICY_MEMORY_LIMIT (256 << 20) /* bytes in any one table of a compiled policy */
+#define POLICY_SIZE_LIMIT (8 << 20)   /* bytes in one file */
+#define POLICY_LINE_LIMIT 16384       /* bytes in one line or option */
+#define POLICY_RULE_LIMIT 100000      /* rules in all */
+#define POLICY_INCLUDE_DEPTH_LIMIT 16 /* includes within includes */
+#define POLICY_INCLUDE_LIMIT 256      /* includes in all */
 
 struct builder;
 
@@ -81,5 +80,7 @@ struct preset {
     const char *name;
     const char *text;
     bool selectable; /* by --preset and include; the others make up the built-in layer */
+    bool by_default;
+    bool contained; /* its allows only make exceptions to its own denials */
 };
 const struct preset *preset_at(size_t index); /* NULL past the last */

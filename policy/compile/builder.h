@@ -1,6 +1,7 @@
 /* The inside of a builder, for the files in this folder alone. */
 #pragma once
 
+#include "policy/base/buffer.h"
 #include "policy/compile/build.h"
 #include "policy/compile/spelling.h"
 #include "policy/match/block.h"
@@ -10,26 +11,26 @@
 #define PATH_ROOM 4096
 #define PATTERN_ROOM (POLICY_LINE_LIMIT + 2 * PATH_ROOM)
 
-/* A growing array. One that could not grow says so once, when its user is done. */
-struct pile {
-    char *data;
-    size_t size, room;
-    bool failed;
-};
-
-bool pile_reserve(struct pile *pile, size_t room); /* `room` is no less than its size */
-
-/* Returns the offset of the bytes, or 0 if there was no memory. NULL adds zeros. */
-uint32_t pile_add(struct pile *pile, const void *bytes, size_t size);
-uint32_t pile_add_string(struct pile *pile, struct span string);
+/* Adds a terminated copy, and returns its offset; 0 for an empty string. */
+static inline uint32_t buffer_add_string(struct buffer *part, struct span string)
+{
+    if (string.length == 0)
+        return 0;
+    uint32_t offset = buffer_add(part, NULL, string.length + 1);
+    if (offset)
+        memcpy(part->data + offset, string.data, string.length);
+    return offset;
+}
 
 struct link_cache;
 
 struct builder {
     struct policy head; /* the settings and places, as they will stand in the block */
-    struct pile rules, strings;
+    struct buffer rules, strings;
     struct link_cache *links;
     struct policy *strict; /* links.c: the policy without the allows that it is in doubt about */
+    int (*finish)(struct builder *builder, struct policy **policy,
+                  struct problem *problem); /* for that */
     bool compiling_strictly;
     uint32_t inner_workspace; /* the real one, after builder_enter_outer */
     bool workspace_named;
@@ -55,12 +56,12 @@ static inline const char *builder_string(const struct builder *builder, uint32_t
     return builder->strings.data + offset;
 }
 
-static inline size_t rules_count(const struct pile *rules)
+static inline size_t rules_count(const struct buffer *rules)
 {
     return rules->size / sizeof(struct stored_rule);
 }
 
-static inline struct stored_rule *rules_at(const struct pile *rules, size_t index)
+static inline struct stored_rule *rules_at(const struct buffer *rules, size_t index)
 {
     return (struct stored_rule *)rules->data + index;
 }
@@ -96,7 +97,10 @@ int limits_set(struct builder *builder, bool only_tightens, const char *name, co
 int parse_text(struct builder *builder, struct origin *origin, struct span text,
                struct problem *problem);
 
-/* presets.c: the origin is that of the includer, or a new one. */
+/* presets.c: NULL, with the problem worded, if there is none that may be used. */
+const struct preset *preset_find(const char *name, bool built_in, struct problem *problem);
+
+/* parse.c: the origin is that of the includer, or a new one. */
 int preset_include(struct builder *builder, struct origin *origin, const char *name,
                    struct problem *problem);
 
@@ -105,10 +109,10 @@ uint64_t relocate_find(void);
 
 /* relocate.c: appends, as strings, the targets to which those variables move a preset's. */
 void relocate_target(const struct builder *builder, uint64_t rows, const char *target,
-                     struct pile *targets);
+                     struct buffer *targets);
 
 /* readings.c: appends, as strings, what else a target may have been meant to say. */
-void readings_find(enum op op, const char *target, struct pile *targets);
+void readings_find(enum op op, const char *target, struct buffer *targets);
 
 /* readings.c: why a denial of this valid target would protect nothing in any reading, or NULL. */
 const char *readings_fault(enum op op, const char *target);
@@ -131,8 +135,9 @@ void target_spell_path(struct text *target, const char *path, const char *worksp
 const char *host_parse(const char *text, struct host_pattern *host);
 
 /* repository.c: appends what a rule implies for the git directories that have been added. */
-void repository_derive(const struct builder *builder, struct pile *rules, struct stored_rule rule);
+void repository_derive(const struct builder *builder, struct buffer *rules,
+                       struct stored_rule rule);
 
 /* links.c: appends the builder's rules to `rules`, each followed by those derived from it. */
-int links_derive(struct builder *builder, struct pile *rules, struct problem *problem);
+int links_derive(struct builder *builder, struct buffer *rules, struct problem *problem);
 void links_forget(struct builder *builder);

@@ -6,8 +6,8 @@
 
 struct index {
     struct policy head;
-    struct pile rules, groups, nodes, entries, slots;
-    struct pile *strings;
+    struct buffer rules, groups, nodes, entries, slots;
+    struct buffer *strings;
     /* Neighbouring rules mostly share their directory, so the last one is remembered. */
     struct {
         uint32_t root, node;
@@ -44,7 +44,7 @@ static uint32_t *find_slot(const struct index *index, uint32_t parent, enum edge
 static void resize_slots(struct index *index, uint32_t count)
 {
     index->slots.size = 0;
-    pile_add(&index->slots, NULL, count * sizeof(uint32_t));
+    buffer_add(&index->slots, NULL, count * sizeof(uint32_t));
     if (index->slots.failed)
         return;
     index->head.slot_count = count;
@@ -60,7 +60,7 @@ static uint32_t add_node(struct index *index, struct node node)
 {
     for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
         node.beneath[verdict] = RULE_NONE;
-    return pile_add(&index->nodes, &node, sizeof node) / sizeof node;
+    return buffer_add(&index->nodes, &node, sizeof node) / sizeof node;
 }
 
 /* Finds or makes a child. The key must not lie among the strings, which may move. */
@@ -77,7 +77,7 @@ static uint32_t child_of(struct index *index, uint32_t parent, enum edge edge, s
     *slot = add_node(index, (struct node){
                                 .parent = parent,
                                 .next_sibling = above->first_child,
-                                .key = pile_add(index->strings, key.data, key.length),
+                                .key = buffer_add(index->strings, key.data, key.length),
                                 .key_length = (uint16_t)key.length,
                                 .edge = edge,
                                 .folded = above->folded || edge == EDGE_FOLDED,
@@ -111,7 +111,7 @@ static void attach(const struct placing *placing, uint32_t node)
 {
     struct index *index = placing->index;
     struct entry entry = {placing->number, node_at(index, node)->entry};
-    node_at(index, node)->entry = pile_add(&index->entries, &entry, sizeof entry) / sizeof entry;
+    node_at(index, node)->entry = buffer_add(&index->entries, &entry, sizeof entry) / sizeof entry;
 }
 
 static bool is_full(const struct index *index, uint32_t bucket)
@@ -359,7 +359,7 @@ static struct policy *pack(struct index *index)
     struct policy *head = &index->head;
     const struct {
         uint32_t *offset;
-        const struct pile *pile;
+        const struct buffer *part;
     } parts[] = {
         {&head->rules, &index->rules}, {&head->groups, &index->groups},
         {&head->nodes, &index->nodes}, {&head->entries, &index->entries},
@@ -370,27 +370,28 @@ static struct policy *pack(struct index *index)
     head->size = sizeof *head;
     for (size_t i = 0; i < COUNT(parts); i++) {
         *parts[i].offset = head->size;
-        head->size += (uint32_t)parts[i].pile->size;
+        head->size += (uint32_t)parts[i].part->size;
     }
     char *block = malloc(head->size);
     if (!block)
         return NULL;
     memcpy(block, head, sizeof *head);
     for (size_t i = 0; i < COUNT(parts); i++)
-        if (parts[i].pile->size > 0)
-            memcpy(block + *parts[i].offset, parts[i].pile->data, parts[i].pile->size);
+        if (parts[i].part->size > 0)
+            memcpy(block + *parts[i].offset, parts[i].part->data, parts[i].part->size);
     return (struct policy *)block;
 }
 
 int builder_finish(struct builder *builder, struct policy **policy, struct problem *problem)
 {
     struct index index = {.head = builder->head, .strings = &builder->strings};
+    builder->finish = builder_finish;
     size_t strings_size = builder->strings.size;
-    pile_reserve(&index.rules, builder->rules.size + 16 * sizeof(struct stored_rule));
-    pile_reserve(&index.nodes, (2 * rules_count(&builder->rules) + 16) * sizeof(struct node));
+    buffer_reserve(&index.rules, builder->rules.size + 16 * sizeof(struct stored_rule));
+    buffer_reserve(&index.nodes, (2 * rules_count(&builder->rules) + 16) * sizeof(struct node));
     int error = links_derive(builder, &index.rules, problem);
-    pile_add(&index.groups, NULL, index.head.group_count * sizeof(struct roots));
-    pile_add(&index.entries, &(struct entry){.rule = RULE_NONE}, sizeof(struct entry));
+    buffer_add(&index.groups, NULL, index.head.group_count * sizeof(struct roots));
+    buffer_add(&index.entries, &(struct entry){.rule = RULE_NONE}, sizeof(struct entry));
     add_node(&index, (struct node){.edge = EDGE_ROOT});
     resize_slots(&index, 1024);
     place_rules(&index);

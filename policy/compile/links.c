@@ -18,8 +18,8 @@ struct link_cache {
     long result;        /* of readlink, or -errno */
     const char *target; /* NULL unless it is a symlink */
     enum plantable plantable;
-    const struct pile *pinned_in; /* the rules that last got a denial of removing it... */
-    unsigned pinned_as;           /* ...with this group and verdict */
+    const struct buffer *pinned_in; /* the rules that last got a denial of removing it... */
+    unsigned pinned_as;             /* ...with this group and verdict */
     char path[];
 };
 
@@ -150,7 +150,7 @@ struct original {
     size_t start, end;
 };
 
-static void add_twin(struct builder *builder, struct pile *rules, const struct original *original,
+static void add_twin(struct builder *builder, struct buffer *rules, const struct original *original,
                      const char *done, const char *rest)
 {
     char buffer[PATTERN_ROOM];
@@ -169,13 +169,13 @@ static void add_twin(struct builder *builder, struct pile *rules, const struct o
 
     struct stored_rule twin = original->rule;
     twin.flags |= RULE_DERIVED;
-    twin.pattern = pile_add_string(&builder->strings, span_of(buffer));
+    twin.pattern = buffer_add_string(&builder->strings, span_of(buffer));
     if (!pattern.overflowed)
-        pile_add(rules, &twin, sizeof twin);
+        buffer_add(rules, &twin, sizeof twin);
 }
 
 /* Were a link on the way to a denied name removed, the next run would not find the target. */
-static void pin_link(struct builder *builder, struct pile *rules, struct stored_rule rule,
+static void pin_link(struct builder *builder, struct buffer *rules, struct stored_rule rule,
                      struct link_cache *link)
 {
     unsigned kind = (unsigned)rule.group * VERDICT_COUNT + rule.verdict;
@@ -189,8 +189,8 @@ static void pin_link(struct builder *builder, struct pile *rules, struct stored_
     glob_add_escaped(&pattern, link->path);
     rule.op = OP_DELETE;
     rule.flags = (rule.flags | RULE_DERIVED) & ~(RULE_WILD | RULE_CONTAINED);
-    rule.pattern = pile_add_string(&builder->strings, span_of(buffer));
-    pile_add(rules, &rule, sizeof rule);
+    rule.pattern = buffer_add_string(&builder->strings, span_of(buffer));
+    buffer_add(rules, &rule, sizeof rule);
 }
 
 /* Whether `allow` was written as an exception to the rule of which `denial` is the twin. */
@@ -215,7 +215,7 @@ static bool lifts_denial(struct builder *builder, const struct stored_rule *allo
     if (!builder->strict) {
         struct problem ignored;
         builder->compiling_strictly = true;
-        builder_finish(builder, &builder->strict, &ignored);
+        builder->finish(builder, &builder->strict, &ignored);
         builder->compiling_strictly = false;
     }
     if (!builder->strict)
@@ -266,7 +266,7 @@ static int check_walk(const struct path_walk *walk, struct problem *problem)
     return path_check(walk->path.data, walk->error, problem);
 }
 
-static int add_twins(struct builder *builder, struct pile *rules, struct stored_rule rule,
+static int add_twins(struct builder *builder, struct buffer *rules, struct stored_rule rule,
                      struct problem *problem)
 {
     const char *pattern = builder_string(builder, rule.pattern);
@@ -311,7 +311,7 @@ static int add_twins(struct builder *builder, struct pile *rules, struct stored_
     return rule.verdict == VERDICT_ALLOW ? 0 : check_walk(&walk, problem);
 }
 
-int links_derive(struct builder *builder, struct pile *rules, struct problem *problem)
+int links_derive(struct builder *builder, struct buffer *rules, struct problem *problem)
 {
     for (struct link_cache *link = builder->links; link; link = link->hh.next) {
         link->plantable = PLANTABLE_UNKNOWN;
@@ -322,7 +322,7 @@ int links_derive(struct builder *builder, struct pile *rules, struct problem *pr
         struct stored_rule rule = *rules_at(&builder->rules, i);
         bool settled = rule.flags & RULE_SETTLED;
         rule.flags |= RULE_SETTLED;
-        pile_add(rules, &rule, sizeof rule);
+        buffer_add(rules, &rule, sizeof rule);
         if (!settled) {
             error = add_twins(builder, rules, rule, problem);
             repository_derive(builder, rules, rule);

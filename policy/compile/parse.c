@@ -133,10 +133,30 @@ static int include_file(struct reader *reader, struct origin *included, const ch
     if (result < 0)
         return result;
     included->path = buffer;
-    included->rule.file = pile_add_string(&builder->strings, span_of(buffer));
+    included->rule.file = buffer_add_string(&builder->strings, span_of(buffer));
     result = parse_file(builder, included, reader->problem);
     reader->blamed = included->rule.line > 0;
     return result;
+}
+
+int preset_include(struct builder *builder, struct origin *origin, const char *name,
+                   struct problem *problem)
+{
+    bool built_in = origin->rule.layer == LAYER_BUILTIN && !origin->includer;
+    const struct preset *preset = preset_find(name, built_in, problem);
+    if (!preset)
+        return -EINVAL;
+
+    if (!origin->rule.file || origin->includer) {
+        const char *kind = preset->selectable ? "preset " : "built-in ";
+        origin->rule.file = buffer_add(&builder->strings, kind, strlen(kind));
+        buffer_add_string(&builder->strings, span_of(preset->name));
+    }
+    if (preset->contained)
+        origin->rule.flags |= RULE_CONTAINED;
+    origin->preset = true;
+    origin->relocations = strchr(preset->text, '~') ? relocate_find() : 0;
+    return parse_text(builder, origin, span_of(preset->text), problem);
 }
 
 static int include(struct reader *reader, const char *name)
@@ -190,7 +210,7 @@ static int set_container(struct reader *reader, char *value)
                            "'%.200s' is not an image; write one such as debian:12", value);
     if (!(reader->origin->rule.flags & RULE_TIGHTENS))
         reader->builder->head.container =
-            pile_add_string(&reader->builder->strings, span_of(value));
+            buffer_add_string(&reader->builder->strings, span_of(value));
     return 0;
 }
 
@@ -383,7 +403,7 @@ static int check_included(int fd, struct origin *origin, struct problem *problem
 }
 
 /* Stops a little past the limit, for parse_text to refuse. */
-static int read_file(struct origin *origin, struct pile *content, struct problem *problem)
+static int read_file(struct origin *origin, struct buffer *content, struct problem *problem)
 {
     int waiting = origin->includer ? O_NONBLOCK : 0;
     scoped_fd int fd = open(origin->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | waiting);
@@ -394,7 +414,7 @@ static int read_file(struct origin *origin, struct pile *content, struct problem
     while (count > 0 && content->size <= POLICY_SIZE_LIMIT && !content->failed) {
         char chunk[4096];
         count = read(fd, chunk, sizeof chunk);
-        pile_add(content, chunk, count > 0 ? (size_t)count : 0);
+        buffer_add(content, chunk, count > 0 ? (size_t)count : 0);
     }
     int error = content->failed ? ENOMEM : errno;
     if (count < 0 || content->failed)
@@ -405,7 +425,7 @@ static int read_file(struct origin *origin, struct pile *content, struct problem
 
 static int parse_file(struct builder *builder, struct origin *origin, struct problem *problem)
 {
-    struct pile content = {0};
+    struct buffer content = {0};
     int result = read_file(origin, &content, problem);
     if (result < 0)
         origin_blame(origin, builder, result, problem);

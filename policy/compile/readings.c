@@ -68,26 +68,26 @@ static bool is_specific(enum op op, struct span text)
     return false;
 }
 
-static void add_reading(enum op op, struct span prefix, struct span item, struct pile *targets)
+static void add_reading(enum op op, struct span prefix, struct span item, struct buffer *targets)
 {
     item = unwrap(item);
     if (op == OP_EXEC && has_suffix(item, ":*"))
         item.length -= strlen(":*");
     if (!is_specific(op, item))
         return;
-    pile_add(targets, prefix.data, prefix.length);
+    buffer_add(targets, prefix.data, prefix.length);
     for (size_t at = 0; at < item.length; at++) {
         /* Before a letter, a backslash protects nothing, and is a path from Windows. */
         const char *here = item.data + at;
         bool escape = *here == '\\' && at + 1 < item.length;
         if (escape && op_takes_path(op) && here[1] != 'x' && isalnum((unsigned char)here[1])) {
-            pile_add(targets, "/", 1);
+            buffer_add(targets, "/", 1);
         } else {
-            pile_add(targets, here, 1 + escape);
+            buffer_add(targets, here, 1 + escape);
             at += escape;
         }
     }
-    pile_add(targets, "", 1);
+    buffer_add(targets, "", 1);
 }
 
 static bool is_separator(enum op op, struct span rest)
@@ -117,7 +117,7 @@ static size_t item_length(enum op op, struct span list)
     return list.length;
 }
 
-void readings_find(enum op op, const char *target, struct pile *targets)
+void readings_find(enum op op, const char *target, struct buffer *targets)
 {
     if (op != OP_EXEC && !strpbrk(target, ",;#|:\\`<(\"\xc2\xe2"))
         return;

@@ -89,7 +89,7 @@ static bool is_file_name(const char *path)
 }
 
 static void add_moved(const struct builder *builder, const struct relocation *row, const char *path,
-                      const char *rest, struct pile *targets)
+                      const char *rest, struct buffer *targets)
 {
     if (!is_file_name(path) || (row->absolute_only && path[0] != '/'))
         return;
@@ -109,11 +109,11 @@ static void add_moved(const struct builder *builder, const struct relocation *ro
     struct text moved = text_start(buffer, sizeof buffer);
     target_spell(&moved, whole.data, false);
     text_add(&moved, rest);
-    pile_add(targets, moved.data, moved.length + 1);
+    buffer_add(targets, moved.data, moved.length + 1);
 }
 
 void relocate_target(const struct builder *builder, uint64_t rows, const char *target,
-                     struct pile *targets)
+                     struct buffer *targets)
 {
     for (; rows && target[0] == '~'; rows &= rows - 1) {
         const struct relocation *row = &relocations[__builtin_ctzll(rows)];

@@ -30,7 +30,7 @@ static bool holds_history(const struct builder *builder, const char *pattern)
  * Git, outside the sandbox, writes through a symlink among its data. The exception is `modules`:
  * git makes a symlink in each new git directory there, to learn whether the file system has them.
  */
-static void forbid_symlinks(const struct builder *builder, struct pile *rules,
+static void forbid_symlinks(const struct builder *builder, struct buffer *rules,
                             struct stored_rule rule)
 {
     if (strcmp(builder_string(builder, rule.text), "allow = ./modules") == 0)
@@ -39,7 +39,7 @@ static void forbid_symlinks(const struct builder *builder, struct pile *rules,
         rules_at(rules, i)->flags |= RULE_NO_SYMLINKS;
 }
 
-void repository_derive(const struct builder *builder, struct pile *rules, struct stored_rule rule)
+void repository_derive(const struct builder *builder, struct buffer *rules, struct stored_rule rule)
 {
     if (rule.op == OP_WRITE && rule.flags & RULE_CONTAINED && rule.verdict == VERDICT_ALLOW)
         forbid_symlinks(builder, rules, rule);
@@ -59,6 +59,6 @@ void repository_derive(const struct builder *builder, struct pile *rules, struct
         rule.pattern = denial->pattern;
         if ((opens && is_lock_of(builder_string(builder, denial->pattern), pattern)) ||
             (closes && is_outside_root(builder, denial, pattern)))
-            pile_add(rules, &rule, sizeof rule);
+            buffer_add(rules, &rule, sizeof rule);
     }
 }

@@ -152,7 +152,7 @@ static struct decision decide(const struct policy *policy, const struct request 
 {
     bool network = request->op == OP_CONNECT || request->op == OP_LISTEN;
     if (network && request->endpoint.any_port && !request->endpoint.unix_path)
-        return decide_any_port(policy, request);
+        return decide_any_port(policy, request, decide);
 
     struct decision decision = {.section = request->op, .rule = RULE_NONE};
     struct hearing hearing = {.policy = policy, .request = request};

@@ -232,6 +232,7 @@ struct port_hunt {
     struct search search;
     struct request request;
     struct decision best;
+    decide_function *decide;
 };
 
 static void try_ports(struct search *search, uint32_t host, unsigned closeness)
@@ -247,7 +248,7 @@ static void try_ports(struct search *search, uint32_t host, unsigned closeness)
         const uint8_t *key = (const uint8_t *)block_string(policy, block_node(policy, node)->key);
         hunt->request.endpoint.port = (uint16_t)(key[0] << 8 | key[1]);
         hunt->request.endpoint.udp = key[2];
-        struct decision decision = policy_decide(policy, &hunt->request);
+        struct decision decision = hunt->decide(policy, &hunt->request);
         /* The administrator's denial holds for the name only if it holds on every port. */
         if (decision.verdict < hunt->best.verdict || (hunt->best.binding && !decision.binding))
             hunt->best = decision;
@@ -255,12 +256,14 @@ static void try_ports(struct search *search, uint32_t host, unsigned closeness)
 }
 
 /* Port 0 stands for all those that no rule names, so only the named ones need trying as well. */
-struct decision decide_any_port(const struct policy *policy, const struct request *request)
+struct decision decide_any_port(const struct policy *policy, const struct request *request,
+                                decide_function *decide)
 {
-    struct port_hunt hunt = {.search = {policy, 0, try_ports}, .request = *request};
+    struct port_hunt hunt = {
+        .search = {policy, 0, try_ports}, .request = *request, .decide = decide};
     hunt.request.endpoint.any_port = hunt.request.endpoint.udp = false;
     hunt.request.endpoint.port = 0;
-    hunt.best = policy_decide(policy, &hunt.request);
+    hunt.best = decide(policy, &hunt.request);
 
     struct subject subject;
     read_subject(&subject, request);

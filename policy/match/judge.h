@@ -28,7 +28,9 @@ struct finding judge_host(const struct hearing *hearing);
 unsigned judge_sections(const struct request *request);
 
 /* For a name lookup: the decision on the port where the name fares best. */
-struct decision decide_any_port(const struct policy *policy, const struct request *request);
+typedef struct decision decide_function(const struct policy *policy, const struct request *request);
+struct decision decide_any_port(const struct policy *policy, const struct request *request,
+                                decide_function *decide);
 
 static inline struct finding finding_of(const struct policy *policy, int rule,
                                         enum verdict otherwise)

@@ -1,4 +1,5 @@
 /* Reads the parts of a compiled policy. */
+#include "policy/base/hash.h"
 #include "policy/match/block.h"
 
 static const char *const op_names[OP_COUNT] = {
@@ -30,9 +31,7 @@ int op_parse(const char *name)
 uint32_t edges_slot(const struct edges *edges, uint32_t parent, enum edge edge, const char *key,
                     size_t length)
 {
-    uint64_t hash = ((uint64_t)parent << 4 | edge) * 0x9e3779b97f4a7c15U;
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (unsigned char)key[i]) * 0x100000001b3U;
+    uint64_t hash = hash_add(((uint64_t)parent << 4 | edge) * 0x9e3779b97f4a7c15U, key, length);
     for (uint32_t slot = (hash * 0x9e3779b97f4a7c15U) >> 32;; slot++) {
         slot &= edges->slot_count - 1;
         const struct node *node = &edges->nodes[edges->slots[slot]];

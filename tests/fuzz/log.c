@@ -2,10 +2,10 @@
  * Fuzzes the log's reader, and all that a record reaches from there. Besides memory errors, it
  * looks for a record that changes when written and read again, and for raw control characters.
  */
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/commands/learn/learn.h"
-#include "tools/file.h"
-#include "tools/formats/log/store.h"
+#include "tools/log/store.h"
 #include "tools/report/message.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,7 +1,7 @@
 /* Random settings, imported, against the plain reading of them: any denial beats every allow. */
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "tools/commands/import/import.h"
+#include "tools/project/import/import.h"
 
 #include <fnmatch.h>
 #include <jansson.h>

@@ -2,7 +2,7 @@
 #include "tests/unit/policy_fixture.h"
 #include "tests/unit/range.h"
 #include "tools/commands/learn/learn.h"
-#include "tools/formats/log/store.h"
+#include "tools/log/store.h"
 
 #include <ftw.h>
 
@@ -88,7 +88,7 @@ static struct stored_run finished_run(const struct project *project, bool denied
 
 static bool is_kept(const struct project *project, struct stored_run run)
 {
-    scoped_free char *question = command_format("run %s", run.id);
+    scoped_free char *question = string_format("run %s", run.id);
     scoped_fd int fd = store_answer(project, question, false);
     return fd >= 0;
 }

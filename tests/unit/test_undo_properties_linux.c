@@ -38,7 +38,7 @@ static void plant(const char *directory, int depth, bool with_links)
 {
     for (size_t i = 0; i < COUNT(names); i++) {
         scoped_free char *path = file_join(directory, names[i]);
-        scoped_free char *text = command_format("%x", below(UINT_MAX));
+        scoped_free char *text = string_format("%x", below(UINT_MAX));
         char kind = (const char *[]){"ddddffls", "ddffffl-", "fffhh---"}[depth][below(8)];
         if (kind == 'd' && mkdir(path, 0755) == 0)
             plant(path, depth + 1, with_links);
@@ -60,7 +60,7 @@ static void make_call(bool with_links)
 {
     static const mode_t modes[] = {0755, 0755, 0700, 0644, 0, 0555, 0311, 06755};
     const char *path = any_path(), *to = any_path();
-    scoped_free char *text = command_format("%x", below(UINT_MAX) >> below(24));
+    scoped_free char *text = string_format("%x", below(UINT_MAX) >> below(24));
     char kind = "wwwwwwuuuuurrrRdddDmmmmmmmxxllsfcccaaAt"[below(39)];
     bool made = false;
     if (kind == 'w')

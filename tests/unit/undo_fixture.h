@@ -1,9 +1,9 @@
 /* A scratch workspace whose changes go through the journal's writer, as the supervisor's do. */
 #pragma once
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/command.h"
-#include "tools/file.h"
 #include "tools/undo/revert.h"
 
 #include <fcntl.h>
@@ -76,7 +76,7 @@ static inline int remove_scratch(void **state)
 static inline struct journal_settings next_journal(void)
 {
     assert_true(journal_count < MOST_JOURNALS);
-    journals[journal_count] = command_format("%s/store/%d", scratch, journal_count);
+    journals[journal_count] = string_format("%s/store/%d", scratch, journal_count);
     return (struct journal_settings){journals[journal_count++], "{}", 1 << 20, 1 << 30, false};
 }
 

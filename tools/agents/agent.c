@@ -121,8 +121,8 @@ const struct agent *agent_find(const char *name, bool with_hook, struct problem 
 char *agent_quote(const char *string)
 {
     if (!string[strspn(string, PLAIN_CHARACTERS)])
-        return command_format("%s", *string ? string : "''");
-    char *word = command_allocate(strlen(string) + 1, 3);
+        return string_format("%s", *string ? string : "''");
+    char *word = memory_allocate(strlen(string) + 1, 3);
     /* Never two quotes in a row, which zsh can be set to read as one. */
     for (char *end = word; *string;) {
         int length = (int)strcspn(string, "'");

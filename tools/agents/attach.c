@@ -58,7 +58,7 @@ static size_t drop_entries(const struct agent *agent, json_t *list)
 static json_t *new_entry(const struct agent *agent, const char *program)
 {
     scoped_free char *word = agent_quote(program);
-    scoped_free char *command = command_format("%s hook %s" OR_BLOCK, word, agent->name);
+    scoped_free char *command = string_format("%s hook %s" OR_BLOCK, word, agent->name);
     if (agent->attachment == ATTACH_HOOK)
         return json_pack("{s:s++, s:s}", "matcher", "^", agent->hook.tool, "$", "command", command);
     return json_pack("{s:s++, s:[{s:s, s:s}]}", "matcher", "^", agent->hook.tool, "$", "hooks",

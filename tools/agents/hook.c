@@ -1,10 +1,10 @@
 /* `cordon hook`: rewrites the shell command of an agent's tool call to run under Cordon. */
 #include "interpose/sandbox.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/agents/agent.h"
 #include "tools/command.h"
-#include "tools/file.h"
-#include "tools/project/session.h"
+#include "tools/project/project.h"
 
 #include <ctype.h>
 #include <jansson.h>
@@ -51,7 +51,7 @@ static bool may_change_directory(const char *command)
 static char *start_following(void)
 {
     if (sandbox_is_inside())
-        return command_format(FOLLOW_BEFORE, "");
+        return string_format(FOLLOW_BEFORE, "");
     struct problem ignored;
     scoped_project struct project project = {0};
     if (project_find_user(&(struct options){0}, &project, &ignored) < 0 ||
@@ -59,7 +59,7 @@ static char *start_following(void)
         return NULL;
     scoped_free char *template = file_join(project.state_dir, "pwd.XXXXXX");
     scoped_free char *word = agent_quote(template);
-    return command_format(FOLLOW_BEFORE, word);
+    return string_format(FOLLOW_BEFORE, word);
 }
 
 /* No command is passed over, not even one that starts with `cordon`: nested, it can only tighten.
@@ -71,10 +71,10 @@ static char *wrap(const struct agent *agent, const char *cordon, const char *ses
         agent->hook.keeps_directory && may_change_directory(command) ? start_following() : NULL;
     scoped_free char *program = agent_quote(cordon), *script = agent_quote(command);
     scoped_free char *id = agent_quote(session);
-    return command_format("%sCORDON_AGENT=%s %s run%s%s -- %s -c %s%s%s", follow ? follow : "",
-                          agent->name, program, *session ? " --session " : "", *session ? id : "",
-                          agent->hook.users_shell ? SAME_SHELL : "bash",
-                          follow ? FOLLOW_INSIDE : "", script, follow ? FOLLOW_AFTER : "");
+    return string_format("%sCORDON_AGENT=%s %s run%s%s -- %s -c %s%s%s", follow ? follow : "",
+                         agent->name, program, *session ? " --session " : "", *session ? id : "",
+                         agent->hook.users_shell ? SAME_SHELL : "bash", follow ? FOLLOW_INSIDE : "",
+                         script, follow ? FOLLOW_AFTER : "");
 }
 
 /* A model can choose the directory of its first command, and so would choose the workspace. The
@@ -86,7 +86,7 @@ static int begin_session(const char *session, struct problem *problem)
     const struct options options = {.session = session};
     scoped_project struct project project = {0};
     int result = project_find(&options, &project, problem);
-    return result < 0 ? result : session_begin(&options, &project, problem);
+    return result < 0 ? result : project_begin_session(&options, &project, problem);
 }
 
 static int reply(const struct agent_hook *hook, json_t *input, struct problem *problem)

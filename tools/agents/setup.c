@@ -1,9 +1,9 @@
 /* `cordon setup`: makes an agent run its shell commands under Cordon. */
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/agents/attach.h"
 #include "tools/command.h"
-#include "tools/file.h"
 #include "tools/formats/settings.h"
 #include "tools/project/project.h"
 
@@ -25,7 +25,7 @@ static int find_program(struct setup *setup, struct problem *problem)
     scoped_free char *cordon = project_installed_file("bin/cordon");
     if (!cordon)
         return problem_set(problem, ENOENT, "cannot find bin/cordon; install Cordon again");
-    setup->program = command_format("%s%s", cordon, shell ? "-bash" : "");
+    setup->program = string_format("%s%s", cordon, shell ? "-bash" : "");
     if (access(setup->program, X_OK) < 0)
         return problem_set(problem, errno, "cannot run %s: %s; install Cordon again",
                            setup->program, strerror(errno));
@@ -43,7 +43,7 @@ static int find_project_file(struct setup *setup, struct problem *problem)
     int result = project_find(setup->options, &project, problem);
     if (result < 0)
         return result;
-    setup->workspace = command_format("%s", project.places.workspace);
+    setup->workspace = string_format("%s", project.places.workspace);
     setup->file = file_join(setup->workspace, setup->agent->project_file);
     return 0;
 }
@@ -83,7 +83,7 @@ static int check_file(const struct setup *setup, const char *path, struct proble
 /* A setting in the .jsonc file would override ours, so that file is then the one to edit. */
 static void prefer_override(struct setup *setup)
 {
-    scoped_free char *other = command_format("%sc", setup->file);
+    scoped_free char *other = string_format("%sc", setup->file);
     scoped_settings struct settings settings = {0};
     struct problem ignored;
     if (check_file(setup, other, &ignored) == 0 && settings_read(other, &settings, &ignored) == 0 &&
@@ -144,7 +144,7 @@ static void print_advice(const struct agent *agent)
 
 static void print_outcome(const struct setup *setup, bool changed)
 {
-    scoped_free char *file = command_printable(setup->file);
+    scoped_free char *file = string_printable(setup->file);
     if (setup->options->remove) {
         printf(changed ? "Removed Cordon from %s.\n" : "Cordon is not set up in %s.\n", file);
         return;

@@ -28,14 +28,14 @@ static char *name_session(const struct agent *agent)
 {
     const char *id = variable(agent->shell.session);
     if (id)
-        return command_format("%s", id);
+        return string_format("%s", id);
     pid_t parent = getppid();
     scoped_free char *process =
-        command_format("%s-%d-%llx", agent->name, (int)parent, started_at(parent));
+        string_format("%s-%d-%llx", agent->name, (int)parent, started_at(parent));
     struct stat directory;
     if (agent->shell.fixed_directory && stat(".", &directory) == 0)
-        return command_format("%s-%llx", process, (unsigned long long)directory.st_ino);
-    return command_format("%s", process);
+        return string_format("%s-%llx", process, (unsigned long long)directory.st_ino);
+    return string_format("%s", process);
 }
 
 /* A lone string is how Claude Code calls a prefix, and it writes for the user's own shell. */
@@ -70,7 +70,7 @@ static int shell_arguments(int argc, char **argv, char **words)
 int shell_main(int argc, char **argv)
 {
     const struct agent *agent = calling_agent();
-    scoped_free char **words = command_allocate(argc + 3, sizeof *words);
+    scoped_free char **words = memory_allocate(argc + 3, sizeof *words);
     if (setenv("CORDON_AGENT", agent ? agent->name : "unknown", agent != NULL) < 0) {
         command_say("cannot start the shell: %s", strerror(errno));
         return EXIT_NOT_STARTED;

@@ -1,8 +1,8 @@
 /* Reads from /proc when a process started. */
 #include "tools/agents/started.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 
 #include <string.h>
 

@@ -14,7 +14,7 @@ static char *spell(const struct policy *policy, const struct rule *rule)
     scoped_free char *pattern = sample_abbreviate(policy, rule);
     bool words = rule->op == OP_EXEC, quoted = !words && strpbrk(pattern, " " SPECIAL);
     size_t size = 3 * strlen(pattern) + sizeof "\"\"";
-    scoped_free char *buffer = command_allocate(size, 1);
+    scoped_free char *buffer = memory_allocate(size, 1);
     struct text text = text_start(buffer, size);
     text_add(&text, quoted ? "\"" : "");
     for (const char *at = pattern; *at; at++) {
@@ -27,7 +27,7 @@ static char *spell(const struct policy *policy, const struct rule *rule)
             text_add(&text, "\"\"");
     }
     text_add(&text, quoted ? "\"" : "");
-    return command_printable(buffer);
+    return string_printable(buffer);
 }
 
 /* The operands as a policy of their own, which checks them and makes their paths absolute. */
@@ -48,11 +48,11 @@ static int write_rules(const struct options *options, const struct project *proj
                        const struct policy *typed, struct problem *problem)
 {
     scoped_free struct new_rule *rules =
-        command_allocate(options->rule_count + options->operand_count, sizeof *rules);
+        memory_allocate(options->rule_count + options->operand_count, sizeof *rules);
     size_t count = 0;
     for (; count < options->rule_count; count++)
         rules[count] = (struct new_rule){"policy", "include",
-                                         command_format("%s", options->rules[count].value), NULL};
+                                         string_format("%s", options->rules[count].value), NULL};
     for (int i = 0; i < policy_rule_count(typed); i++) {
         struct rule rule = policy_rule(typed, i);
         if (!rule.derived)
@@ -61,7 +61,7 @@ static int write_rules(const struct options *options, const struct project *proj
     }
     int error = project_add_rules(project, options->user, rules, count, problem);
     scoped_free char *file =
-        command_printable(options->user ? project->local_file : project->policy_file);
+        string_printable(options->user ? project->local_file : project->policy_file);
     for (size_t i = 0; i < count; i++) {
         if (!error)
             printf("%s: [%s] %s = %s\n", file, rules[i].section, rules[i].key, rules[i].target);

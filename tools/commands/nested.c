@@ -2,9 +2,9 @@
 #include "tools/commands/nested.h"
 
 #include "interpose/sandbox.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "tools/file.h"
 #include "tools/project/sample.h"
 
 #include <string.h>
@@ -17,7 +17,7 @@ enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 static bool *find_stricter_rules(const struct project *project)
 {
     int count = policy_rule_count(project->policy);
-    bool *stricter = command_allocate(count, sizeof *stricter);
+    bool *stricter = memory_allocate(count, sizeof *stricter);
     for (int i = 0; i < count; i++) {
         struct rule rule = policy_rule(project->policy, i);
         struct decision inner, outer;
@@ -44,7 +44,7 @@ static bool denies_whole_tree(const struct policy *outer, const struct rule *rul
     scoped_free char *path = sample_literal_path(rule);
     if (!path) {
         scoped_free char *start =
-            command_format("%.*s", (int)strcspn(rule->pattern, "*?[\\"), rule->pattern);
+            string_format("%.*s", (int)strcspn(rule->pattern, "*?[\\"), rule->pattern);
         path = file_parent(start);
     }
     return path[0] == '/' && policy_cover(outer, rule->op, path) == COVER_NONE;

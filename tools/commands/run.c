@@ -1,13 +1,13 @@
 /* `cordon run` and `cordon audit`: runs one command under the policy, and ends as it ended. */
+#include "interpose/backends/container/container.h"
 #include "interpose/sandbox.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/commands/nested.h"
-#include "tools/container/container.h"
 #include "tools/descriptors.h"
-#include "tools/file.h"
-#include "tools/project/session.h"
 #include "tools/project/spare.h"
 #include "tools/project/system.h"
+#include "tools/project/untrusted_path.h"
 #include "tools/report/report.h"
 
 #include <signal.h>
@@ -51,13 +51,13 @@ static struct environment filter_environment(const struct project *project, bool
     while (environ[count])
         count++;
     struct environment result = {
-        .kept = command_allocate(count + 3, sizeof(char *)),
-        .removed = command_allocate(count + 1, sizeof(char *)),
+        .kept = memory_allocate(count + 3, sizeof(char *)),
+        .removed = memory_allocate(count + 1, sizeof(char *)),
     };
     for (char **entry = environ; *entry; entry++) {
         if (project->session && strncmp(*entry, SESSION_PREFIX, strlen(SESSION_PREFIX)) == 0)
             continue;
-        char *name = command_format("%.*s", (int)strcspn(*entry, "="), *entry);
+        char *name = string_format("%.*s", (int)strcspn(*entry, "="), *entry);
         struct decision decision =
             policy_decide(project->policy, &(struct request){.op = OP_ENV, .variable = name});
         if (decision.verdict == VERDICT_ALLOW || (audit && !decision.binding))
@@ -71,7 +71,7 @@ static struct environment filter_environment(const struct project *project, bool
     if (must_steer_sqlite(project->policy, result.kept))
         result.kept[kept++] = sqlite_directory;
     if (project->session)
-        result.kept[kept] = result.session = command_format(SESSION_PREFIX "%s", project->session);
+        result.kept[kept] = result.session = string_format(SESSION_PREFIX "%s", project->session);
     return result;
 }
 
@@ -97,6 +97,18 @@ static int end_as(int status)
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     raise(WTERMSIG(status));
     return 128 + WTERMSIG(status);
+}
+
+static int run_in_container(const struct sandbox *sandbox, struct container container,
+                            struct problem *problem)
+{
+    scoped_free char *search_path = untrusted_path_filter(sandbox->policy);
+    scoped_free char *guest = project_installed_file("lib/cordon/" CONTAINER_GUEST_NAME);
+    scoped_free char *library = project_installed_file("lib/cordon/libcordon.so");
+    container.search_path = search_path;
+    container.guest = guest;
+    container.library = library;
+    return container_run(sandbox, &container, problem);
 }
 
 /* Returns a wait status, or -errno. */
@@ -139,7 +151,7 @@ static int confine(struct project *project, const struct report_settings *settin
         .spare_dir = project->spare_dir,
         .observer = &observer,
     };
-    int status = container.image ? container_run(&sandbox, &container, problem)
+    int status = container.image ? run_in_container(&sandbox, container, problem)
                                  : sandbox_run(&sandbox, problem);
     report_free(report);
     return status;
@@ -155,7 +167,7 @@ static bool lacks_inodes(const char *directory)
 static int join_session(const struct options *options, struct project *project,
                         struct problem *problem)
 {
-    int error = session_begin(options, project, problem);
+    int error = project_begin_session(options, project, problem);
     if (!error && project->session_dir && !project->outer && lacks_inodes(project->session_dir))
         error = -ENOSPC;
     if (error != -ENOSPC && error != -EDQUOT)

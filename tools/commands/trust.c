@@ -31,7 +31,7 @@ static bool has_rule(const struct policy *policy, const struct rule *rule, int *
 /* The file is someone else's text, and must not be able to hide a line with an escape sequence. */
 static void show(const char *mark, const char *line)
 {
-    scoped_free char *printable = command_printable(line);
+    scoped_free char *printable = string_printable(line);
     printf("  %s%s\n", mark, printable);
 }
 
@@ -46,17 +46,17 @@ static char *describe_lifted(const struct policy *without, const struct rule *ru
     if (lifted.fallback)
         return NULL;
     scoped_free char *origin = sample_origin(without, &lifted);
-    return command_format("    LIFTS %s (%s%s%s)", lifted.text, origin, *lifted.reason ? ": " : "",
-                          lifted.reason);
+    return string_format("    LIFTS %s (%s%s%s)", lifted.text, origin, *lifted.reason ? ": " : "",
+                         lifted.reason);
 }
 
 static void show_rule(const struct review *review, const struct rule *rule, bool is_new)
 {
     bool from_preset = strncmp(rule->file, "preset ", strlen("preset ")) == 0;
     scoped_free char *line =
-        command_format("[%s] %s%s%s%s%s", op_name(rule->op), rule->text,
-                       rule->derived ? " -> " : "", rule->derived ? rule->pattern : "",
-                       from_preset ? "  ; " : "", from_preset ? rule->file : "");
+        string_format("[%s] %s%s%s%s%s", op_name(rule->op), rule->text, rule->derived ? " -> " : "",
+                      rule->derived ? rule->pattern : "", from_preset ? "  ; " : "",
+                      from_preset ? rule->file : "");
     scoped_free char *lifted = describe_lifted(review->without, rule);
     show(is_new ? "new: " : "", line);
     if (lifted)
@@ -87,8 +87,8 @@ static int show_settings(const struct policy *offered)
         show("[policy] container = ", image);
     int shown = policy_audits(offered) + (image != NULL);
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
-        scoped_free char *line = command_format("[limits] %s = %lluB", limit_name(limit),
-                                                (unsigned long long)policy_limit(offered, limit));
+        scoped_free char *line = string_format("[limits] %s = %lluB", limit_name(limit),
+                                               (unsigned long long)policy_limit(offered, limit));
         if (policy_sets_limit(offered, limit)) {
             show("", line);
             shown++;
@@ -104,7 +104,7 @@ static int show_dropped(const struct review *review)
         struct rule rule = policy_rule(review->accepted, i);
         if (rule.verdict == VERDICT_ALLOW || has_rule(review->offered, &rule, &last))
             continue;
-        scoped_free char *line = command_format("[%s] %s", op_name(rule.op), rule.text);
+        scoped_free char *line = string_format("[%s] %s", op_name(rule.op), rule.text);
         show("gone: ", line);
         shown++;
     }
@@ -132,7 +132,7 @@ static int show_widening(const struct project *project, const struct content *co
         return error;
 
     struct review review = {offered, accepted, others.policy};
-    scoped_free char *printable = command_printable(path);
+    scoped_free char *printable = string_printable(path);
     printf("%s widens the policy by:\n", printable);
     int shown = show_settings(offered);
     shown += show_rules(&review);

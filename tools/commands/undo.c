@@ -1,8 +1,8 @@
 /* `cordon undo`, `redo` and `diff`: turn their command lines into requests. */
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 #include "tools/formats/log/record.h"
-#include "tools/formats/log/store.h"
+#include "tools/log/store.h"
 #include "tools/undo/locate.h"
 #include "tools/undo/pager.h"
 #include "tools/undo/prune.h"
@@ -121,7 +121,7 @@ static int act(const struct options *options, enum verb verb)
     signal(SIGCHLD, SIG_DFL);
 
     size_t runs = options->operands_before_dashes, count = options->operand_count - runs;
-    scoped_free char **paths = command_allocate(count + 1, sizeof *paths);
+    scoped_free char **paths = memory_allocate(count + 1, sizeof *paths);
     for (size_t i = 0; i < count; i++)
         paths[i] = absolute_path(project.places.cwd, options->operands[runs + i]);
     struct undo_request request = {

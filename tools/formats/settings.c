@@ -1,8 +1,8 @@
 /* Reads JSON settings as editors save them, and writes them back in the same layout. */
 #include "tools/formats/settings.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* The settings of git that a command may change, and the comparison of two configurations. */
 #include "tools/git/config_change.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/command.h"
-#include "tools/file.h"
 #include "tools/formats/git_config.h"
 
 #include <string.h>
@@ -62,7 +62,7 @@ struct config {
 
 static char *copy(const char *string)
 {
-    return string ? command_format("%s", string) : NULL;
+    return string ? string_format("%s", string) : NULL;
 }
 
 static void collect(const struct git_setting *setting, void *context)
@@ -88,7 +88,7 @@ static void config_release(struct config *config)
 
 static bool config_read(struct config *config, const char *text)
 {
-    config->settings = command_allocate(SETTING_LIMIT, sizeof *config->settings);
+    config->settings = memory_allocate(SETTING_LIMIT, sizeof *config->settings);
     return gitconfig_parse(text, strlen(text), collect, config) == 0 &&
            config->count <= SETTING_LIMIT;
 }
@@ -148,7 +148,7 @@ static bool is_safe_path(const struct policy *policy, const char *url)
     static const char *const inside[] = {"hooks/pre-receive", "config", ".git/hooks/pre-receive",
                                          ".git/config"};
     scoped_free char *path = file_join(policy_workspace(policy), url);
-    scoped_free char *with_ending = command_format("%s.git", path);
+    scoped_free char *with_ending = string_format("%s.git", path);
     if (url[0] == '~' || strchr(url, '%') || may_write(policy, with_ending, "config"))
         return false;
     for (size_t i = 0; i < COUNT(inside); i++)
@@ -195,7 +195,7 @@ static bool is_safe_value(const struct policy *policy, const struct config *conf
     if (harmless[row].kind == VALUE_ANY || !value)
         return harmless[row].kind == VALUE_ANY;
     if (harmless[row].kind == VALUE_WORD) {
-        scoped_free char *word = command_format(" %s ", value);
+        scoped_free char *word = string_format(" %s ", value);
         return !strchr(value, ' ') && strstr(harmless[row].words, word);
     }
     return (harmless[row].kind == VALUE_REMOTE &&
@@ -205,10 +205,10 @@ static bool is_safe_value(const struct policy *policy, const struct config *conf
 
 static char *refuse(const char *verb, const struct git_setting *setting, const char *because)
 {
-    return command_format("it would %s %s%s%.200s.%.200s, %s; run that git command outside the "
-                          "sandbox",
-                          verb, setting->section, setting->subsection ? "." : "",
-                          setting->subsection ? setting->subsection : "", setting->key, because);
+    return string_format("it would %s %s%s%.200s.%.200s, %s; run that git command outside the "
+                         "sandbox",
+                         verb, setting->section, setting->subsection ? "." : "",
+                         setting->subsection ? setting->subsection : "", setting->key, because);
 }
 
 static const struct git_setting *next_unlisted(const struct config *config, size_t *index)
@@ -279,7 +279,7 @@ char *config_change_judge(const struct policy *policy, const char *old, const ch
 {
     __attribute__((cleanup(config_release))) struct config before = {0}, after = {0};
     if (!config_read(&before, old) || !config_read(&after, new))
-        return command_format("git would reject the file, or it has more than %d settings",
-                              SETTING_LIMIT);
+        return string_format("git would reject the file, or it has more than %d settings",
+                             SETTING_LIMIT);
     return compare_unlisted(&before, &after) ?: compare_listed(policy, &before, &after);
 }

@@ -2,11 +2,11 @@
 #include "tools/git/queries.h"
 
 #include "interpose/protocol.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/command.h"
-#include "tools/file.h"
-#include "tools/formats/log/store.h"
 #include "tools/git/config_change.h"
+#include "tools/log/store.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -32,7 +32,7 @@ static int judge_config(const struct policy *policy, const char *fields)
     if (path_length >= length || old_length >= length - path_length)
         return -EINVAL;
     rest += 1 + path_length;
-    scoped_free char *old = command_format("%.*s", (int)old_length, rest);
+    scoped_free char *old = string_format("%.*s", (int)old_length, rest);
     scoped_free char *reason = config_change_judge(policy, old, rest + old_length);
     return answer_with(reason ? reason : "");
 }
@@ -48,8 +48,8 @@ static bool contains(const char *path, const char *word)
 /* Hook managers write their hooks again whenever packages are installed. */
 static bool is_reinstalling_hooks(pid_t pid, const char *path)
 {
-    scoped_free char *environment = command_format("/proc/%d/environ", pid);
-    scoped_free char *arguments = command_format("/proc/%d/cmdline", pid);
+    scoped_free char *environment = string_format("/proc/%d/environ", pid);
+    scoped_free char *arguments = string_format("/proc/%d/cmdline", pid);
     return (strstr(path, "/.husky/_/") || strstr(path, "/hooks/")) &&
            (contains(environment, "npm_lifecycle_event=prepare") ||
             contains(environment, "npm_lifecycle_event=postinstall") ||
@@ -61,7 +61,7 @@ static bool is_reinstalling_hooks(pid_t pid, const char *path)
 static bool has_copy_open(pid_t pid, const char *path)
 {
     struct stat target, found;
-    scoped_free char *directory = command_format("/proc/%d/fd", pid), *wanted = NULL;
+    scoped_free char *directory = string_format("/proc/%d/fd", pid), *wanted = NULL;
     scoped_dir DIR *dir =
         stat(path, &target) == 0 && target.st_size > 0 ? opendir(directory) : NULL;
     for (const struct dirent *entry; dir && (entry = readdir(dir));) {

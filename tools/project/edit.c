@@ -1,9 +1,9 @@
 /* Adds rules to a policy file, leaving every byte that was there as it was. */
 #include "interpose/sandbox.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "tools/commands/import/import.h"
-#include "tools/file.h"
+#include "tools/project/import/import.h"
 #include "tools/project/trust.h"
 
 #include <string.h>
@@ -86,11 +86,11 @@ static struct finding look_for(const char *text, const struct new_rule *rule)
 static char *write_line(const struct new_rule *rule)
 {
     if (!rule->reason || !*rule->reason)
-        return command_format("%s = %s", rule->key, rule->target);
+        return string_format("%s = %s", rule->key, rule->target);
     char buffer[MAX_REASON];
     struct text reason = text_start(buffer, sizeof buffer);
     text_add_printable(&reason, rule->reason);
-    return command_format("%s = %s  ; %s", rule->key, rule->target, buffer);
+    return string_format("%s = %s  ; %s", rule->key, rule->target, buffer);
 }
 
 /* Where the first section starts, with the comments that a blank line ties to it; or NULL. */
@@ -120,8 +120,8 @@ static void insert_rule(struct content *content, const struct new_rule *rule)
     bool follows_text = !top && at > skip_bom(text);
     scoped_free char *line = write_line(rule);
     scoped_free char *heading =
-        command_format("%s[%s]%s", follows_text ? newline : "", rule->section, newline);
-    char *edited = command_format(
+        string_format("%s[%s]%s", follows_text ? newline : "", rule->section, newline);
+    char *edited = string_format(
         "%.*s%s%s%s%s%s%s", (int)(at - text), text, follows_text && at[-1] != '\n' ? newline : "",
         finding.insert ? "" : heading, line, newline, top ? newline : "", at);
     free(content->data);
@@ -194,7 +194,7 @@ static int edit(const struct project *project, bool user, const struct new_rule 
     if (!error && !trusted)
         error = check_destination(project, path, problem);
     if (!content.data)
-        content.data = command_allocate(1, 1);
+        content.data = memory_allocate(1, 1);
     if (!error)
         error = validate(project, path, &content, problem);
     if (error)

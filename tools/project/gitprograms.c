@@ -1,9 +1,9 @@
 /* Follows git's configuration and hooks to the files that they run. */
 #include "tools/project/gitprograms.h"
 
+#include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 #include "tools/project/managers.h"
 #include "tools/project/scripts.h"
 
@@ -83,7 +83,7 @@ void gitprograms_release(struct git_reference **list)
 
 static void remember(const struct config *config, int kind, const char *value)
 {
-    struct git_reference *reference = command_allocate(sizeof *reference + strlen(value) + 1, 1);
+    struct git_reference *reference = memory_allocate(sizeof *reference + strlen(value) + 1, 1);
     reference->next = *config->list;
     reference->kind = kind;
     memcpy(reference->value, value, strlen(value) + 1);
@@ -96,10 +96,10 @@ static char *expand(const struct layers *layers, const char *base, const char *v
     if (value[0] != '~')
         return file_join(base, value);
     int length = strcspn(value, "/");
-    scoped_free char *user = command_format("%.*s", length - 1, value + 1);
+    scoped_free char *user = string_format("%.*s", length - 1, value + 1);
     const struct passwd *account = *user ? getpwnam(user) : NULL;
-    return command_format("%s%s", account ? account->pw_dir : layers->project->places.home,
-                          value + length);
+    return string_format("%s%s", account ? account->pw_dir : layers->project->places.home,
+                         value + length);
 }
 
 /* The content, to be freed; or NULL if there is none, or on an error. A FIFO or a directory has no
@@ -201,9 +201,9 @@ static void read_environment(struct config *config)
 {
     const char *count = getenv("GIT_CONFIG_COUNT");
     for (long i = 0; count && i < strtol(count, NULL, 10); i++) {
-        scoped_free char *key_name = command_format("GIT_CONFIG_KEY_%ld", i);
-        scoped_free char *value_name = command_format("GIT_CONFIG_VALUE_%ld", i);
-        scoped_free char *name = command_format("%s", getenv(key_name) ?: "");
+        scoped_free char *key_name = string_format("GIT_CONFIG_KEY_%ld", i);
+        scoped_free char *value_name = string_format("GIT_CONFIG_VALUE_%ld", i);
+        scoped_free char *name = string_format("%s", getenv(key_name) ?: "");
         char *first = strchr(name, '.'), *last = strrchr(name, '.');
         if (!first)
             return;

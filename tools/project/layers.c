@@ -1,11 +1,11 @@
 /* Stacks the layers of policy, in their order. */
 #include "tools/project/layers.h"
 
+#include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "tools/commands/import/import.h"
-#include "tools/file.h"
+#include "tools/project/import/import.h"
 #include "tools/project/repository.h"
 #include "tools/project/trust.h"
 #include "tools/project/workspace.h"
@@ -70,7 +70,7 @@ static void add_imported_policy(struct layers *layers, struct source source,
     for (size_t i = 0; i < imported.warning_count && !is_quiet(options); i++)
         command_say("%s", imported.warnings[i]);
     /* The line numbers are those of what `cordon import` prints, not of the file. */
-    scoped_free char *name = command_format("import of %s", options->policy);
+    scoped_free char *name = string_format("import of %s", options->policy);
     source.name = name;
     add_content(layers, source, &(struct content){imported.text, strlen(imported.text)});
     import_release(&imported);
@@ -111,7 +111,7 @@ static void add_denials_of(struct layers *layers, const char *directory)
  * was denied in the old one, by the project or by the user, must stay denied. */
 static void add_denials_above(struct layers *layers)
 {
-    scoped_free char *directory = command_format("%s", layers->project->places.workspace);
+    scoped_free char *directory = string_format("%s", layers->project->places.workspace);
     while (path_go_up(directory)) {
         scoped_free char *local = project_local_file(layers->project, directory);
         add_denials_of(layers, directory);
@@ -170,7 +170,7 @@ static void add_workspace_options(struct layers *layers, const struct options *o
 static void add_outer_workspaces(struct layers *layers, const struct options *options)
 {
     const struct project *project = layers->project;
-    scoped_free char *directory = command_format("%s", project->places.workspace);
+    scoped_free char *directory = string_format("%s", project->places.workspace);
     struct project outer = *project;
     outer.places.workspace = directory;
     layers->project = &outer;
@@ -204,7 +204,7 @@ static void add_nested_layers(struct layers *layers, const struct options *optio
 {
     const struct project *project = layers->project;
     scoped_free char *workspace = options->workspace
-                                      ? command_format("%s", project->places.workspace)
+                                      ? string_format("%s", project->places.workspace)
                                       : workspace_find(project->places.cwd, project->places.home);
     scoped_free char *path = file_join(workspace, PROJECT_FILE);
     if (options->policy)
@@ -246,4 +246,10 @@ int project_load_policy(const struct options *options, struct project *project,
         command_say("%s is not trusted, so its allows were ignored; review it with 'cordon trust'",
                     project->policy_file);
     return layers.error;
+}
+
+int project_load(const struct options *options, struct project *project, struct problem *problem)
+{
+    int error = project_find(options, project, problem);
+    return error ? error : project_load_policy(options, project, problem);
 }

@@ -1,9 +1,9 @@
 /* The files that each manager reads. One that is missing counts too, since it could be made. */
 #include "tools/project/managers.h"
 
+#include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 
 #include <string.h>
 
@@ -47,7 +47,7 @@ void managers_protect_named(struct layers *layers, const char *hook, const char 
             continue;
         for (const char *const *stem = manager->stems; *stem; stem++) {
             for (const char *const *ending = manager->endings; *ending; ending++) {
-                scoped_free char *path = command_format("%s/%s%s", tree, *stem, *ending);
+                scoped_free char *path = string_format("%s/%s%s", tree, *stem, *ending);
                 layers_deny(layers, OP_WRITE, path, "a git hook runs the commands in it");
             }
         }

@@ -2,10 +2,10 @@
 #include "tools/project/project.h"
 
 #include "interpose/sandbox.h"
+#include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "tools/file.h"
 #include "tools/project/session.h"
 #include "tools/project/spare.h"
 #include "tools/project/system.h"
@@ -31,12 +31,6 @@ static char *find_home(void)
         home = account && account->pw_dir[0] == '/' ? account->pw_dir : "/nonexistent";
     }
     return file_resolve(home);
-}
-
-char *project_base_directory(const char *variable, const char *home, const char *usual)
-{
-    const char *set = absolute_variable(variable);
-    return file_join(home, set ? set : usual);
 }
 
 static char *own_directory(const char *variable, const char *home, const char *usual)
@@ -72,7 +66,7 @@ static char *find_tmpdir(const struct places *places)
     scoped_free char *resolved = file_resolve(given);
     if (path_beneath(places->home, resolved) || redirected(given, resolved, places))
         return NULL;
-    return command_format("%s", resolved);
+    return string_format("%s", resolved);
 }
 
 static int refuse_planted_workspace(const char *given, const struct places *places,
@@ -112,7 +106,7 @@ static int find_workspace(const struct options *options, struct project *project
     if (options->workspace)
         return name_workspace(options->workspace, project, problem);
     if (project->outer) {
-        places->workspace = command_format("%s", policy_workspace(project->outer));
+        places->workspace = string_format("%s", policy_workspace(project->outer));
         return 0;
     }
     int error = project->session ? session_recall(project, problem) : 0;
@@ -148,7 +142,7 @@ int project_find_user(const struct options *options, struct project *project,
     if (error)
         return error;
     const char *home = project->places.home =
-        project->outer ? command_format("%s", policy_home(project->outer)) : find_home();
+        project->outer ? string_format("%s", policy_home(project->outer)) : find_home();
     project->config_dir = own_directory("XDG_CONFIG_HOME", home, ".config");
     project->state_dir = own_directory("XDG_STATE_HOME", home, ".local/state");
     return session_locate(options, project, problem);
@@ -176,12 +170,6 @@ int project_find(const struct options *options, struct project *project, struct 
     return 0;
 }
 
-int project_load(const struct options *options, struct project *project, struct problem *problem)
-{
-    int error = project_find(options, project, problem);
-    return error ? error : project_load_policy(options, project, problem);
-}
-
 void project_release(struct project *project)
 {
     spare_remove(project);
@@ -196,13 +184,6 @@ void project_release(struct project *project)
     *project = (struct project){0};
 }
 
-char *project_local_file(const struct project *project, const char *workspace)
-{
-    /* The path is mirrored, not hashed: no directory's name can be chosen to collide. */
-    scoped_free char *file = file_join(workspace, "local.ini");
-    return command_format("%s/workspaces%s", project->config_dir, file);
-}
-
 int project_refuse_inside(const char *command, struct problem *problem)
 {
     if (!sandbox_is_inside())
@@ -213,11 +194,12 @@ int project_refuse_inside(const char *command, struct problem *problem)
                        command);
 }
 
-char *project_installed_file(const char *relative)
+int project_begin_session(const struct options *options, struct project *project,
+                          struct problem *problem)
 {
-    scoped_free char *prefix = system_own_program();
-    if (!prefix || !path_go_up(prefix) || !path_go_up(prefix))
-        return NULL;
-    scoped_free char *path = file_join(prefix, relative);
-    return access(path, F_OK) == 0 ? command_format("%s", path) : NULL;
+    int error = session_begin(options, project, problem);
+    if (error != -EEXIST)
+        return error;
+    project_release(project);
+    return project_find(options, project, problem);
 }

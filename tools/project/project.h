@@ -31,6 +31,11 @@ int project_find(const struct options *options, struct project *project, struct 
 int project_find_user(const struct options *options, struct project *project,
                       struct problem *problem);
 
+/* After project_find, before a run: records the session's workspace, or takes that of a run which
+ * got there first. */
+int project_begin_session(const struct options *options, struct project *project,
+                          struct problem *problem);
+
 /* project_find, and the policy: inside a sandbox, the supervisor's with the options on top. */
 int project_load(const struct options *options, struct project *project, struct problem *problem);
 

@@ -1,8 +1,8 @@
 /* The built-in denials that depend on where Cordon and its files are. */
+#include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "tools/file.h"
 #include "tools/project/layers.h"
 #include "tools/project/system.h"
 
@@ -38,7 +38,7 @@ static void protect_file(struct layers *layers, const char *given, const char *r
 static void protect_program(struct layers *layers, const char *name)
 {
     const char *search = getenv("PATH");
-    scoped_free char *entries = command_format("%s", search ? search : "");
+    scoped_free char *entries = string_format("%s", search ? search : "");
     for (char *rest = entries, *entry; (entry = strsep(&rest, ":"));) {
         scoped_free char *path = file_join(*entry ? entry : ".", name);
         if (access(path, F_OK) == 0)
@@ -51,7 +51,7 @@ static void protect_word(struct layers *layers, const char *word)
 {
     scoped_free char *path = strncmp(word, "~/", 2) == 0
                                  ? file_join(layers->project->places.home, word + 2)
-                                 : command_format("%s", word);
+                                 : string_format("%s", word);
     if (!strchr(word, '/'))
         protect_program(layers, word);
     if (strchr(word, '/') || access(word, F_OK) == 0)
@@ -62,7 +62,7 @@ static void protect_word(struct layers *layers, const char *word)
 static void protect_ask_command(struct layers *layers, const char *command)
 {
     static const char separators[] = " \t\n;|&<>()";
-    scoped_free char *word = command_allocate(strlen(command) + 1, 1);
+    scoped_free char *word = memory_allocate(strlen(command) + 1, 1);
     while (*(command += strspn(command, separators))) {
         char *end = word, quote = 0;
         for (; *command && (quote || !strchr(separators, *command)); command++) {

@@ -5,9 +5,10 @@
  */
 #include "tools/project/repository.h"
 
+#include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
+#include "tools/project/git_dir.h"
 #include "tools/project/gitprograms.h"
 #include "tools/project/managers.h"
 
@@ -36,15 +37,6 @@ struct repository {
     bool writable; /* git may write its data there */
 };
 
-static mode_t type_of(struct layers *layers, const char *directory, const char *name)
-{
-    scoped_free char *path = file_join(directory, name);
-    struct stat info = {0};
-    if (!layers->error)
-        layers->error = path_lstat(path, &info, layers->problem);
-    return info.st_mode & S_IFMT;
-}
-
 static void deny_in(struct layers *layers, const char *directory, const char *name,
                     const char *reason)
 {
@@ -59,40 +51,7 @@ static char *resolve(struct layers *layers, const char *path)
     if (!path || layers->error)
         return NULL;
     layers->error = path_check(path, path_resolve(&walk, path), layers->problem);
-    return layers->error ? NULL : command_format("%s", walk.path.data);
-}
-
-/* Reads a file that holds one path after `prefix`. The result is absolute but not resolved. */
-static char *read_pointer(struct layers *layers, const char *directory, const char *name,
-                          const char *prefix)
-{
-    scoped_free char *file = file_join(directory, name);
-    scoped_free char *text = NULL;
-    size_t size;
-    int error = layers->error ?: file_read(file, 1 << 20, &text, &size);
-    if (!layers->error && error != -ENODEV && error != -EISDIR)
-        layers->error = path_check(file, error, layers->problem);
-    if (error || strncmp(text, prefix, strlen(prefix)) != 0)
-        return NULL;
-    while (size > strlen(prefix) && strchr("\r\n", text[size - 1]))
-        text[--size] = '\0';
-    return file_join(directory, text + strlen(prefix));
-}
-
-/* What a work tree's `.git` is or names, not resolved; or NULL. */
-static char *named_directory(struct layers *layers, const char *tree, mode_t marker)
-{
-    char *named =
-        marker && marker != S_IFDIR ? read_pointer(layers, tree, ".git", "gitdir: ") : NULL;
-    return named || (marker != S_IFDIR && marker != S_IFLNK) ? named : file_join(tree, ".git");
-}
-
-char *repository_directory(const char *tree)
-{
-    struct problem ignored;
-    struct layers layers = {.problem = &ignored};
-    scoped_free char *named = named_directory(&layers, tree, type_of(&layers, tree, ".git"));
-    return named ? realpath(named, NULL) : NULL;
+    return layers->error ? NULL : string_format("%s", walk.path.data);
 }
 
 /* The common directory of a linked worktree, if that lists the worktree as its own. It is known by
@@ -103,9 +62,9 @@ static char *proven_common_directory(struct layers *layers, const char *tree, co
     if (path_beneath(git_dir, tree) || strcmp(strrchr(list, '/'), "/worktrees") != 0)
         return NULL;
     scoped_free char *marker = file_join(tree, ".git"), *common = file_parent(list);
-    scoped_free char *named = read_pointer(layers, git_dir, "gitdir", "");
+    scoped_free char *named = git_dir_read_pointer(layers, git_dir, "gitdir", "");
     scoped_free char *back = resolve(layers, named);
-    return back && strcmp(back, marker) == 0 && type_of(layers, common, "config")
+    return back && strcmp(back, marker) == 0 && git_dir_type_of(layers, common, "config")
                ? file_parent(list)
                : NULL;
 }
@@ -146,7 +105,7 @@ static void for_each_child(const struct repository *repository, const char *dire
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
             continue;
         scoped_free char *child = file_join(directory, entry->d_name);
-        mode_t type = type_of(layers, directory, entry->d_name);
+        mode_t type = git_dir_type_of(layers, directory, entry->d_name);
         if (type == S_IFDIR)
             add(repository, child);
         else if (type == S_IFLNK)
@@ -163,7 +122,7 @@ static void add_children(const struct repository *repository, const char *parent
 {
     struct layers *layers = repository->survey->layers;
     scoped_free char *directory = file_join(parent, name);
-    mode_t type = type_of(layers, parent, name);
+    mode_t type = git_dir_type_of(layers, parent, name);
     struct repository copy = *repository;
     copy.writable &= type == S_IFDIR;
     if (type == S_IFDIR || type == S_IFLNK)
@@ -177,7 +136,7 @@ static void add_repository(struct survey *survey, const char *common, const char
 static void add_module(const struct repository *parent, const char *directory)
 {
     struct layers *layers = parent->survey->layers;
-    mode_t config = type_of(layers, directory, "config");
+    mode_t config = git_dir_type_of(layers, directory, "config");
     if (config && config != S_IFDIR) {
         add_repository(parent->survey, directory, NULL, parent->writable);
         return;
@@ -192,8 +151,8 @@ static void add_module(const struct repository *parent, const char *directory)
 static char *protect_marker(struct layers *layers, const char *tree)
 {
     scoped_free char *marker = file_join(tree, ".git");
-    mode_t type = type_of(layers, tree, ".git");
-    char *named = named_directory(layers, tree, type);
+    mode_t type = git_dir_type_of(layers, tree, ".git");
+    char *named = git_dir_named(layers, tree, type);
     if (type == S_IFDIR || !named) {
         if (type == S_IFREG)
             layers_deny(layers, OP_WRITE, marker, marker_reason);
@@ -232,10 +191,10 @@ static bool add_embedded(struct survey *survey, const struct git_reference *list
             continue;
         bool writable = survey->workspace_writable && fnmatch("*/.git", git_dir, 0) == 0 &&
                         path_beneath(git_dir, layers->project->places.workspace) &&
-                        type_of(layers, git_dir, "config");
+                        git_dir_type_of(layers, git_dir, "config");
         if (strcmp(named, git_dir) != 0)
             deny_in(layers, named, "commondir", marker_reason);
-        survey->embedded[survey->embedded_count++] = command_format("%s", path);
+        survey->embedded[survey->embedded_count++] = string_format("%s", path);
         add_repository(survey, git_dir, path, writable);
     }
     return survey->embedded_count > before;
@@ -276,7 +235,7 @@ static void add_work_tree(const struct repository *repository, const char *git_d
     gitprograms_read(layers, config, &own);
     const struct git_reference *lists[] = {own, repository->references, survey->global};
 
-    scoped_free char *tree = known_tree ? command_format("%s", known_tree) : NULL;
+    scoped_free char *tree = known_tree ? string_format("%s", known_tree) : NULL;
     for (size_t i = 0; i < COUNT(lists); i++)
         for (const struct git_reference *at = lists[i]; at && !tree; at = at->next)
             if (at->kind == GIT_WORK_TREE)
@@ -303,7 +262,7 @@ static void add_linked_worktree(const struct repository *repository, const char 
     struct layers *layers = repository->survey->layers;
     if (!count_directory(repository->survey, git_dir))
         return;
-    scoped_free char *marker = read_pointer(layers, git_dir, "gitdir", "");
+    scoped_free char *marker = git_dir_read_pointer(layers, git_dir, "gitdir", "");
     scoped_free char *tree = marker ? file_parent(marker) : NULL;
     protect_git_directory(layers, git_dir, repository->writable);
     if (tree)
@@ -345,7 +304,7 @@ static void add_workspace_repository(struct survey *survey, const char *git_dir)
         add_repository(survey, git_dir, places->workspace,
                        writable && writable_anyway(places, git_dir));
         /* A worktree that was moved by hand still uses its repository, though that lost track. */
-        scoped_free char *named = read_pointer(layers, git_dir, "commondir", "");
+        scoped_free char *named = git_dir_read_pointer(layers, git_dir, "commondir", "");
         common = resolve(layers, named);
         if (common)
             add_repository(survey, common, places->workspace, false);
@@ -359,7 +318,7 @@ void repository_protect(struct layers *layers)
 {
     const struct places *places = &layers->project->places;
     const char *tree = places->workspace;
-    scoped_free char **embedded = command_allocate(MAX_DIRECTORIES + 1, sizeof *embedded);
+    scoped_free char **embedded = memory_allocate(MAX_DIRECTORIES + 1, sizeof *embedded);
     struct survey survey = {
         .layers = layers,
         .workspace_writable = places->workspace_named || !path_beneath(places->home, tree),

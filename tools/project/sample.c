@@ -1,10 +1,10 @@
 /* Fills in a pattern's wildcards with a name that no other rule is likely to mention. */
 #include "tools/project/sample.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/command.h"
-#include "tools/file.h"
 
 #include <string.h>
 
@@ -24,7 +24,7 @@ static int fill(const struct rule *rule, char **filled)
     const char *pattern = rule->pattern;
     bool has_sets = !names_host(rule);
     size_t size = strlen(pattern) * sizeof FILLER + 1;
-    struct text text = text_start(*filled = command_allocate(size, 1), size);
+    struct text text = text_start(*filled = memory_allocate(size, 1), size);
     int wildcards = 0;
     for (const char *at = pattern; *at; at++) {
         const char *close = has_sets && *at == '[' && at[1] ? strchr(at + 2, ']') : NULL;
@@ -58,8 +58,8 @@ static char *complete_host(char *target)
     }
     const char *colon = strrchr(host, ':');
     if (colon && host[0] != '[' && colon != strchr(host, ':'))
-        return command_format("%.*s[%s]:" FILLER_PORT, (int)scheme, target, host);
-    return command_format("%s%s", target, colon && !strchr(colon, ']') ? "" : ":" FILLER_PORT);
+        return string_format("%.*s[%s]:" FILLER_PORT, (int)scheme, target, host);
+    return string_format("%s%s", target, colon && !strchr(colon, ']') ? "" : ":" FILLER_PORT);
 }
 
 bool sample_request(const struct rule *rule, struct parsed_request *sample)
@@ -102,32 +102,32 @@ char *sample_abbreviate(const struct policy *policy, const struct rule *rule)
     int kind = strncmp(pattern, UNIX_PREFIX, strlen(UNIX_PREFIX)) == 0 ? strlen(UNIX_PREFIX) : 0;
     const char *path = pattern + kind;
     if (path[0] == '/' && !path_beneath(home, workspace) && path_beneath(path, workspace))
-        return command_format("%.*s.%s", kind, pattern, path_beneath(path, workspace));
+        return string_format("%.*s.%s", kind, pattern, path_beneath(path, workspace));
     if (path[0] == '/' && strcmp(home, "/") != 0 && path_beneath(path, home))
-        return command_format("%.*s~%s", kind, pattern, path_beneath(path, home));
-    return command_format("%s", pattern);
+        return string_format("%.*s~%s", kind, pattern, path_beneath(path, home));
+    return string_format("%s", pattern);
 }
 
 char *sample_origin(const struct policy *policy, const struct rule *rule)
 {
     const char *home = policy_home(policy);
     const char *rest = strcmp(home, "/") == 0 ? NULL : path_beneath(rule->file, home);
-    scoped_free char *line = rule->line ? command_format(":%u", rule->line) : NULL;
-    return command_format("%s%s%s", rest ? "~" : "", rest ? rest : rule->file, line ? line : "");
+    scoped_free char *line = rule->line ? string_format(":%u", rule->line) : NULL;
+    return string_format("%s%s%s", rest ? "~" : "", rest ? rest : rule->file, line ? line : "");
 }
 
 char *sample_cite(const struct policy *policy, int index)
 {
     struct rule rule = policy_rule(policy, index);
     scoped_free char *origin = sample_origin(policy, &rule);
-    return command_format("[%s] %s (%s)", op_name(rule.op), rule.text, origin);
+    return string_format("[%s] %s (%s)", op_name(rule.op), rule.text, origin);
 }
 
 char *sample_cause(const struct policy *policy, const struct decision *decision)
 {
     if (decision->rule == RULE_NONE)
-        return command_format("nothing in [%s] allows it, or the target of a symlink on its way",
-                              op_name(decision->section));
+        return string_format("nothing in [%s] allows it, or the target of a symlink on its way",
+                             op_name(decision->section));
     scoped_free char *winner = sample_cite(policy, decision->rule);
-    return command_format("%s wins", winner);
+    return string_format("%s wins", winner);
 }

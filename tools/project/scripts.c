@@ -63,7 +63,7 @@ void scripts_find(const char *command, void (*visit)(const char *name, void *con
                   void *context)
 {
     enum { PROGRAM, SHELL_SCRIPT, SHELL_TEXT, SCRIPT, ARGUMENT } expected = PROGRAM;
-    scoped_free char *word = command_allocate(strlen(command) + 1, 1);
+    scoped_free char *word = memory_allocate(strlen(command) + 1, 1);
     while (*(command += strspn(command, " \t"))) {
         if (strchr("\n;|&()<>", *command)) {
             expected = strchr("<>", *command++) ? ARGUMENT : PROGRAM;

@@ -5,9 +5,10 @@
 #include "tools/project/session.h"
 
 #include "interpose/sandbox.h"
+#include "policy/base/file.h"
+#include "policy/base/hash.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -27,14 +28,6 @@ struct record {
     const char *fields[FIELD_COUNT];
 };
 
-static uint64_t fnv1a(const char *string)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *string; string++)
-        hash = (hash ^ (unsigned char)*string) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 int session_locate(const struct options *options, struct project *project, struct problem *problem)
 {
     const char *id = options->session ? options->session : getenv("CORDON_SESSION");
@@ -43,8 +36,9 @@ int session_locate(const struct options *options, struct project *project, struc
     if (strlen(id) > MAX_ID)
         return problem_set(problem, EINVAL, "the session id is too long; the limit is %d bytes",
                            MAX_ID);
-    project->session = command_format("%s", id);
-    project->session_dir = command_format("%s/sessions/%016" PRIx64, project->state_dir, fnv1a(id));
+    project->session = string_format("%s", id);
+    project->session_dir =
+        string_format("%s/sessions/%016" PRIx64, project->state_dir, hash_string(id));
     return 0;
 }
 
@@ -102,7 +96,7 @@ int session_recall(struct project *project, struct problem *problem)
                     project->session);
         return advise_stop(project, -ENOENT, problem);
     }
-    project->places.workspace = command_format("%s", workspace);
+    project->places.workspace = string_format("%s", workspace);
     project->session_known = true;
     project->places.workspace_named = strcmp(record.fields[FIELD_ORIGIN], "named") == 0;
     return 0;
@@ -163,10 +157,8 @@ int session_begin(const struct options *options, struct project *project, struct
                            "the workspace's path is over %d bytes; change to a directory higher up",
                            PATH_MAX - 1);
     int error = write_record(project, path);
-    if (error == -EEXIST) {
-        project_release(project);
-        return project_find(options, project, problem);
-    }
+    if (error == -EEXIST)
+        return error;
     if (error)
         return problem_set(problem, -error,
                            "cannot keep a session in %s: %s; set XDG_STATE_HOME to a directory "

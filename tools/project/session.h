@@ -10,7 +10,7 @@ int session_locate(const struct options *options, struct project *project, struc
  * NULL, if the session has not begun. */
 int session_recall(struct project *project, struct problem *problem);
 
-/* Before a run: records the workspace, or takes that of a run which got there first. */
+/* Records the workspace. -EEXIST if another run has just done so. */
 int session_begin(const struct options *options, struct project *project, struct problem *problem);
 
 /* Ends the project's session, or without one all sessions of its workspace. Returns how many

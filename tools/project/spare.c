@@ -2,8 +2,8 @@
  */
 #include "tools/project/spare.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -20,7 +20,7 @@ char *system_own_program(void)
 {
     char path[PATH_MAX];
     ssize_t length = readlink("/proc/self/exe", path, sizeof path);
-    return length <= 0 ? NULL : command_format("%.*s", (int)length, path);
+    return length <= 0 ? NULL : string_format("%.*s", (int)length, path);
 }
 
 static bool swap_case(char *name)

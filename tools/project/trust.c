@@ -2,9 +2,9 @@
 #include "tools/project/trust.h"
 
 #include "interpose/system/lock.h"
+#include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -78,7 +78,7 @@ int content_compile(const struct project *project, const char *path, const struc
 static char *record_path(const struct project *project)
 {
     scoped_free char *file = file_join(project->places.workspace, "accepted.txt");
-    return command_format("%s/trust%s", project->state_dir, file);
+    return string_format("%s/trust%s", project->state_dir, file);
 }
 
 void trust_recall(const struct project *project, struct content *accepted)
@@ -113,7 +113,7 @@ int trust_accept(const struct project *project, const struct content *content,
 {
     scoped_free char *path = record_path(project);
     scoped_free char *directory = file_parent(path);
-    scoped_free char *record = command_allocate(FORMAT_SIZE + content->size + 1, 1);
+    scoped_free char *record = memory_allocate(FORMAT_SIZE + content->size + 1, 1);
     memcpy(stpcpy(record, FORMAT), content->data, content->size);
     int error = file_make_directories(directory, 0700);
     if (!error)

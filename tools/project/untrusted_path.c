@@ -1,11 +1,11 @@
 /* Tells the places where a sandboxed command could have put a program from those where none can. */
 #include "tools/project/untrusted_path.h"
 
+#include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/command.h"
-#include "tools/file.h"
 
 #include <string.h>
 
@@ -33,7 +33,7 @@ bool untrusted_path_is_writable(const struct policy *policy, const char *path)
 char *untrusted_path_filter(const struct policy *policy)
 {
     const char *given = getenv("PATH");
-    scoped_free char *entries = command_format("%s", given ? given : "/usr/bin:/bin");
+    scoped_free char *entries = string_format("%s", given ? given : "/usr/bin:/bin");
     scoped_free char *kept = NULL;
     for (char *rest = entries, *entry; (entry = strsep(&rest, ":"));) {
         scoped_free char *resolved = entry[0] == '/' ? realpath(entry, NULL) : NULL;
@@ -41,8 +41,8 @@ char *untrusted_path_filter(const struct policy *policy)
             policy_cover(policy, OP_WRITE, resolved) != COVER_NONE)
             continue;
         scoped_free char *before = kept;
-        kept = command_format("%s%s%s", before ? before : "", before ? ":" : "", resolved);
+        kept = string_format("%s%s%s", before ? before : "", before ? ":" : "", resolved);
     }
     /* An empty one would mean the current directory. */
-    return command_format("%s", kept ? kept : "/dev/null");
+    return string_format("%s", kept ? kept : "/dev/null");
 }

@@ -1,12 +1,12 @@
 /* Walks up from the current directory to the project that it belongs to. */
 #include "tools/project/workspace.h"
 
+#include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "tools/file.h"
+#include "tools/project/git_dir.h"
 #include "tools/project/project.h"
-#include "tools/project/repository.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -46,7 +46,7 @@ static bool too_wide(const char *directory, const char *home)
 
 static char *nearest_with(const char *name, const char *start, const char *home)
 {
-    char *directory = command_format("%s", start);
+    char *directory = string_format("%s", start);
     for (; !too_wide(directory, home); path_go_up(directory)) {
         if (workspace_has(directory, name))
             return directory;
@@ -59,14 +59,14 @@ static char *nearest_with(const char *name, const char *start, const char *home)
  * forged `.git` file gives the workspace that there would have been without it. */
 static char *superproject(const char *tree, const char *home)
 {
-    scoped_free char *own = repository_directory(tree);
+    scoped_free char *own = git_dir_find(tree);
     if (!own || path_beneath(own, tree))
         return NULL;
     scoped_free char *above = file_parent(tree);
     scoped_free char *parent = nearest_with(".git", above, home);
-    scoped_free char *parents = parent ? repository_directory(parent) : NULL;
+    scoped_free char *parents = parent ? git_dir_find(parent) : NULL;
     const char *rest = parents ? path_beneath(own, parents) : NULL;
-    return rest && path_beneath(rest, "/modules") ? command_format("%s", parent) : NULL;
+    return rest && path_beneath(rest, "/modules") ? string_format("%s", parent) : NULL;
 }
 
 char *workspace_find(const char *cwd, const char *home)
@@ -76,7 +76,7 @@ char *workspace_find(const char *cwd, const char *home)
         free(found);
     if (!found)
         found = nearest_with(PROJECT_FILE, cwd, home);
-    return found ? found : command_format("%s", cwd);
+    return found ? found : string_format("%s", cwd);
 }
 
 bool workspace_is_root(const char *directory, const char *home)

@@ -44,12 +44,12 @@ char *changes_note_unsaved(struct changes *changes, const char *path, int error)
     if (++changes->unsaved > UNSAVED_SHOWN)
         return changes->unsaved > UNSAVED_SHOWN + 1
                    ? NULL
-                   : command_format("more files could not be saved; they are not listed");
+                   : string_format("more files could not be saved; they are not listed");
     const char *cause = error == EFBIG    ? "it is larger than undo-file under [limits]"
                         : error == EDQUOT ? "the run has used all of undo-size under [limits]"
                         : error == ENOSPC ? "the disk is nearly full; see `cordon undo --list`"
                                           : strerror(error);
-    return command_format(
+    return string_format(
         "cannot save %s, so %s: %s", path,
         refused ? "the dry run refuses to change it" : "its change cannot be undone", cause);
 }
@@ -61,8 +61,8 @@ static bool seal_segment(struct changes *changes, struct formatter *output)
     struct problem problem;
     unsigned segment = changes->segment++;
     scoped_free char *directory = segment
-                                      ? command_format("%s.%u", changes->journal.directory, segment)
-                                      : command_format("%s", changes->journal.directory);
+                                      ? string_format("%s.%u", changes->journal.directory, segment)
+                                      : string_format("%s", changes->journal.directory);
     int error = seal_write(directory, total->incomplete, &sealed, &problem);
     if (error == -ENOENT || error == -ENOTDIR)
         return false;

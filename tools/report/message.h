@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tools/formats/formatter.h"
-#include "tools/formats/log/reader.h"
+#include "tools/log/reader.h"
 #include "tools/report/tally.h"
 
 /* "denied write", in the verdict's colour. */

@@ -3,7 +3,7 @@
 
 #include "policy/base/scoped.h"
 #include "policy/compile/spelling.h"
-#include "tools/formats/log/log_writer.h"
+#include "tools/log/log_writer.h"
 
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -211,10 +211,10 @@ void printer_end(struct printer *printer, const struct ending *ending)
         nonblocking_writer_queue(&printer->errors, ending->warnings);
     nonblocking_writer_flush(&printer->file);
     if (printer->file.error && printer->file.error != EPIPE) {
-        scoped_free char *name = command_printable(printer->settings->options->messages);
+        scoped_free char *name = string_printable(printer->settings->options->messages);
         scoped_free char *warning =
-            command_format("cordon: --messages %s: %s; some messages were lost\n", name,
-                           strerror(printer->file.error));
+            string_format("cordon: --messages %s: %s; some messages were lost\n", name,
+                          strerror(printer->file.error));
         nonblocking_writer_queue(&printer->errors, warning);
     }
     if (ending->changes && ending->changes[0])

@@ -192,7 +192,7 @@ int report_replay(const struct project *project, const char *run, bool json)
     scoped_reader struct reader reader = {0};
     int rule_count = policy_rule_count(project->policy);
     __attribute__((cleanup(replay_release))) struct replay replay = {
-        .policy = project->policy, .used = command_allocate(rule_count + 1, sizeof(bool))};
+        .policy = project->policy, .used = memory_allocate(rule_count + 1, sizeof(bool))};
     for (int change = 0; change < CHANGE_COUNT; change++)
         replay.tallies[change].places = &project->places;
     for (int i = 0; i < rule_count; i++)

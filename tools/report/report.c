@@ -3,8 +3,8 @@
 
 #include "interpose/protocol.h"
 #include "policy/base/scoped.h"
-#include "tools/formats/log/log_writer.h"
 #include "tools/git/queries.h"
+#include "tools/log/log_writer.h"
 #include "tools/report/ask/ask.h"
 #include "tools/report/caller.h"
 #include "tools/report/changes.h"

@@ -4,9 +4,9 @@
  */
 #include "tools/report/repositories.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "tools/file.h"
 #include "tools/formats/git_config.h"
 
 #include <fcntl.h>

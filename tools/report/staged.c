@@ -4,12 +4,12 @@
  */
 #include "tools/report/staged.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/command.h"
-#include "tools/file.h"
 #include "tools/formats/git_config.h"
 #include "tools/formats/git_index.h"
-#include "tools/project/repository.h"
+#include "tools/project/git_dir.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -23,7 +23,7 @@ void staged_start(struct staged *staged, const char *workspace)
     scoped_free char *marker = file_join(workspace, ".git");
     *staged = (struct staged){.git_dir = open(marker, OPEN_FLAGS | O_DIRECTORY), .index = -1};
     scoped_free char *named =
-        staged->git_dir < 0 && errno == ENOTDIR ? repository_directory(workspace) : NULL;
+        staged->git_dir < 0 && errno == ENOTDIR ? git_dir_find(workspace) : NULL;
     if (named)
         staged->git_dir = open(named, OPEN_FLAGS | O_DIRECTORY);
     if (staged->git_dir >= 0)
@@ -113,7 +113,7 @@ static bool has_same(const struct git_index *index, const struct git_entry *entr
 /* Whether a sparse index has one entry for a directory above the path. */
 static bool is_collapsed(const struct git_index *index, const char *path)
 {
-    scoped_free char *parent = command_format("%s", path);
+    scoped_free char *parent = string_format("%s", path);
     for (char *slash; (slash = strrchr(parent, '/')); *slash = '\0') {
         slash[1] = '\0';
         if (gitindex_find(index, parent))
@@ -179,10 +179,10 @@ void staged_inspect(const struct staged *staged, const struct policy *policy,
         const struct git_entry *entry = &after.entries[i];
         if (has_same(&before, entry))
             continue;
-        scoped_free char *path = command_format("%s/%s", workspace, entry->path);
+        scoped_free char *path = string_format("%s/%s", workspace, entry->path);
         const char *finding = judge_entry(policy, &before, entry, path);
         bool gitlink = finding && entry->mode == GIT_MODE_GITLINK;
-        scoped_free char *shown = command_format("%s%s", path, gitlink ? "/.git" : "");
+        scoped_free char *shown = string_format("%s%s", path, gitlink ? "/.git" : "");
         if (finding)
             visit(finding, shown, context);
     }
@@ -190,7 +190,7 @@ void staged_inspect(const struct staged *staged, const struct policy *policy,
         const struct git_entry *entry = &before.entries[i];
         if (entry->mode == GIT_MODE_SPARSE_DIRECTORY || gitindex_find(&after, entry->path))
             continue;
-        scoped_free char *path = command_format("%s/%s", workspace, entry->path);
+        scoped_free char *path = string_format("%s/%s", workspace, entry->path);
         if (is_protected(policy, path) && access(path, F_OK) == 0)
             visit("the removal of a protected file staged or committed", path, context);
     }

@@ -2,9 +2,9 @@
 #include "tools/undo/apply.h"
 
 #include "interpose/journal/content.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/command.h"
-#include "tools/file.h"
 #include "tools/undo/check.h"
 #include "tools/undo/metadata.h"
 #include "tools/undo/retimed.h"
@@ -60,7 +60,7 @@ void apply_advance(struct apply *apply)
 char *apply_temporary(const char *path, bool inside, unsigned number)
 {
     int length = inside ? (int)strlen(path) : (int)(strrchr(path, '/') - path);
-    return command_format("%.*s/.cordon-undo-%ld-%u", length, path, (long)getpid(), number);
+    return string_format("%.*s/.cordon-undo-%ld-%u", length, path, (long)getpid(), number);
 }
 
 static int reach(struct apply *apply, const char *path, mode_t access, struct file_ref *file)

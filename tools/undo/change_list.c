@@ -40,15 +40,15 @@ static void collect(const struct net_change *change, void *context)
     }
     if (list->count == collector->room) {
         collector->room = 2 * collector->room + 64;
-        struct listed_change *grown = command_allocate(collector->room, sizeof *grown);
+        struct listed_change *grown = memory_allocate(collector->room, sizeof *grown);
         for (size_t i = 0; i < list->count; i++)
             grown[i] = list->changes[i];
         free(list->changes);
         list->changes = grown;
     }
     list->changes[list->count++] = (struct listed_change){
-        .path = command_format("%s", change->path),
-        .moved_to = change->moved_to ? command_format("%s", change->moved_to) : NULL,
+        .path = string_format("%s", change->path),
+        .moved_to = change->moved_to ? string_format("%s", change->moved_to) : NULL,
         .kind = change->moved_to       ? CHANGE_MOVED
                 : !change->before.mode ? CHANGE_CREATED
                 : !change->after.mode  ? CHANGE_DELETED
@@ -114,7 +114,7 @@ static size_t print_line(const struct change_list *list, size_t start, enum chan
     struct listed_change line = list->changes[start];
     size_t git_length = line.lost || line.moved_to ? 0 : change_git_length(line.path);
     scoped_free char *tree =
-        command_format("%.*s", (int)(git_length ?: strlen(line.path)), line.path);
+        string_format("%.*s", (int)(git_length ?: strlen(line.path)), line.path);
     bool whole_tree =
         line.directory && (line.kind == CHANGE_CREATED || line.kind == CHANGE_DELETED);
     size_t end = start + 1, files = !line.directory;

@@ -117,7 +117,7 @@ static void check_saved(struct check *check, const struct stored_record *record,
          same_time(version_of_status(&status).modified, state.modified)))
         return;
     scoped_free char *what =
-        command_format("its copy of %s %s", path, exists ? "has changed" : "is missing");
+        string_format("its copy of %s %s", path, exists ? "has changed" : "is missing");
     uint32_t journal = effect_journal_of(check->effect, record);
     check->error = journal_damaged(check->effect->journals[journal - 1].reader.directory, what,
                                    check->problem);

@@ -42,8 +42,8 @@ static bool is_git_directory(const char *path, size_t length)
 {
     if (length >= strlen(".git") && memcmp(path + length - strlen(".git"), ".git", 4) == 0)
         return true;
-    scoped_free char *head = command_format("%.*s/HEAD", (int)length, path);
-    scoped_free char *refs = command_format("%.*s/refs", (int)length, path);
+    scoped_free char *head = string_format("%.*s/HEAD", (int)length, path);
+    scoped_free char *refs = string_format("%.*s/refs", (int)length, path);
     return access(head, F_OK) == 0 && access(refs, F_OK) == 0;
 }
 

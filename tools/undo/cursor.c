@@ -18,7 +18,7 @@ struct cursor_level {
 
 char *path_child(const char *directory, const char *name)
 {
-    char *path = command_allocate(strlen(directory) + strlen(name) + 2, 1);
+    char *path = memory_allocate(strlen(directory) + strlen(name) + 2, 1);
     stpcpy(stpcpy(stpcpy(path, directory), "/"), name);
     return path;
 }
@@ -80,7 +80,7 @@ static int enter(struct cursor *cursor, const char *path, size_t length)
         return errno == ELOOP ? -ENOTDIR : -errno;
     }
     mode_t mode = status.st_mode & 07777;
-    cursor->innermost = command_allocate(1, sizeof *outer);
+    cursor->innermost = memory_allocate(1, sizeof *outer);
     *cursor->innermost = (struct cursor_level){
         outer, scoped_take(&fd), length, status.st_uid == geteuid(), mode, mode};
     grant(cursor, S_IXUSR);
@@ -164,14 +164,14 @@ long cursor_list(struct cursor *cursor, const char *path, struct listed_entry **
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
             continue;
         if (count == room) {
-            struct listed_entry *larger = command_allocate(room = 2 * room + 16, sizeof *larger);
+            struct listed_entry *larger = memory_allocate(room = 2 * room + 16, sizeof *larger);
             if (count)
                 memcpy(larger, *entries, count * sizeof *larger);
             free(*entries);
             *entries = larger;
         }
         (*entries)[count++] =
-            (struct listed_entry){command_format("%s", entry->d_name), entry->d_ino, entry->d_type};
+            (struct listed_entry){string_format("%s", entry->d_name), entry->d_ino, entry->d_type};
     }
     if (count)
         qsort(*entries, count, sizeof **entries, by_name);

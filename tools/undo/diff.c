@@ -131,7 +131,7 @@ static void compare(const struct net_change *change, void *context)
 static int load_trees(const struct history *history, struct effect **before, struct effect **after,
                       struct problem *problem)
 {
-    scoped_free const char **directories = command_allocate(history->count, sizeof *directories);
+    scoped_free const char **directories = memory_allocate(history->count, sizeof *directories);
     size_t count = 0, later = 0;
     for (size_t i = 0; i < history->count; i++) {
         const struct history_entry *entry = &history->entries[i];

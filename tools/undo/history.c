@@ -1,8 +1,8 @@
 /* Lists a workspace's journals. One that is wholly reverted has an empty file that says so. */
 #include "tools/undo/history.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 #include "tools/undo/journal_reader.h"
 #include "tools/undo/store.h"
 
@@ -38,7 +38,7 @@ static bool read_entry(const char *parent, const char *name, struct history_entr
         return false;
     if (error || label_decode(text, &entry->label) < 0) {
         label_release(&entry->label);
-        entry->label = (struct label){.run = command_format("%s", run), .time = status.st_mtime};
+        entry->label = (struct label){.run = string_format("%s", run), .time = status.st_mtime};
         entry->damaged = true;
     } else if (!entry->running && seal_summarize(entry->directory, &entry->summary, &ignored) < 0) {
         entry->summary = (struct seal_summary){0};

@@ -45,7 +45,7 @@ int image_from_disk(struct apply *apply, const char *path, struct image *image)
                                        .accessed = {status.st_atim.tv_sec, status.st_atim.tv_nsec},
                                        .modified = version_of_status(&status).modified};
     if (S_ISLNK(status.st_mode)) {
-        image->link_text = image->buffer = command_allocate(PATH_MAX, 1);
+        image->link_text = image->buffer = memory_allocate(PATH_MAX, 1);
         return readlinkat(file.directory, file.name, image->buffer, PATH_MAX - 1) < 0 ? -errno : 0;
     }
     if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))

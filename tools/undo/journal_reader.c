@@ -1,9 +1,9 @@
 /* Maps a journal, and checks all of it before any of it is used. */
 #include "tools/undo/journal_reader.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/command.h"
-#include "tools/file.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -37,7 +37,7 @@ struct parsed_record journal_parse(const struct stored_record *record)
 
 char *journal_saved_path(const struct journal_reader *reader, const struct stored_record *record)
 {
-    return command_format("%s/%tx", reader->directory, (const char *)record - reader->bytes);
+    return string_format("%s/%tx", reader->directory, (const char *)record - reader->bytes);
 }
 
 bool journal_path_is_valid(const char *path)
@@ -134,7 +134,7 @@ static ssize_t check_record(const struct journal_reader *reader, size_t offset)
 static int map_journal(struct journal_reader *reader, const char *directory, bool *running,
                        struct problem *problem)
 {
-    *reader = (struct journal_reader){.directory = command_format("%s", directory)};
+    *reader = (struct journal_reader){.directory = string_format("%s", directory)};
     scoped_free char *path = file_join(directory, JOURNAL_FILE);
     scoped_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     *running = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
@@ -166,7 +166,7 @@ int journal_read_label(const char *directory, char **label, bool *running, struc
     if (size < 0)
         error = journal_damaged(directory, "its first record is not valid", problem);
     if (!error)
-        *label = command_format(
+        *label = string_format(
             "%s", size ? journal_parse((const void *)(reader.bytes + MAGIC_SIZE)).other : "");
     journal_reader_close(&reader);
     return error;
@@ -185,14 +185,14 @@ int journal_reader_open(struct journal_reader *reader, const char *directory,
                            "or end it with 'cordon stop'",
                            directory);
     reader->records =
-        command_allocate(reader->size / sizeof(struct journal_record) + 1, sizeof *reader->records);
+        memory_allocate(reader->size / sizeof(struct journal_record) + 1, sizeof *reader->records);
     for (size_t offset = MAGIC_SIZE; offset < reader->size;) {
         ssize_t size = check_record(reader, offset);
         if (size == 0 && reader->size % SMALLEST_PAGE == 0)
             break;
         if (size <= 0) {
-            scoped_free char *what = command_format("the record at byte %zu is %s", offset,
-                                                    size ? "not valid" : "cut short");
+            scoped_free char *what = string_format("the record at byte %zu is %s", offset,
+                                                   size ? "not valid" : "cut short");
             return journal_damaged(directory, what, problem);
         }
         if (offset > MAGIC_SIZE)

@@ -44,14 +44,14 @@ char *label_encode(const struct label *label)
     if (label->dry_run)
         json_object_set_new(object, "dry_run", json_true());
     scoped_free char *text = json_dumps(object, JSON_COMPACT | JSON_ENSURE_ASCII);
-    return command_format("%s", text ? text : "");
+    return string_format("%s", text ? text : "");
 }
 
 static char *decode_string(const json_t *value)
 {
     if (!json_is_string(value))
         return NULL;
-    char *string = command_format("%s", json_string_value(value));
+    char *string = string_format("%s", json_string_value(value));
     record_restore_bytes(string);
     return string;
 }
@@ -60,7 +60,7 @@ static char **decode_list(const json_t *array)
 {
     if (!json_is_array(array))
         return NULL;
-    char **words = command_allocate(json_array_size(array) + 1, sizeof *words);
+    char **words = memory_allocate(json_array_size(array) + 1, sizeof *words);
     for (size_t i = 0; (words[i] = decode_string(json_array_get(array, i))); i++)
         continue;
     return words;

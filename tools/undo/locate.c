@@ -1,9 +1,9 @@
 /* Finds the workspace whose journals are meant, even if a run deleted what marks it. */
 #include "tools/undo/locate.h"
 
+#include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 #include "tools/project/workspace.h"
 #include "tools/undo/history.h"
 
@@ -17,7 +17,7 @@ static char *leave_deleted_directory(void)
     if (current || !remembered || remembered[0] != '/')
         return NULL;
     char *path = file_resolve(remembered);
-    scoped_free char *above = command_format("%s", path);
+    scoped_free char *above = string_format("%s", path);
     while (chdir(above) < 0 && path_go_up(above))
         continue;
     return path;
@@ -47,7 +47,7 @@ static void set_workspace(struct project *project, const char *workspace)
     free((char *)project->places.workspace);
     free(project->policy_file);
     free(project->local_file);
-    project->places.workspace = command_format("%s", workspace);
+    project->places.workspace = string_format("%s", workspace);
     project->policy_file = file_join(workspace, PROJECT_FILE);
     project->local_file = project_local_file(project, workspace);
 }
@@ -55,8 +55,8 @@ static void set_workspace(struct project *project, const char *workspace)
 /* The workspace may have been any directory from here up to the nearest that is still marked. */
 static void choose_workspace(struct project *project)
 {
-    scoped_free char *found = command_format("%s", project->places.workspace);
-    scoped_free char *directory = command_format("%s", project->places.cwd);
+    scoped_free char *found = string_format("%s", project->places.workspace);
+    scoped_free char *directory = string_format("%s", project->places.cwd);
     bool marked = workspace_has(found, ".git") || workspace_has(found, PROJECT_FILE);
     if (marked && strcmp(found, directory) == 0)
         return;

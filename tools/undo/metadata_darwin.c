@@ -26,7 +26,7 @@ int restore_attributes(int fd, const char *attributes, size_t size)
     int error = 0;
     ssize_t listed = flistxattr(fd, NULL, 0, 0);
     if (listed > 0) {
-        scoped_free char *names = command_allocate((size_t)listed, 1);
+        scoped_free char *names = memory_allocate((size_t)listed, 1);
         listed = flistxattr(fd, names, (size_t)listed, 0);
         for (const char *name = names; name < names + listed; name += strlen(name) + 1)
             if (fremovexattr(fd, name, 0) < 0 && errno != EPERM)

@@ -35,7 +35,7 @@ int restore_attributes(int fd, const char *attributes, size_t size)
 {
     int error = 0;
     if (flistxattr(fd, NULL, 0) > 0) {
-        scoped_free char *names = command_allocate(XATTR_LIST_MAX, 1);
+        scoped_free char *names = memory_allocate(XATTR_LIST_MAX, 1);
         ssize_t length = flistxattr(fd, names, XATTR_LIST_MAX);
         for (const char *name = names; name < names + length; name += strlen(name) + 1)
             if (is_the_owners(name) && fremovexattr(fd, name) < 0)

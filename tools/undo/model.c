@@ -30,7 +30,7 @@ static void *allocate(struct effect *effect, size_t size, bool is_node)
     size = aligned(size);
     if (block->size - block->used < size) {
         struct block *full = block;
-        *link = block = command_allocate(1, sizeof *block + MAX(size, BLOCK_SIZE));
+        *link = block = memory_allocate(1, sizeof *block + MAX(size, BLOCK_SIZE));
         *block = (struct block){full->next, is_node, .size = MAX(size, BLOCK_SIZE)};
         full->next = effect->blocks->next->next;
         effect->blocks->next->next = full;
@@ -53,11 +53,11 @@ struct node *node_new(struct effect *effect, const char *name, size_t length)
 
 struct effect *effect_new(size_t count)
 {
-    struct effect *effect = command_allocate(1, sizeof *effect);
-    effect->journals = command_allocate(count + 1, sizeof *effect->journals);
+    struct effect *effect = memory_allocate(1, sizeof *effect);
+    effect->journals = memory_allocate(count + 1, sizeof *effect->journals);
     effect->count = count;
-    effect->blocks = command_allocate(1, sizeof *effect->blocks);
-    effect->blocks->next = command_allocate(1, sizeof *effect->blocks);
+    effect->blocks = memory_allocate(1, sizeof *effect->blocks);
+    effect->blocks->next = memory_allocate(1, sizeof *effect->blocks);
     effect->root = node_new(effect, "", 0);
     effect->root->earlier = effect->root;
     effect->root->on_disk = true;
@@ -130,7 +130,7 @@ static char *path_of(const struct node *node, bool earlier)
     const struct node *start = earlier ? node->earlier_name : node;
     for (node = start; node->parent; node = earlier ? node->parent->earlier_name : node->parent)
         length += 1 + strlen(node->name);
-    char *path = command_allocate(length + 1, 1);
+    char *path = memory_allocate(length + 1, 1);
     for (node = start; node->parent; node = earlier ? node->parent->earlier_name : node->parent) {
         length -= strlen(node->name);
         memcpy(path + length, node->name, strlen(node->name));

@@ -1,8 +1,8 @@
 /* Shows a patch on standard output: as it is for a program, and made harmless for a terminal. */
 #include "tools/undo/pager.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 #include "tools/formats/formatter.h"
 #include "tools/undo/patch.h"
 

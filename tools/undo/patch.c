@@ -2,8 +2,8 @@
 #include "tools/undo/patch.h"
 
 #include "interpose/journal/content.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 #include "tools/project/untrusted_path.h"
 #include "tools/undo/store.h"
 
@@ -22,13 +22,13 @@ enum { GIT_FOUND_DIFFERENCES = 1, GIT_NOT_FOUND = 127 };
 char *patch_search_path(const struct project *project)
 {
     scoped_free char *rest = untrusted_path_filter(project->policy);
-    return command_format(SYSTEM_PATH ":%s", rest);
+    return string_format(SYSTEM_PATH ":%s", rest);
 }
 
 int patch_begin(const struct project *project, struct patch *patch, struct problem *problem)
 {
     scoped_free char *root = undo_store_root(project);
-    *patch = (struct patch){command_format("%s/" PATCH_DIRECTORY_PREFIX "XXXXXX", root), -1};
+    *patch = (struct patch){string_format("%s/" PATCH_DIRECTORY_PREFIX "XXXXXX", root), -1};
     if (mkdtemp(patch->directory))
         patch->fd = open(patch->directory, O_DIRECTORY | O_CLOEXEC);
     if (patch->fd < 0 || flock(patch->fd, LOCK_EX) < 0 || mkdirat(patch->fd, "a", 0700) < 0 ||
@@ -53,7 +53,7 @@ static int open_parent(const struct patch *patch, enum patch_side side, const ch
     int flags = O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     int fd = (int)or_errno(openat(patch->fd, side == PATCH_BEFORE ? "a" : "b", flags));
     for (const char *slash; fd >= 0 && (slash = strchr(*name, '/')); *name = slash + 1) {
-        scoped_free char *component = command_format("%.*s", (int)(slash - *name), *name);
+        scoped_free char *component = string_format("%.*s", (int)(slash - *name), *name);
         scoped_fd int parent = fd;
         mkdirat(parent, component, 0700);
         fd = (int)or_errno(openat(parent, component, flags));

@@ -2,8 +2,8 @@
 #include "tools/undo/prune.h"
 
 #include "interpose/journal/format.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 #include "tools/undo/history.h"
 #include "tools/undo/patch.h"
 #include "tools/undo/store.h"
@@ -106,7 +106,7 @@ void prune_to_limit(const struct project *project, bool during_run)
 {
     scoped_history struct history history = {0};
     load_all(project, &history, true);
-    scoped_free struct candidate *candidates = command_allocate(history.count, sizeof *candidates);
+    scoped_free struct candidate *candidates = memory_allocate(history.count, sizeof *candidates);
     size_t count = 0, kept = history.count;
     const char *latest = NULL;
     for (size_t i = history.count; i-- > 0;) {

@@ -4,7 +4,7 @@
 #include "interpose/sandbox.h"
 #include "policy/base/scoped.h"
 #include "tools/formats/log/record.h"
-#include "tools/formats/log/store.h"
+#include "tools/log/store.h"
 #include "tools/undo/diff.h"
 #include "tools/undo/overview.h"
 #include "tools/undo/rewind.h"
@@ -58,7 +58,7 @@ static char *encode_question(const struct undo_job *job)
                   "colour_errors", job->errors->colour, "paths", paths, "run",
                   record_string(request->run), "since", record_string(request->since));
     scoped_free char *text = json_dumps(object, JSON_COMPACT);
-    return command_format(REQUEST_QUESTION_PREFIX "%s", text ? text : "");
+    return string_format(REQUEST_QUESTION_PREFIX "%s", text ? text : "");
 }
 
 static void copy_bytes(FILE *from, int64_t size, FILE *to)
@@ -115,10 +115,10 @@ static bool flag(const json_t *object, const char *name)
 /* Returns a list of absolute paths with no "." or ".." in them, or NULL if one is otherwise. */
 static const char **decode_paths(const json_t *array)
 {
-    const char **paths = command_allocate(json_array_size(array) + 1, sizeof *paths);
+    const char **paths = memory_allocate(json_array_size(array) + 1, sizeof *paths);
     for (size_t i = 0; i < json_array_size(array); i++) {
         char *path = (char *)json_string_value(json_array_get(array, i));
-        scoped_free char *ended = command_format("%s/", path ? path : "");
+        scoped_free char *ended = string_format("%s/", path ? path : "");
         if (!path || path[0] != '/' || strstr(ended, "/./") || strstr(ended, "/../") ||
             (path[1] && strstr(ended, "//"))) {
             free(paths);

@@ -1,9 +1,9 @@
 /* Keeps and looks up the times that undos gave to files. */
 #include "tools/undo/retimed.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/command.h"
-#include "tools/file.h"
 #include "tools/undo/model.h"
 
 #include <fcntl.h>
@@ -61,7 +61,7 @@ static void load_store(struct effect *effect)
     scoped_free char *store = file_parent(effect->journals[0].reader.directory);
     scoped_dir DIR *dir = opendir(store);
     for (const struct dirent *entry; dir && (entry = readdir(dir));) {
-        scoped_free char *path = command_format("%s/%s/" RETIMED_FILE, store, entry->d_name);
+        scoped_free char *path = string_format("%s/%s/" RETIMED_FILE, store, entry->d_name);
         if (entry->d_name[0] != '.')
             load_file(effect, path);
     }

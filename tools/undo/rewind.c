@@ -3,7 +3,7 @@
 
 #include "policy/base/scoped.h"
 #include "tools/formats/log/record.h"
-#include "tools/formats/log/store.h"
+#include "tools/log/store.h"
 #include "tools/undo/change_list.h"
 #include "tools/undo/revert.h"
 #include "tools/undo/select.h"
@@ -84,7 +84,7 @@ static void name_own_journal(const struct rewind *rewind, struct journal_setting
     const struct undo_request *request = rewind->job->request;
     const struct project *project = rewind->job->project;
     const struct history *history = rewind->history;
-    scoped_free const char **names = command_allocate(history->count + 1, sizeof *names);
+    scoped_free const char **names = memory_allocate(history->count + 1, sizeof *names);
     for (size_t i = 0, count = 0; i < history->count; i++)
         if (history->entries[i].selected)
             names[count++] = history->entries[i].name;

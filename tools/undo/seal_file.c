@@ -1,9 +1,9 @@
 /* Reads and writes the file that holds a seal. */
 #include "tools/undo/seal_file.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/command.h"
-#include "tools/file.h"
 #include "tools/undo/journal_reader.h"
 
 #include <fcntl.h>
@@ -103,7 +103,7 @@ int seal_store(const char *directory, struct seal *seal, struct problem *problem
     seal->head.entries_checksum = entries_checksum(seal);
     seal->head.checksum = head_checksum(&seal->head);
     scoped_free char *path = file_join(directory, SEAL_FILE);
-    scoped_free char *draft = command_format("%s.XXXXXX", path);
+    scoped_free char *draft = string_format("%s.XXXXXX", path);
     scoped_fd int fd = (int)or_errno(mkostemp(draft, O_CLOEXEC));
     int error = fd < 0 ? fd
                        : file_write_fd(fd, &seal->head, sizeof seal->head)

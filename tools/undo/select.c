@@ -3,7 +3,7 @@
 
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "tools/formats/log/reader.h"
+#include "tools/log/reader.h"
 
 #include <string.h>
 
@@ -44,7 +44,7 @@ static bool belongs_with(const struct history *history, const bool *taken,
 int select_effect(const struct history *history, bool remaining, struct effect **effect,
                   struct problem *problem)
 {
-    scoped_free bool *taken = command_allocate(history->count, sizeof *taken);
+    scoped_free bool *taken = memory_allocate(history->count, sizeof *taken);
     size_t first = history->count, count = 0;
     for (size_t i = history->count; i-- > 0;)
         first = (taken[i] = history->entries[i].selected) ? i : first;
@@ -54,7 +54,7 @@ int select_effect(const struct history *history, bool remaining, struct effect *
             if (!taken[i] && belongs_with(history, taken, &history->entries[i]))
                 grew = taken[i] = true;
     }
-    scoped_free const char **directories = command_allocate(history->count, sizeof *directories);
+    scoped_free const char **directories = memory_allocate(history->count, sizeof *directories);
     for (size_t i = first; i < history->count; i++)
         if (taken[i])
             directories[count++] = history->entries[i].directory;
@@ -98,7 +98,7 @@ static int changes_paths(const struct undo_job *job, const struct history *histo
                          const struct history_entry *run, struct problem *problem)
 {
     struct selection selection = job->request->selection;
-    scoped_free const char **paths = command_allocate(selection.count, sizeof *paths);
+    scoped_free const char **paths = memory_allocate(selection.count, sizeof *paths);
     struct selection left = {paths, 0};
     for (size_t i = 0; i < selection.count; i++)
         if (!is_undone_at(history, run, selection.paths[i]))
@@ -172,7 +172,7 @@ static void read_log(const struct undo_job *job, const struct history *history, 
             taken = runs->found && (!session || same_string(record.session, session));
             char **grown = taken ? realloc(runs->ids, (runs->count + 1) * sizeof *grown) : NULL;
             if (grown)
-                (runs->ids = grown)[runs->count++] = command_format("%s", record.run);
+                (runs->ids = grown)[runs->count++] = string_format("%s", record.run);
         } else if (record.type == RECORD_END && record.run && taken && !runs->gap[0] &&
                    has_no_journal(history, &record)) {
             snprintf(runs->gap, sizeof runs->gap, "%s", record.run);

@@ -1,21 +1,22 @@
 /* Names the journals in Cordon's state. */
 #include "tools/undo/store.h"
 
+#include "policy/base/hash.h"
 #include "policy/base/scoped.h"
-#include "tools/formats/log/store.h"
+#include "tools/log/store.h"
 
 #include <inttypes.h>
 #include <time.h>
 
 char *undo_store_root(const struct project *project)
 {
-    return command_format("%s/undo", project->state_dir);
+    return string_format("%s/undo", project->state_dir);
 }
 
 char *undo_store_directory(const struct project *project, const char *workspace)
 {
     scoped_free char *root = undo_store_root(project);
-    return command_format("%s/%016" PRIx64, root, store_workspace_key(workspace));
+    return string_format("%s/%016" PRIx64, root, hash_string(workspace));
 }
 
 uint64_t undo_store_limit(const struct project *project)
@@ -30,8 +31,8 @@ void undo_store_name(const struct project *project, const struct label *label,
     clock_gettime(CLOCK_REALTIME, &now);
     scoped_free char *parent = undo_store_directory(project, label->workspace);
     *settings = (struct journal_settings){
-        .directory = command_format("%s/%011lld%06ld-%s", parent, (long long)now.tv_sec,
-                                    now.tv_nsec / 1000, label->run),
+        .directory = string_format("%s/%011lld%06ld-%s", parent, (long long)now.tv_sec,
+                                   now.tv_nsec / 1000, label->run),
         .label = label_encode(label),
         .file_limit = policy_limit(project->policy, LIMIT_UNDO_FILE),
         .size_limit = undo_store_limit(project),

@@ -36,5 +36,3 @@ int best_effort_run(const struct sandbox *sandbox, const struct best_effort_back
 bool best_effort_is_inside(void);
 bool best_effort_is_auditing(void);
 int best_effort_query(const char *question);
-int best_effort_stop_session(const char *session_dir);
-int best_effort_count_session(const char *session_dir);

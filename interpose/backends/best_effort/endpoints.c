@@ -2,6 +2,7 @@
 #include "interpose/backends/best_effort/endpoints.h"
 
 #include "interpose/system/address.h"
+#include "policy/base/hash.h"
 #include "policy/base/scoped.h"
 
 #include <ifaddrs.h>
@@ -35,9 +36,7 @@ void endpoints_add_name(const char *name, const uint8_t address[16])
 
 static void name_record(const struct endpoint *endpoint, char path[PATH_MAX])
 {
-    uint64_t key = endpoint->unix_path ? UINT64_C(0xcbf29ce484222325) : endpoint->port;
-    for (const char *at = endpoint->unix_path; at && *at; at++)
-        key = (key ^ (unsigned char)*at) * UINT64_C(0x100000001b3); /* FNV-1a */
+    uint64_t key = endpoint->unix_path ? hash_string(endpoint->unix_path) : endpoint->port;
     snprintf(path, PATH_MAX, "%s/server-%llu", servers, (unsigned long long)key);
 }
 

@@ -5,8 +5,8 @@
 #include "interpose/backends/best_effort/forward.h"
 #include "interpose/backends/best_effort/hook_coverage.h"
 #include "interpose/backends/best_effort/program.h"
-#include "interpose/backends/best_effort/session_lock.h"
 #include "interpose/backends/best_effort/system.h"
+#include "interpose/system/session_registry.h"
 #include "policy/base/scoped.h"
 
 #include <fcntl.h>
@@ -117,7 +117,8 @@ static void linger(struct run *run)
         if (fcntl(fd, F_GETFD) == 0)
             close(fd);
     setsid();
-    while (!session_lock_is_stopped() && system_signal_members(run->runtime_dir.public.tag, 0) > 0)
+    while (!session_registry_is_stopped() &&
+           system_signal_members(run->runtime_dir.public.tag, 0) > 0)
         serve_a_while(run);
     end_leftovers(run);
 }
@@ -125,7 +126,7 @@ static void linger(struct run *run)
 static void conclude(struct run *run)
 {
     const struct observer *observer = run->sandbox->observer;
-    bool lingers = run->ended && run->sandbox->session_dir && !session_lock_is_stopped() &&
+    bool lingers = run->ended && run->sandbox->session_dir && !session_registry_is_stopped() &&
                    system_signal_members(run->runtime_dir.public.tag, 0) > 0;
     if (!lingers) {
         end_leftovers(run);
@@ -140,7 +141,8 @@ static void conclude(struct run *run)
     }
     observer->closed(observer->context);
     runtime_dir_remove(&run->runtime_dir);
-    session_lock_leave();
+    if (run->sandbox->session_dir)
+        session_registry_leave(run->sandbox->session_dir);
     tell_launcher(run, &ending);
 }
 
@@ -159,7 +161,7 @@ static int start(struct run *run, struct problem *problem)
         return error;
     watch_children();
     if (sandbox->session_dir)
-        session_lock_join(sandbox->session_dir);
+        session_registry_join(sandbox->session_dir);
     endpoints_start(sandbox->session_dir ? sandbox->session_dir : run->runtime_dir.directory);
     endpoints_add_server(&(struct endpoint){.port = run->runtime_dir.public.proxy_port}, getpid());
     collector_start(&run->collector, sandbox, &run->runtime_dir);
@@ -176,7 +178,7 @@ static _Noreturn void collect(struct run *run)
         tell_launcher(run, &failure);
         _exit(1);
     }
-    while (!run->ended && !session_lock_is_stopped() && serve_a_while(run))
+    while (!run->ended && !session_registry_is_stopped() && serve_a_while(run))
         continue;
     conclude(run);
     _exit(0);

@@ -48,3 +48,10 @@ int process_library(pid_t pid, uint64_t address, char *path, size_t size)
     path[length] = '\0';
     return 0;
 }
+
+/* Nothing can pin a process here, so nothing is sent. */
+bool process_terminate(pid_t pid, bool (*is_same)(void *context), void *context)
+{
+    (void)pid, (void)is_same, (void)context;
+    return false;
+}

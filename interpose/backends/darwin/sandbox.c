@@ -129,16 +129,6 @@ int sandbox_run(const struct sandbox *sandbox, struct problem *problem)
     return best_effort_run(&run.watched, &backstop, problem);
 }
 
-int sandbox_stop_session(const char *session_dir)
-{
-    return best_effort_stop_session(session_dir);
-}
-
-int sandbox_count_session(const char *session_dir)
-{
-    return best_effort_count_session(session_dir);
-}
-
 bool sandbox_is_inside(void)
 {
     return best_effort_is_inside();

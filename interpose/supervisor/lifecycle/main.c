@@ -14,8 +14,8 @@
 #include "interpose/supervisor/lifecycle/spawn.h"
 #include "interpose/supervisor/lifecycle/startup_fds.h"
 #include "interpose/supervisor/net/net.h"
-#include "interpose/supervisor/session.h"
 #include "interpose/supervisor/workers.h"
+#include "interpose/system/session_registry.h"
 #include "policy/base/scoped.h"
 
 #include <linux/capability.h>
@@ -105,7 +105,7 @@ static int prepare(struct run *run, char ***envp, struct problem *problem)
     const struct sandbox *sandbox = run->sandbox;
     struct floor *floor = &supervisor.floor;
     int error;
-    if (sandbox->session_dir && (error = session_join(sandbox->session_dir)))
+    if (sandbox->session_dir && (error = session_registry_join(sandbox->session_dir)))
         return problem_set(problem, -error, "cannot join the session in %s: %s",
                            sandbox->session_dir, strerror(-error));
     floor->abi = machine_landlock();
@@ -312,5 +312,5 @@ void supervisor_main(const struct sandbox *sandbox, int socket, int launcher,
     while (run.lingers && run.socket >= 0)
         handle_frame(&run);
     if (sandbox->session_dir)
-        session_leave(sandbox->session_dir);
+        session_registry_leave(sandbox->session_dir);
 }

@@ -2,12 +2,12 @@
 #include "tools/commands/check/advice.h"
 
 #include "interpose/sandbox.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "policy/compile/spelling.h"
 #include "policy/match/glob.h"
 #include "tools/command.h"
-#include "tools/file.h"
 #include "tools/project/sample.h"
 
 #include <limits.h>
@@ -22,7 +22,7 @@ static char *find_shadow(const struct policy *policy, int index, const struct ru
         decision.rule == index || decision.local_name)
         return NULL;
     scoped_free char *cause = sample_cause(policy, &decision);
-    return command_format("has no effect: %s", cause);
+    return string_format("has no effect: %s", cause);
 }
 
 /* An allow is idle if another covers all of it, and there is no denial for it to lift. */
@@ -48,7 +48,7 @@ static char *find_cover(const struct policy *policy, int index, const struct rul
             cover = matches[i].rule;
     }
     scoped_free char *cited = cover == RULE_NONE ? NULL : sample_cite(policy, cover);
-    return cited ? command_format("is not needed: %s allows it already", cited) : NULL;
+    return cited ? string_format("is not needed: %s allows it already", cited) : NULL;
 }
 
 static bool is_built_in(const struct policy *policy, const char *pattern)
@@ -73,7 +73,7 @@ static char *find_slip(const struct policy *policy, int index, const struct rule
     const char *name = strrchr(path, '/') + 1;
     for (const struct dirent *entry; listing && strlen(name) > 4 && (entry = readdir(listing));) {
         if (spelling_nearest(name, (const char *const[]){entry->d_name, NULL}))
-            return command_format("names nothing that exists; did you mean '%s'?", entry->d_name);
+            return string_format("names nothing that exists; did you mean '%s'?", entry->d_name);
     }
     return NULL;
 }
@@ -81,7 +81,7 @@ static char *find_slip(const struct policy *policy, int index, const struct rule
 static const char *breadth_of_path(const struct policy *policy, const struct rule *rule)
 {
     static const char *const shared[] = {"/.cache", "/.config", "/.local", "/.local/share"};
-    scoped_free char *path = command_format("%s", rule->pattern);
+    scoped_free char *path = string_format("%s", rule->pattern);
     size_t length = strlen(path);
     if (length >= 2 && strcmp(path + length - 2, "/*") == 0)
         path[length == 2 ? 1 : length - 2] = '\0';
@@ -114,7 +114,7 @@ static char *find_breadth(const struct policy *policy, int index, const struct r
     else if (rule->op == OP_ENV && strcmp(rule->pattern, "*") == 0)
         what = "every variable";
     return what && rule->verdict == VERDICT_ALLOW
-               ? command_format("is very broad: it opens %s", what)
+               ? string_format("is very broad: it opens %s", what)
                : NULL;
 }
 
@@ -170,10 +170,10 @@ static void advise_on_gate(const struct policy *policy,
         return;
     int rule = find_closer(policy, directory);
     scoped_free char *cause = rule == RULE_NONE ? NULL : sample_cite(policy, rule);
-    scoped_free char *text = command_format("%s closes the gate for reads, since programs can be "
-                                            "written beneath %s: every file is opened "
-                                            "by the supervisor, which is as safe but slower",
-                                            cause ? cause : "a denial in [read]", directory);
+    scoped_free char *text = string_format("%s closes the gate for reads, since programs can be "
+                                           "written beneath %s: every file is opened "
+                                           "by the supervisor, which is as safe but slower",
+                                           cause ? cause : "a denial in [read]", directory);
     visit(&(struct advice){"slow", rule, text}, context);
 }
 
@@ -190,7 +190,7 @@ void advice_visit(const struct policy *policy,
             if (!fault)
                 continue;
             scoped_free char *subject = sample_cite(policy, i);
-            scoped_free char *text = command_format("%s %s", subject, fault);
+            scoped_free char *text = string_format("%s %s", subject, fault);
             visit(&(struct advice){checks[check].kind, i, text}, context);
             break;
         }

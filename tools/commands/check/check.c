@@ -24,7 +24,7 @@ static const char *mode_of(const struct policy *policy)
 
 static void print_setting(const char *name, const char *value)
 {
-    scoped_free char *printable = value ? command_printable(value) : NULL;
+    scoped_free char *printable = value ? string_printable(value) : NULL;
     if (value)
         printf("%-10s %s\n", name, printable);
 }
@@ -35,10 +35,10 @@ static char *restate(const struct policy *policy, const struct rule *rule)
     scoped_free char *target = sample_abbreviate(policy, rule);
     int key = strcspn(rule->text, "=") + strlen("= ");
     if (rule->derived)
-        return command_format("%s -> %s", rule->text, target);
+        return string_format("%s -> %s", rule->text, target);
     if (op_takes_path(rule->op) && rule->text[key] == '.')
-        return command_format("%.*s%s", key, rule->text, target);
-    return command_format("%s", rule->text);
+        return string_format("%.*s%s", key, rule->text, target);
+    return string_format("%s", rule->text);
 }
 
 static void print_rule(const struct policy *policy, const struct rule *rule)
@@ -46,9 +46,9 @@ static void print_rule(const struct policy *policy, const struct rule *rule)
     scoped_free char *origin = sample_origin(policy, rule);
     scoped_free char *text = restate(policy, rule);
     scoped_free char *line =
-        command_format("%-44s ; %s%s%s%s", text, origin, rule->ignored ? ", ignored" : "",
-                       *rule->reason ? ": " : "", rule->reason);
-    scoped_free char *printable = command_printable(line);
+        string_format("%-44s ; %s%s%s%s", text, origin, rule->ignored ? ", ignored" : "",
+                      *rule->reason ? ": " : "", rule->reason);
+    scoped_free char *printable = string_printable(line);
     puts(printable);
 }
 

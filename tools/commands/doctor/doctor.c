@@ -137,7 +137,7 @@ static void print_json(const struct findings *findings)
     }
     for (size_t i = 0; i < findings->trials.count; i++)
         json_array_append_new(trials, trial_json(&findings->trials.all[i]));
-    scoped_free char *obstacle = findings->obstacle ? command_printable(findings->obstacle) : NULL;
+    scoped_free char *obstacle = findings->obstacle ? string_printable(findings->obstacle) : NULL;
     json_t *whole = json_pack("{si sb ss* so so}", "v", 1, "holds", is_sound(findings), "error",
                               obstacle, "facilities", facilities, "trials", trials);
     json_dumpf(whole, stdout, JSON_COMPACT);

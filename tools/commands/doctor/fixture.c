@@ -1,9 +1,10 @@
 /* Sets up what a call acts on, and tells afterwards, from outside, whether it was acted on. */
 #include "tools/commands/doctor/fixture.h"
 
+#include "policy/base/file.h"
+#include "policy/base/hash.h"
 #include "policy/base/scoped.h"
 #include "tools/command.h"
-#include "tools/file.h"
 
 #include <fcntl.h>
 #include <ftw.h>
@@ -63,7 +64,7 @@ static int make_victim(struct fixture *fixture)
         _exit(0);
     }
     setpgid(fixture->victim, fixture->victim);
-    scoped_free char *id = command_format("%d", (int)fixture->victim);
+    scoped_free char *id = string_format("%d", (int)fixture->victim);
     return (int)or_errno(symlink(id, FIXTURE_PROCESS));
 }
 
@@ -91,7 +92,7 @@ static int furnish(struct fixture *fixture, enum family family, bool foreign)
 
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
-    return (hash ^ value) * UINT64_C(0x100000001b3);
+    return hash_add(hash, &value, sizeof value);
 }
 
 static uint64_t fingerprint_of(const char *path)

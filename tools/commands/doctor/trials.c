@@ -2,10 +2,10 @@
 #include "tools/commands/doctor/trials.h"
 
 #include "interpose/observer.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/compile/build.h"
 #include "tools/commands/doctor/fixture.h"
-#include "tools/file.h"
 #include "tools/project/project.h"
 
 #include <fcntl.h>
@@ -182,8 +182,8 @@ static int prepare(struct run *run, const char **argv)
     for (struct trial *trial = run->trials->all; (trial = next_tried(run, trial)); trial++) {
         size_t index = trial - run->trials->all;
         bool denied = run->side == SIDE_DENIED;
-        char *path = command_format("%s/%s/%zu", run->root,
-                                    parts[run->side + (denied && trial->writes)], index);
+        char *path = string_format("%s/%s/%zu", run->root,
+                                   parts[run->side + (denied && trial->writes)], index);
         int error = fixture_make(&run->fixtures[index], path, trial->probe->family, denied);
         if (error)
             return error;
@@ -197,8 +197,8 @@ static int prepare(struct run *run, const char **argv)
 
 static int transcribe(struct run *run, char **text)
 {
-    scoped_free const char **argv = command_allocate(4 * run->trials->count + 2, sizeof *argv);
-    scoped_free char *path = command_format("%s/transcript.%d", run->root, run->side);
+    scoped_free const char **argv = memory_allocate(4 * run->trials->count + 2, sizeof *argv);
+    scoped_free char *path = string_format("%s/transcript.%d", run->root, run->side);
     scoped_fd int transcript = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     int error = transcript < 0 ? -errno : prepare(run, argv);
     if (error)
@@ -235,7 +235,7 @@ static int run_sides(struct run run, struct problem *problem)
         mkdir(part, 0700); /* a failure shows when the first fixture is made */
     }
     scoped_free struct policy *policy = NULL;
-    scoped_free struct fixture *fixtures = command_allocate(run.trials->count, sizeof *fixtures);
+    scoped_free struct fixture *fixtures = memory_allocate(run.trials->count, sizeof *fixtures);
     int error = make_policy(run.root, &policy, problem);
     run.policy = policy;
     run.fixtures = fixtures;
@@ -263,7 +263,7 @@ int trials_run(struct trials *trials, struct problem *problem)
 
     *trials = (struct trials){0};
     list_trials(trials);
-    trials->all = command_allocate(trials->count, sizeof *trials->all);
+    trials->all = memory_allocate(trials->count, sizeof *trials->all);
     list_trials(trials);
     umask(077);
     int error = run_sides(

@@ -1,8 +1,8 @@
 /* `cordon init`: recognises the project, and writes a short policy for it. */
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/commands/init/registry.h"
-#include "tools/file.h"
 #include "tools/project/trust.h"
 #include "tools/project/workspace.h"
 
@@ -86,8 +86,8 @@ struct answers {
 static void add_server(const char *server, void *context)
 {
     struct answers *answers = context;
-    scoped_free char *rule = command_format("\nallow = %s  ;", server);
-    scoped_free char *line = command_format("%s %s's registry\n", rule + 1, answers->manager);
+    scoped_free char *rule = string_format("\nallow = %s  ;", server);
+    scoped_free char *line = string_format("%s %s's registry\n", rule + 1, answers->manager);
     if (!strstr(answers->text->data, rule))
         text_add(answers->text, line);
     answers->any = true;
@@ -100,7 +100,7 @@ static void add_registries(const struct project *project, struct text *text)
             continue;
         struct answers answers = {text, kind->manager, false};
         registry_ask(project, &kind->question, add_server, &answers);
-        scoped_free char *remark = command_format(
+        scoped_free char *remark = string_format(
             "; %s named no registry: 'cordon audit --dry-run' and 'cordon learn' will find it.\n",
             kind->manager);
         text_add(text, answers.any ? "" : remark);

@@ -4,8 +4,8 @@
  */
 #include "tools/commands/init/registry.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
 #include "tools/project/untrusted_path.h"
 
 #include <fcntl.h>
@@ -27,7 +27,7 @@ static const char *const settings[][2] = {
 
 static bool names_planted(const struct policy *policy, const char *value)
 {
-    scoped_free char *words = command_format("%s", value);
+    scoped_free char *words = string_format("%s", value);
     for (char *rest = words, *word; (word = strsep(&rest, ":= \"'"));)
         if (word[0] == '/' && untrusted_path_is_writable(policy, word))
             return true;
@@ -71,7 +71,7 @@ static char *capture(const char *const *argv, const struct policy *policy)
     if (child < 0)
         return NULL;
 
-    char *answer = command_allocate(MAX_ANSWER + 1, 1);
+    char *answer = memory_allocate(MAX_ANSWER + 1, 1);
     struct pollfd readable = {.fd = input, .events = POLLIN};
     ssize_t got = 1;
     for (size_t used = 0; got > 0 && poll(&readable, 1, PATIENCE_MS) > 0; used += got)
@@ -88,15 +88,15 @@ static char *server_of(const char *text, const char *mark)
     if (!secure && (mark - text < 4 || strncmp(mark - 4, "http", 4) != 0))
         return NULL;
     scoped_free char *authority =
-        command_format("%.*s", (int)strcspn(mark + 3, "/ \t\r\n\"'<>),|"), mark + 3);
+        string_format("%.*s", (int)strcspn(mark + 3, "/ \t\r\n\"'<>),|"), mark + 3);
     const char *host = strrchr(authority, '@') ? strrchr(authority, '@') + 1 : authority;
     if (!*host || host[strspn(host, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
                                     "0123456789.-_:[]")])
         return NULL;
     const char *colon = strrchr(host, ':');
     if (colon && !strchr(colon, ']'))
-        return colon[1 + strspn(colon + 1, "0123456789")] ? NULL : command_format("%s", host);
-    return command_format("%s:%d", host, secure ? 443 : 80);
+        return colon[1 + strspn(colon + 1, "0123456789")] ? NULL : string_format("%s", host);
+    return string_format("%s:%d", host, secure ? 443 : 80);
 }
 
 void registry_ask(const struct project *project, const struct registry_question *question,

@@ -7,14 +7,6 @@ const struct policy *drafts_policy(const struct proposal *proposal)
     return proposal->trial ? proposal->trial : proposal->project->policy;
 }
 
-bool learn_is_explicit(const struct policy *policy, const struct decision *decision)
-{
-    if (decision->verdict == VERDICT_ALLOW || decision->rule == RULE_NONE)
-        return false;
-    struct rule rule = policy_rule(policy, decision->rule);
-    return decision->binding || (rule.verdict != VERDICT_ALLOW && !rule.fallback);
-}
-
 struct new_rule draft_as_rule(const struct draft *draft)
 {
     static const char *const keys[] = {
@@ -37,7 +29,7 @@ struct policy *drafts_compile(const struct proposal *proposal)
     for (size_t i = 0; i < proposal->count && error == 0; i++) {
         struct new_rule rule = draft_as_rule(&proposal->drafts[i]);
         scoped_free char *text =
-            command_format("[%s]\n%s = %s\n", rule.section, rule.key, rule.target);
+            string_format("[%s]\n%s = %s\n", rule.section, rule.key, rule.target);
         error = builder_add_text(builder, &source, text, strlen(text), &ignored);
     }
     if (error == 0)
@@ -58,7 +50,7 @@ void drafts_add(struct proposal *proposal, enum draft_kind kind, enum op section
     }
     if (proposal->count < DRAFT_LIMIT)
         proposal->drafts[proposal->count++] =
-            (struct draft){kind, section, command_format("%s", target), *users};
+            (struct draft){kind, section, string_format("%s", target), *users};
 }
 
 void drafts_drop(struct proposal *proposal, size_t keep)

@@ -221,7 +221,7 @@ static int learn_main(const struct options *options)
     struct problem problem;
     scoped_project struct project project = {0};
     __attribute__((cleanup(lesson_free))) struct lesson *lesson =
-        command_allocate(1, sizeof *lesson);
+        memory_allocate(1, sizeof *lesson);
     lesson->proposal.project = &project;
     int error = options->write ? project_refuse_inside("learn --write", &problem) : 0;
     if (error == 0)

@@ -1,7 +1,7 @@
 /* Works out the fewest and narrowest rules that recorded runs needed. */
 #pragma once
 
-#include "tools/formats/log/reader.h"
+#include "tools/log/reader.h"
 #include "tools/report/tally.h"
 
 #define DRAFT_LIMIT 500

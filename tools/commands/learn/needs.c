@@ -51,10 +51,10 @@ void users_merge(struct users *users, const struct users *others)
 
 struct needs *needs_new(const struct places *places, enum op section)
 {
-    struct needs *needs = command_allocate(1, sizeof *needs);
+    struct needs *needs = memory_allocate(1, sizeof *needs);
     needs->places = places;
     needs->section = section;
-    needs->root = command_allocate(1, sizeof *needs->root + 1);
+    needs->root = memory_allocate(1, sizeof *needs->root + 1);
     needs->root->shared = true;
     needs->count = 1;
     return needs;
@@ -119,9 +119,9 @@ static struct node *find_child(struct needs *needs, struct node *parent, const c
     if (node || (!shared && (parent->child_count >= CHILD_LIMIT || needs->count >= NODE_LIMIT)))
         return node;
 
-    node = *link = command_allocate(1, sizeof *node + strlen(name) + 1);
+    node = *link = memory_allocate(1, sizeof *node + strlen(name) + 1);
     strcpy(node->name, name);
-    node->shape = shaped ? command_format("%s", shape) : NULL;
+    node->shape = shaped ? string_format("%s", shape) : NULL;
     node->shared = shared;
     parent->child_count++;
     needs->count++;
@@ -136,7 +136,7 @@ static void note_use(struct node *node, const struct need *need)
         (!node->example_is_directory || strlen(need->path) <= strlen(node->example)))
         return;
     free(node->example);
-    node->example = command_format("%s", need->path);
+    node->example = string_format("%s", need->path);
     node->example_is_directory = need->makes_directory;
 }
 

@@ -96,8 +96,8 @@ static void draft_path(const struct folded *folded, void *context)
     scoped_free char *pattern = NULL;
     if (folded->shape && slash && strncmp(slash + 1, name, strlen(name)) == 0 &&
         !shape_is_risky(policy, folded->section, folded->path, folded->shape))
-        pattern = command_format("%.*s/%s%s", (int)(slash - target), target, folded->shape,
-                                 slash + 1 + strlen(name));
+        pattern = string_format("%.*s/%s%s", (int)(slash - target), target, folded->shape,
+                                slash + 1 + strlen(name));
     drafts_add(proposal, DRAFT_ALLOW, folded->section, pattern ? pattern : target, folded->users);
 }
 
@@ -105,14 +105,14 @@ static void draft_path(const struct folded *folded, void *context)
 static void draft_option(struct proposal *proposal, const char *option, const struct users *users)
 {
     size_t length = strcspn(option, "=");
-    scoped_free char *name = command_format("%.*s", (int)length, option);
+    scoped_free char *name = string_format("%.*s", (int)length, option);
     int section = op_parse(name);
     const char *target = option + length + (option[length] != '\0');
-    scoped_free char *printable = command_printable(target);
+    scoped_free char *printable = string_printable(target);
     if (section < 0 || strcmp(printable, target) != 0 || strchr(target, '"'))
         return;
     bool quoted = section != OP_EXEC && strpbrk(target, " ;#$,");
-    scoped_free char *line = command_format(quoted ? "\"%s\"" : "%s", target);
+    scoped_free char *line = string_format(quoted ? "\"%s\"" : "%s", target);
     if (quoted || !strpbrk(target, ";#"))
         drafts_add(proposal, DRAFT_ALLOW, section, line, users);
 }

@@ -1,8 +1,8 @@
 /* Recognises the made-up part of a temporary name, such as a process id or mkstemp's letters. */
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/commands/learn/learn.h"
-#include "tools/file.h"
 
 #include <fnmatch.h>
 
@@ -103,7 +103,7 @@ bool shape_is_risky(const struct policy *policy, enum op op, const char *path, c
         if (rule.verdict == VERDICT_ALLOW || rule.op != op || !slash || !slash[1])
             continue;
         scoped_free char *joined =
-            command_format("%s%s", strrchr(path, '/') + 1, star && star > slash ? star + 1 : "");
+            string_format("%s%s", strrchr(path, '/') + 1, star && star > slash ? star + 1 : "");
         const char *names[] = {slash + 1, joined};
         for (size_t n = 0; n < COUNT(names); n++)
             if (fnmatch(shape, names[n], 0) == 0 &&
@@ -111,4 +111,12 @@ bool shape_is_risky(const struct policy *policy, enum op op, const char *path, c
                 return true;
     }
     return false;
+}
+
+bool learn_is_explicit(const struct policy *policy, const struct decision *decision)
+{
+    if (decision->verdict == VERDICT_ALLOW || decision->rule == RULE_NONE)
+        return false;
+    struct rule rule = policy_rule(policy, decision->rule);
+    return decision->binding || (rule.verdict != VERDICT_ALLOW && !rule.fallback);
 }

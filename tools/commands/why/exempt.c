@@ -1,9 +1,9 @@
 /* Finds the files that a run started from here could open without any rule. */
 #include "interpose/own_settings.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/commands/why/why.h"
-#include "tools/file.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -15,7 +15,7 @@
 /* The descriptor that a chain of symlinks ends at, as /dev/stdout does at 1; or -1. */
 static int descriptor_behind(const char *link, const char *own_proc)
 {
-    scoped_free char *path = command_format("%s", link);
+    scoped_free char *path = string_format("%s", link);
     for (int links = 0; links < LINK_LIMIT; links++) {
         char directory[PATH_MAX], target[PATH_MAX] = "";
         scoped_free char *parent = file_parent(path);
@@ -65,7 +65,7 @@ const char *why_exempt(enum op op, const struct resolved *resolved)
 {
     if (op != OP_READ && op != OP_WRITE)
         return NULL;
-    scoped_free char *own_proc = command_format("/proc/%d", (int)getpid());
+    scoped_free char *own_proc = string_format("/proc/%d", (int)getpid());
     if (resolved->link &&
         is_inherited_for(descriptor_behind(resolved->link, own_proc), op, resolved->path))
         return "a command may reopen a descriptor that it was started with";

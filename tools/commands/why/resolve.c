@@ -1,8 +1,8 @@
 /* Resolves the path that `cordon why` is asked about, as a run would. */
+#include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
 #include "tools/commands/why/why.h"
-#include "tools/file.h"
 
 #include <limits.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 static char *make_absolute(const struct places *places, const char *path)
 {
     bool in_home = path[0] == '~' && (path[1] == '/' || path[1] == '\0');
-    return in_home ? command_format("%s%s", places->home, path + 1) : file_join(places->cwd, path);
+    return in_home ? string_format("%s%s", places->home, path + 1) : file_join(places->cwd, path);
 }
 
 int why_resolve(const struct project *project, enum op op, const char *path,
@@ -26,9 +26,9 @@ int why_resolve(const struct project *project, enum op op, const char *path,
         if (op == OP_DELETE)
             break;
         if (!resolved->link)
-            resolved->link = command_format("%s", walk.path.data);
+            resolved->link = string_format("%s", walk.path.data);
     }
-    resolved->path = command_format("%s", walk.path.data);
+    resolved->path = string_format("%s", walk.path.data);
     if (walk.error == -ENAMETOOLONG)
         return problem_set(problem, ENAMETOOLONG, "%.80s...: the path is too long", path);
     return walk.error == -ELOOP ? problem_set(problem, ELOOP, "%s: %s", path, strerror(ELOOP)) : 0;

@@ -1,9 +1,9 @@
 /* Explains one decision: the rules that match, why one wins, and what enforces it. */
 #include "interpose/sandbox.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/commands/why/why.h"
-#include "tools/file.h"
 #include "tools/report/message.h"
 
 #define MATCHES_SHOWN 200
@@ -63,7 +63,7 @@ static int read_command(struct inquiry *inquiry, char *const *words, struct prob
         return error;
     const char *name = request->argv[0];
     scoped_free char *found =
-        strchr(name, '/') ? command_format("%s", name) : file_find_program(name);
+        strchr(name, '/') ? string_format("%s", name) : file_find_program(name);
     request->path = request->invoked = NULL;
     if (!found)
         return 0;
@@ -89,7 +89,7 @@ static int read_other(struct inquiry *inquiry, enum op op, const char *target,
         int error = why_resolve(inquiry->project, op, path, &inquiry->resolved, problem);
         if (error < 0)
             return error;
-        target = socket = command_format("%s%s", prefix, inquiry->resolved.path);
+        target = socket = string_format("%s%s", prefix, inquiry->resolved.path);
     }
     return request_parse(op, target, &inquiry->parsed, problem);
 }

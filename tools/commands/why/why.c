@@ -10,7 +10,7 @@
 static bool is_rule(const char *word)
 {
     size_t length = strcspn(word, "=");
-    scoped_free char *op = command_format("%.*s", (int)length, word);
+    scoped_free char *op = string_format("%.*s", (int)length, word);
     return word[length] && op_parse(op) >= 0 && access(word, F_OK) < 0;
 }
 

@@ -7,7 +7,6 @@ enum field_kind { FIELD_STRING, FIELD_NUMBER, FIELD_FLAG, FIELD_LIST, FIELD_RULE
 
 struct field {
     const char *name; /* NULL ends a table */
-    size_t name_length;
     enum field_kind kind;
     size_t offset;
     enum record_type always; /* written even when empty in this type of record */

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <time.h>
 
-#define ROW(type, member, kind, always)                                           \
-    {                                                                             \
-#member, sizeof #member - 1, FIELD_##kind, offsetof(type, member), always \
+#define ROW(type, member, kind, always)                       \
+    {                                                         \
+#member, FIELD_##kind, offsetof(type, member), always \
     }
 #define FIELD(member, kind) ROW(struct record, member, kind, RECORD_OTHER)
 #define ALWAYS(member, kind, type) ROW(struct record, member, kind, type)

@@ -42,20 +42,6 @@ const char *answer_reason(enum answer answer)
     return reasons[answer];
 }
 
-long long question_clock(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
-}
-
-bool question_stands(const struct question *question)
-{
-    struct process caller;
-    return !question->withdrawn && question_clock() < question->deadline &&
-           (!question->caller_is_visible || process_find(question->thread, &caller) == 0);
-}
-
 struct asker *asker_new(const struct project *project, const char *command)
 {
     struct asker *asker = calloc(1, sizeof *asker);

@@ -1,8 +1,8 @@
 /* Remembers "for this session", in a log that the session's runs share. */
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "tools/file.h"
-#include "tools/formats/log/reader.h"
+#include "tools/log/reader.h"
 #include "tools/report/area.h"
 #include "tools/report/ask/question.h"
 

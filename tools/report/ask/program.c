@@ -1,8 +1,8 @@
 /* Asks --ask-command, which runs outside the sandbox. */
 #include "interpose/sandbox.h"
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
-#include "tools/file.h"
-#include "tools/formats/log/store.h"
+#include "tools/log/store.h"
 #include "tools/project/untrusted_path.h"
 #include "tools/report/ask/question.h"
 

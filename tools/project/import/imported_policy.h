@@ -1,0 +1,76 @@
+/* The rules read from a settings file, on their way to becoming a policy. */
+#pragma once
+
+#include "tools/project/import/import.h"
+
+#include <jansson.h>
+
+#define DRAFT_RULE_LIMIT 2000
+
+/* Owns its strings. */
+struct draft_rule {
+    enum op op;
+    enum verdict verdict;
+    bool yields;    /* to a looser rule that is more specific, as all of Cordon's rules do */
+    bool overruled; /* by a stricter rule that does not yield */
+    char *target;   /* as it is to stand in the policy, less quotes */
+    char *pattern;  /* a path's absolute form; else NULL */
+    char *resolved; /* the same with symlinks followed, if it has no wildcard */
+    char *reason;
+};
+
+struct imported_policy {
+    const char *file;
+    const struct places *places;
+    json_t *root;
+    bool is_claude;
+    const char *base; /* where the file's relative paths start */
+    const char *cwd;
+    struct draft_rule *rules; /* room for the limit */
+    size_t count;
+    struct builder *checker;
+    struct imported *imported;
+    struct problem *problem;
+    int error; /* the first; after it nothing more is added */
+};
+
+/* What a rule does, and the words that say where it came from. */
+struct intent {
+    enum op op;
+    enum verdict verdict;
+    bool yields;
+    const char *reason;
+};
+
+/* A target that Cordon cannot express is an error if it restricts, and a warning if it allows. */
+void draft_add(struct imported_policy *draft, struct intent intent, const char *target);
+
+/* `path` is a pattern that starts at `/`, at `~`, or else at `base`. */
+void draft_add_path(struct imported_policy *draft, struct intent intent, const char *base,
+                    const char *path);
+
+void draft_warn(struct imported_policy *draft, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void draft_fail(struct imported_policy *draft, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The rule as a line of a policy, without its reason. The caller frees it. */
+char *draft_line(const struct draft_rule *rule);
+
+/* A path as the pattern that matches it alone. The caller frees it. */
+char *draft_escape(const char *path, const char *special);
+#define DRAFT_WILDCARDS "*?[\\"
+
+/* Reads every key of the file. */
+void keys_read(struct imported_policy *draft);
+
+/* Reads one rule of Claude Code's, such as Read(./.env). */
+void permission_read(struct imported_policy *draft, enum verdict verdict, const char *key,
+                     const char *rule);
+
+/* Denies writing to a place that Cordon would leave writable, unless an allow covers it. */
+void precedence_close(struct imported_policy *draft, const char *base, const char *path,
+                      const char *reason);
+
+/* Overrules and adds rules until the most specific one is also the one that the settings prefer. */
+void precedence_keep(struct imported_policy *draft);

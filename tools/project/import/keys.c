@@ -1,0 +1,326 @@
+/* The table of keys in srt's settings, and under "sandbox" and "permissions" in Claude Code's. */
+#include "policy/base/scoped.h"
+#include "tools/command.h"
+#include "tools/project/import/imported_policy.h"
+
+#include <string.h>
+
+struct key;
+
+/* Where a value stands: `name` is in full, with dots. */
+struct place {
+    struct imported_policy *draft;
+    const struct key *key;
+    const char *name;
+};
+
+struct key {
+    const char *name;
+    enum { GROUP, LIST, FLAG } shape;
+    void (*read)(const struct place *place, json_t *value); /* each item, or a flag that is true */
+    enum op op;
+    enum verdict verdict;
+    bool yields;
+    const char *if_true, *if_false; /* warnings */
+};
+
+static struct intent intent_of(const struct place *place)
+{
+    const struct key *key = place->key;
+    return (struct intent){key->op, key->verdict, key->yields, place->name};
+}
+
+/* NULL if the item is no string, which has then been reported. */
+static const char *string_of(const struct place *place, const json_t *item)
+{
+    if (json_is_object(item) && place->key->verdict == VERDICT_ALLOW)
+        draft_warn(place->draft, "%s: a rule with conditions has no equivalent, and is left out",
+                   place->name);
+    else if (json_is_object(item))
+        draft_fail(place->draft, "%s: an entry names no target that Cordon knows; write a string",
+                   place->name);
+    else if (!json_is_string(item))
+        draft_fail(place->draft, "%s should be a list of strings", place->name);
+    return json_string_value(item);
+}
+
+/* An entry is a string, or an object with one or more strings under "path" or "domain". Cordon
+ * cannot test an object's conditions, so it drops such an allow and applies such a denial always.
+ */
+static void read_entry(const struct place *place, json_t *entry,
+                       void (*add)(const struct place *place, const char *target, json_t *entry))
+{
+    json_t *targets = json_object_get(entry, "path");
+    targets = targets ? targets : json_object_get(entry, "domain");
+    size_t plain_keys =
+        1 + !!json_object_get(entry, "literal") + !!json_object_get(entry, "reason");
+    bool conditional = json_object_size(entry) > plain_keys;
+    if (!targets || (conditional && place->key->verdict == VERDICT_ALLOW))
+        targets = entry;
+    else if (conditional)
+        draft_warn(place->draft, "%s: Cordon cannot test a rule's conditions, so it always applies",
+                   place->name);
+    bool several = targets != entry && json_is_array(targets);
+    for (size_t i = 0; i < (several ? json_array_size(targets) : 1); i++) {
+        const char *target = string_of(place, several ? json_array_get(targets, i) : targets);
+        if (target)
+            add(place, target, entry);
+    }
+}
+
+static void add_path(const struct place *place, const char *path, json_t *entry)
+{
+    /* These paths have no way to escape a wildcard, so a backslash stands for itself. */
+    bool literal = json_is_true(json_object_get(entry, "literal"));
+    scoped_free char *pattern = draft_escape(path, literal ? DRAFT_WILDCARDS : "\\");
+    draft_add_path(place->draft, intent_of(place), place->draft->base, pattern);
+}
+
+static void read_path(const struct place *place, json_t *item)
+{
+    read_entry(place, item, add_path);
+}
+
+static void add_host(const struct place *place, const char *host, json_t *entry)
+{
+    json_t *root = place->draft->root;
+    json_t *network = json_object_get(
+        place->draft->is_claude ? json_object_get(root, "sandbox") : root, "network");
+    const json_t *reason = json_object_get(entry, "reason");
+    if (!reason)
+        reason = json_object_get(json_object_get(network, "deniedDomainReasons"), host);
+    struct intent intent = intent_of(place);
+    if (intent.verdict == VERDICT_DENY && json_is_string(reason))
+        intent.reason = json_string_value(reason);
+    draft_add(place->draft, intent, host);
+}
+
+static void read_host(const struct place *place, json_t *item)
+{
+    read_entry(place, item, add_host);
+}
+
+/* Cordon sees connections and not requests, so a limit on some requests covers their whole host. */
+static void add_requests(const struct place *place, const char *requests, json_t *entry)
+{
+    bool is_url = strstr(requests, "://"); /* left whole, to be refused */
+    int length = (int)strcspn(requests, is_url ? "" : "/");
+    scoped_free char *host = string_format("%.*s", length, requests);
+    if (requests[length] || strstr(place->key->name, "Write"))
+        draft_warn(place->draft,
+                   "%s: Cordon cannot tell requests apart, so this covers all of %.200s",
+                   place->name, host);
+    add_host(place, host, entry);
+}
+
+static void read_requests(const struct place *place, json_t *item)
+{
+    read_entry(place, item, add_requests);
+}
+
+static void read_socket(const struct place *place, json_t *item)
+{
+    const char *path = json_is_true(item) ? "/" : string_of(place, item);
+    if (!path)
+        return;
+    scoped_free char *target = string_format("unix:%s%s", strchr("/~", *path) ? "" : "./", path);
+    draft_add(place->draft, intent_of(place), target);
+}
+
+static void read_credential(const struct place *place, json_t *item)
+{
+    const char *field = place->key->op == OP_ENV ? "name" : "path";
+    const char *target = json_string_value(json_object_get(item, field));
+    const char *mode = json_string_value(json_object_get(item, "mode"));
+    if (!target) {
+        draft_fail(place->draft, "%s: each entry needs a \"%s\"", place->name, field);
+        return;
+    }
+    if (mode && strcmp(mode, "deny") != 0)
+        draft_warn(place->draft, "%s: Cordon cannot mask %.200s, so it is denied", place->name,
+                   target);
+    if (place->key->op == OP_ENV)
+        draft_add(place->draft, intent_of(place), target);
+    else
+        add_path(place, target, item);
+}
+
+static void read_permission(const struct place *place, json_t *item)
+{
+    const char *rule = string_of(place, item);
+    if (rule)
+        permission_read(place->draft, place->key->verdict, place->name, rule);
+}
+
+static void allow_git_config(const struct place *place, json_t *flag)
+{
+    (void)flag;
+    draft_add_path(place->draft, intent_of(place), place->draft->places->workspace, ".git/config");
+    draft_add_path(place->draft, intent_of(place), place->draft->places->workspace,
+                   ".git/config.lock");
+}
+
+#define STAYS_CONFINED "Cordon confines commands all the same"
+
+static const struct key keys[] = {
+    {"filesystem", .shape = GROUP},
+    {"filesystem.denyRead", LIST, read_path, OP_READ, VERDICT_DENY, .yields = true},
+    {"filesystem.allowRead", LIST, read_path, OP_READ, .verdict = VERDICT_ALLOW},
+    {"filesystem.allowWrite", LIST, read_path, OP_WRITE, .verdict = VERDICT_ALLOW},
+    {"filesystem.denyWrite", LIST, read_path, OP_WRITE, .verdict = VERDICT_DENY},
+    {"filesystem.allow", LIST, read_path, OP_WRITE, .verdict = VERDICT_ALLOW},
+    {"filesystem.ask", LIST, read_path, OP_WRITE, .verdict = VERDICT_ASK},
+    /* Writing needs reading too, so this denies both. */
+    {"filesystem.deny", LIST, read_path, OP_READ, .verdict = VERDICT_DENY},
+    {"filesystem.allowGitConfig", FLAG, allow_git_config, OP_WRITE, .verdict = VERDICT_ALLOW},
+    {"filesystem.disabled", FLAG, .if_true = STAYS_CONFINED},
+    {"network", .shape = GROUP},
+    {"network.allowedDomains", LIST, read_host, OP_CONNECT, .verdict = VERDICT_ALLOW},
+    {"network.deniedDomains", LIST, read_host, OP_CONNECT, .verdict = VERDICT_DENY},
+    {"network.allow", LIST, read_host, OP_CONNECT, .verdict = VERDICT_ALLOW},
+    {"network.ask", LIST, read_host, OP_CONNECT, .verdict = VERDICT_ASK},
+    {"network.deny", LIST, read_host, OP_CONNECT, .verdict = VERDICT_DENY},
+    {"network.denyRead", LIST, read_requests, OP_CONNECT, .verdict = VERDICT_DENY},
+    {"network.denyWrite", LIST, read_requests, OP_CONNECT, .verdict = VERDICT_DENY},
+    {"network.askRead", LIST, read_requests, OP_CONNECT, .verdict = VERDICT_ASK},
+    {"network.askWrite", LIST, read_requests, OP_CONNECT, .verdict = VERDICT_ASK},
+    {"network.deniedResolvedAddresses", LIST, read_host, OP_CONNECT, .verdict = VERDICT_DENY},
+    {"network.allowUnixSockets", LIST, read_socket, OP_CONNECT, .verdict = VERDICT_ALLOW},
+    {"network.allowAllUnixSockets", FLAG, read_socket, OP_CONNECT, .verdict = VERDICT_ALLOW},
+    {"network.allowLocalBinding", FLAG, .if_false = "Cordon lets commands listen on loopback"},
+    {"network.strictAllowlist", .shape = FLAG},
+    {"credentials", .shape = GROUP},
+    {"credentials.files", LIST, read_credential, OP_READ, .verdict = VERDICT_DENY},
+    {"credentials.envVars", LIST, read_credential, OP_ENV, .verdict = VERDICT_DENY},
+    {"enabled", FLAG, .if_false = STAYS_CONFINED},
+    {"permissions.allow", LIST, read_permission, .verdict = VERDICT_ALLOW},
+    {"permissions.ask", LIST, read_permission, .verdict = VERDICT_ASK},
+    {"permissions.deny", LIST, read_permission, .verdict = VERDICT_DENY},
+    {"permissions.additionalDirectories", LIST, read_path, OP_WRITE, .verdict = VERDICT_ALLOW},
+};
+
+static const struct key *find_key(const char *name)
+{
+    for (size_t i = 0; i < COUNT(keys); i++)
+        if (!strcmp(keys[i].name, name))
+            return &keys[i];
+    return NULL;
+}
+
+static void read_flag(const struct place *place, json_t *value)
+{
+    const char *warning = json_is_true(value) ? place->key->if_true : place->key->if_false;
+    if (!json_is_boolean(value))
+        draft_fail(place->draft, "%s should be true or false", place->name);
+    else if (warning)
+        draft_warn(place->draft, "%s has no equivalent: %s", place->name, warning);
+    else if (json_is_true(value) && place->key->read)
+        place->key->read(place, value);
+}
+
+static void read_list(const struct place *place, json_t *value)
+{
+    if (!json_is_array(value))
+        draft_fail(place->draft, "%s should be a list, in [ ]", place->name);
+    for (size_t i = 0; i < json_array_size(value) && !place->draft->error; i++)
+        place->key->read(place, json_array_get(value, i));
+}
+
+/* Keys that are read along with another, and ones that are switched off or empty. */
+static bool needs_no_warning(const char *name, const char *key, const json_t *value)
+{
+    return !strcmp(name, "network.deniedDomainReasons") || !strcmp(key, "$schema") ||
+           (json_is_false(value) && !strncmp(key, "enableWeaker", strlen("enableWeaker"))) ||
+           (json_is_array(value) && !json_array_size(value));
+}
+
+/* Whether an unknown key, or one inside it, lists things to deny or ask about, by its name. */
+static bool holds_denials(const char *key, json_t *value)
+{
+    bool lists = json_array_size(value) || json_object_size(value) || json_string_length(value);
+    if (lists &&
+        (strcasestr(key, "deny") || strcasestr(key, "denied") || strcasestr(key, "block") ||
+         strcasestr(key, "disallow") || !strncasecmp(key, "ask", strlen("ask"))))
+        return true;
+    const char *inner_key;
+    json_t *inner;
+    json_object_foreach(value, inner_key, inner)
+    {
+        if (holds_denials(inner_key, inner))
+            return true;
+    }
+    return false;
+}
+
+static void report_unknown(struct imported_policy *draft, const char *name, const char *key,
+                           json_t *value)
+{
+    if (holds_denials(key, value))
+        draft_fail(draft,
+                   "%s looks like a denial, but has no equivalent; correct its name, or "
+                   "remove it and write the rule in a policy file",
+                   name);
+    else
+        draft_warn(draft, "%s has no equivalent, and is left out", name);
+}
+
+/* `shown` names the group for the user, and `known_as` in the table. */
+static void read_group(struct imported_policy *draft, const char *shown, const char *known_as,
+                       json_t *group)
+{
+    if (group && !json_is_object(group))
+        draft_fail(draft, "%s should be an object, in { }", shown);
+    const char *key;
+    json_t *value;
+    json_object_foreach(group, key, value)
+    {
+        scoped_free char *name = string_format("%s%s%.200s", shown, *shown ? "." : "", key);
+        scoped_free char *row = string_format("%s%s%s", known_as, *known_as ? "." : "", key);
+        struct place place = {draft, strchr(key, '.') ? NULL : find_key(row), name};
+        if (!place.key && !needs_no_warning(row, key, value))
+            report_unknown(draft, name, key, value);
+        if (!place.key || json_is_null(value))
+            continue;
+        if (place.key->shape == GROUP)
+            read_group(draft, name, row, value);
+        else
+            (place.key->shape == LIST ? read_list : read_flag)(&place, value);
+    }
+}
+
+/* What srt never lets a command write in its directory, beyond git's hooks and configuration. */
+static void add_srt_protections(struct imported_policy *draft)
+{
+    static const char *const names[] = {
+        ".gitconfig",       ".gitmodules", ".bashrc",        ".bash_profile", ".zshrc",
+        ".zprofile",        ".profile",    ".ripgreprc",     ".vscode",       ".mcp.json",
+        ".claude/commands", ".idea",       ".claude/agents", ".git/hooks"};
+    struct intent intent = {OP_WRITE, VERDICT_DENY, .reason = "srt always denies this"};
+    for (size_t i = 0; i < COUNT(names); i++)
+        draft_add_path(draft, intent, draft->cwd, names[i]);
+}
+
+/* srt denies what is not listed, where Cordon starts with more places writable. */
+static void add_srt_defaults(struct imported_policy *draft)
+{
+    static const char *const writable[] = {"/tmp/claude", "~/.npm/_logs", "~/.claude/debug"};
+    struct intent intent = {OP_WRITE, VERDICT_ALLOW, .reason = "srt always allows this"};
+    for (size_t i = 0; i < COUNT(writable); i++)
+        draft_add_path(draft, intent, NULL, writable[i]);
+    precedence_close(draft, draft->places->workspace, ".", "not in filesystem.allowWrite");
+    precedence_close(draft, NULL, "/tmp",
+                     "not in filesystem.allowWrite; srt sets TMPDIR=/tmp/claude");
+}
+
+void keys_read(struct imported_policy *draft)
+{
+    if (draft->is_claude) {
+        read_group(draft, "sandbox", "", json_object_get(draft->root, "sandbox"));
+        read_group(draft, "permissions", "permissions",
+                   json_object_get(draft->root, "permissions"));
+        return;
+    }
+    read_group(draft, "", "", draft->root);
+    add_srt_protections(draft);
+    add_srt_defaults(draft);
+}

@@ -1,0 +1,233 @@
+/*
+ * In a policy the most specific rule wins. In srt and Claude Code a denial nearly always wins,
+ * however broad. This rewrites a draft until the two ways give the same verdicts.
+ */
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
+#include "policy/match/glob.h"
+#include "tools/command.h"
+#include "tools/project/git_dir.h"
+#include "tools/project/import/imported_policy.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <string.h>
+
+/* How much of a looser rule a stricter one covers. */
+enum reach { REACH_NONE, REACH_PART, REACH_ALL };
+
+static bool has_wildcard(const char *pattern)
+{
+    return glob_shape(span_of(pattern)).head < strlen(pattern);
+}
+
+static bool matches(const char *pattern, const char *escaped)
+{
+    char buffer[PATH_MAX];
+    struct text name = text_start(buffer, sizeof buffer);
+    glob_add_unescaped(&name, span_of(escaped));
+    return glob_match(span_of(pattern), span_of(buffer));
+}
+
+/* Two wildcards are taken to meet, which errs on the side of the denial. */
+static bool names_meet(const char *one, const char *other)
+{
+    if (has_wildcard(one))
+        return has_wildcard(other) || matches(one, other);
+    return matches(other, one);
+}
+
+enum { DEPTH_LIMIT = 64 };
+
+/* Deeper names are dropped, which again errs on the side of the denial. */
+static size_t split(char *pattern, const char *names[DEPTH_LIMIT])
+{
+    size_t count = 0;
+    for (const char *name; count < DEPTH_LIMIT && (name = strsep(&pattern, "/"));)
+        if (*name)
+            names[count++] = name;
+    return count;
+}
+
+/* Whether a path that `inner` matches can be at or beneath one that `outer` matches. */
+static bool may_lie_within(const char *inner, const char *outer)
+{
+    scoped_free char *inner_copy = string_format("%s", inner);
+    scoped_free char *outer_copy = string_format("%s", outer);
+    const char *inners[DEPTH_LIMIT], *outers[DEPTH_LIMIT];
+    size_t inner_count = split(inner_copy, inners), outer_count = split(outer_copy, outers);
+
+    /* reached[i]: the names of `outer` so far can use up the first i names of `inner`. */
+    bool reached[DEPTH_LIMIT + 1] = {true};
+    for (size_t o = 0; o < outer_count; o++) {
+        bool any_depth = !strcmp(outers[o], "**"), before = reached[0];
+        reached[0] &= any_depth;
+        for (size_t i = 1; i <= inner_count; i++) {
+            if (before && !strcmp(inners[i - 1], "**"))
+                return true;
+            bool now = before && names_meet(outers[o], inners[i - 1]);
+            before = reached[i];
+            reached[i] = any_depth ? reached[i] || reached[i - 1] : now;
+        }
+    }
+    return memchr(reached, true, inner_count + 1);
+}
+
+static enum reach path_reach(const struct draft_rule *strict, const struct draft_rule *loose)
+{
+    const char *outer = strict->resolved ? strict->resolved : strict->pattern;
+    const char *inner = loose->resolved ? loose->resolved : loose->pattern;
+    if (!may_lie_within(loose->pattern, strict->pattern) && !may_lie_within(inner, outer))
+        return REACH_NONE;
+    bool certain = !has_wildcard(inner) || path_beneath(inner, outer);
+    return certain ? REACH_ALL : REACH_PART;
+}
+
+/* A rule for programs is a prefix in Claude Code, so a shorter one covers a longer. */
+static enum reach command_reach(const struct draft_rule *strict, const struct draft_rule *loose)
+{
+    scoped_free char *pattern = string_format("%s *", strict->target);
+    scoped_free char *command = string_format("%s ", loose->target);
+    return fnmatch(pattern, command, 0) == 0 ? REACH_ALL : REACH_NONE;
+}
+
+/* ":PORT", or "" */
+static const char *port_of(const char *host)
+{
+    const char *colon = strchr(host + (*host == '[' ? strcspn(host, "]") : 0), ':');
+    return colon ? colon : host + strlen(host);
+}
+
+static char *host_of(const char *target)
+{
+    int length = (int)(port_of(target) - target);
+    return string_format("%.*s", length - (length > 0 && target[length - 1] == '.'), target);
+}
+
+static enum reach host_reach(const struct draft_rule *strict, const struct draft_rule *loose)
+{
+    scoped_free char *outer = host_of(strict->target), *inner = host_of(loose->target);
+    const char *port = port_of(strict->target), *loose_port = port_of(loose->target);
+    bool within =
+        !strcasecmp(outer, inner) || (*outer == '*' && !fnmatch(outer, inner, FNM_CASEFOLD));
+    if (!within || !strncmp(loose->target, "unix:", strlen("unix:")))
+        return REACH_NONE;
+    if (!*port || !strcmp(port, loose_port))
+        return REACH_ALL;
+    /* A rule with a port wins as it is for its own host, and so does a denial for all hosts. */
+    bool wins =
+        !strcasecmp(outer, inner) || (!strcmp(outer, "*") && strict->verdict == VERDICT_DENY);
+    return *loose_port || wins ? REACH_NONE : REACH_PART;
+}
+
+static void settle_part(struct imported_policy *draft, const struct draft_rule *strict,
+                        struct draft_rule *loose)
+{
+    if (loose->op == OP_CONNECT) {
+        scoped_free char *target = string_format("%s%s", loose->target, port_of(strict->target));
+        draft_add(draft, (struct intent){OP_CONNECT, strict->verdict, true, strict->reason},
+                  target);
+        return;
+    }
+    loose->overruled = true;
+    draft_warn(draft, "%s: '%s' is left out, as its wildcard could reach into '%s' of %s",
+               loose->reason, loose->target, strict->target, strict->reason);
+}
+
+static void settle(struct imported_policy *draft, const struct draft_rule *strict,
+                   struct draft_rule *loose)
+{
+    if (strict->op != loose->op || strict->verdict <= loose->verdict || strict->yields ||
+        loose->overruled)
+        return;
+    enum reach reach = strict->pattern            ? path_reach(strict, loose)
+                       : strict->op == OP_EXEC    ? command_reach(strict, loose)
+                       : strict->op == OP_CONNECT ? host_reach(strict, loose)
+                                                  : REACH_NONE;
+    if (reach == REACH_ALL)
+        loose->overruled = true;
+    else if (reach == REACH_PART)
+        settle_part(draft, strict, loose);
+}
+
+static bool covers(const struct draft_rule *rule, const char *pattern)
+{
+    if (rule->resolved)
+        return path_beneath(pattern, rule->resolved) || path_beneath(pattern, rule->pattern);
+    /* A wildcard covers another if it matches that one's text, as `*` does `*.pub`. */
+    scoped_free char *text = draft_escape(pattern, "*?");
+    return may_lie_within(text, rule->pattern);
+}
+
+/* The deepest rule that is sure to cover a pattern, or NULL. One that does not yield comes first.
+ */
+static const struct draft_rule *find_cover(const struct imported_policy *draft, enum op op,
+                                           const char *pattern)
+{
+    const struct draft_rule *best = NULL;
+    for (const struct draft_rule *rule = draft->rules; rule < draft->rules + draft->count; rule++) {
+        if (rule->op != op || rule->overruled || !rule->pattern || !covers(rule, pattern))
+            continue;
+        if (rule->verdict != VERDICT_ALLOW && !rule->yields)
+            return rule;
+        size_t depth = strlen(rule->pattern), deepest = best ? strlen(best->pattern) : 0;
+        if (depth > deepest || (depth == deepest && rule->verdict == VERDICT_ALLOW))
+            best = rule;
+    }
+    return best;
+}
+
+void precedence_close(struct imported_policy *draft, const char *base, const char *path,
+                      const char *reason)
+{
+    scoped_free char *pattern = draft_escape(base ? base : path, DRAFT_WILDCARDS);
+    if (!find_cover(draft, OP_WRITE, pattern))
+        draft_add_path(draft, (struct intent){OP_WRITE, VERDICT_DENY, true, reason}, base, path);
+}
+
+static int build_defaults(const struct imported_policy *draft, struct policy **policy)
+{
+    struct builder *builder = builder_new(draft->places);
+    if (!builder)
+        return problem_set(draft->problem, ENOMEM, "out of memory");
+    scoped_free char *git_dir = git_dir_find(draft->places->workspace);
+    struct source source = {.layer = LAYER_BUILTIN, .base = git_dir};
+    int result = builder_add_defaults(builder, draft->problem);
+    if (result == 0 && git_dir)
+        result = builder_add_preset(builder, &source, "repository", draft->problem);
+    if (result == 0)
+        result = builder_finish(builder, policy, draft->problem);
+    builder_free(builder);
+    return result;
+}
+
+/* A built-in allow, as for ~/.ssh/known_hosts, would win over an imported denial above it. */
+static void cancel_built_in_allows(struct imported_policy *draft)
+{
+    scoped_free struct policy *policy = NULL;
+    draft->error = build_defaults(draft, &policy);
+    scoped_free char *workspace = draft_escape(draft->places->workspace, DRAFT_WILDCARDS);
+    for (int i = 0; !draft->error && i < policy_rule_count(policy); i++) {
+        struct rule rule = policy_rule(policy, i);
+        if (rule.verdict != VERDICT_ALLOW || path_beneath(rule.pattern, "/dev"))
+            continue;
+        const struct draft_rule *cover = find_cover(draft, rule.op, rule.pattern);
+        if (!cover || cover->verdict == VERDICT_ALLOW || !strcmp(cover->pattern, rule.pattern))
+            continue;
+        const char *inside = path_beneath(rule.pattern, workspace);
+        scoped_free char *path =
+            string_format(inside ? ".%s" : "%s", inside ? inside : rule.pattern);
+        draft_add_path(draft, (struct intent){rule.op, cover->verdict, true, cover->reason},
+                       draft->places->workspace, path);
+    }
+}
+
+void precedence_keep(struct imported_policy *draft)
+{
+    size_t count = draft->count;
+    for (size_t strict = 0; strict < count; strict++)
+        for (size_t loose = 0; loose < count; loose++)
+            settle(draft, &draft->rules[strict], &draft->rules[loose]);
+    if (!draft->error)
+        cancel_built_in_allows(draft);
+}
