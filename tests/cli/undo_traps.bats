@@ -163,3 +163,24 @@ round_trip() {
     contains "$output" "its change cannot be undone: the disk is nearly full"
     [ ! -s large ]
 }
+
+@test "git's refresh of its index is no conflict, but staging something is" {
+    make_project
+    cordon run -c 'echo new >src/1.c; git commit -qam second'
+    refresh() {
+        local before
+        before=$(cksum .git/index)
+        touch -d "$1" src/2.c
+        git status
+        [ "$(cksum .git/index)" != "$before" ]
+    }
+    refresh 2001-01-01
+    silently cordon undo
+    [ "$(git log --format=%s)" = first ]
+    refresh 2002-01-01
+    silently cordon redo
+    echo mine >src/3.c
+    git add src/3.c
+    run -1 cordon undo
+    contains "$output" ".git/index has changed since"
+}

@@ -2,6 +2,7 @@
 #include "tools/report/changes.h"
 
 #include "policy/base/scoped.h"
+#include "tools/undo/git_index.h"
 #include "tools/undo/prune.h"
 #include "tools/undo/request.h"
 #include "tools/undo/store.h"
@@ -19,11 +20,11 @@ void changes_open(struct changes *changes, const struct report_settings *setting
                   const char *const *argv)
 {
     const struct project *project = settings->project;
-    *changes = (struct changes){.settings = settings, .run = run};
+    *changes = (struct changes){.settings = settings, .run = run, .started = time(NULL)};
     if (!settings->journals)
         return;
     struct label label = {.run = run,
-                          .time = time(NULL),
+                          .time = changes->started,
                           .workspace = project->places.workspace,
                           .cwd = project->places.cwd,
                           .session = project->session,
@@ -71,6 +72,7 @@ static bool seal_segment(struct changes *changes, struct formatter *output)
         total->incomplete = true;
         return true;
     }
+    git_index_note(directory, changes->settings->project->places.workspace, changes->started);
     total->created += sealed.created;
     total->modified += sealed.modified;
     total->deleted += sealed.deleted;

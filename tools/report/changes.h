@@ -10,6 +10,7 @@
 struct changes {
     const struct report_settings *settings;
     const char *run;
+    time_t started;
     struct journal_settings journal; /* without a directory if none is kept */
     struct seal_summary total;       /* of the segments that are sealed */
     unsigned segment;                /* the next to seal */

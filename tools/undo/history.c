@@ -108,7 +108,7 @@ void history_release(struct history *history)
 int history_lock(const char *directory, int operation)
 {
     scoped_fd int fd = open(directory, O_DIRECTORY | O_CLOEXEC);
-    return fd < 0 || TEMP_FAILURE_RETRY(flock(fd, operation)) < 0 ? -errno : scoped_take(&fd);
+    return fd < 0 || flock(fd, operation) < 0 ? -errno : scoped_take(&fd);
 }
 
 int history_set_reverted(struct history_entry *entry, bool reverted)

@@ -138,7 +138,7 @@ int patch_write(const struct project *project, const struct patch *patch, FILE *
     scoped_fd int fd = openat(patch->fd, "patch", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     pid_t pid = fd < 0 ? -errno : start_git(program, patch, fd);
     int status = 0;
-    if (pid > 0 && TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+    if (pid > 0 && waitpid(pid, &status, 0) < 0)
         pid = -errno;
     if (pid < 0)
         return problem_set(problem, -pid, "cannot run %s: %s", program, strerror(-pid));

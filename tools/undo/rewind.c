@@ -1,10 +1,12 @@
 /* Undoes runs, or redoes them, and says what was done or what stood in the way. */
 #include "tools/undo/rewind.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/formats/log/record.h"
 #include "tools/log/store.h"
 #include "tools/undo/change_list.h"
+#include "tools/undo/git_index.h"
 #include "tools/undo/revert.h"
 #include "tools/undo/select.h"
 #include "tools/undo/store.h"
@@ -21,7 +23,7 @@ struct rewind {
     struct history *history;
     json_t *obstacles; /* for --json, or NULL */
     long long obstacle_count;
-    bool denied;
+    bool denied, index_refreshed;
     uint64_t next_progress; /* in milliseconds */
     bool progress_shown;
 };
@@ -63,6 +65,8 @@ static void on_obstacle(enum obstacle obstacle, const char *path, int error, voi
     };
     struct rewind *rewind = context;
     struct formatter *errors = rewind->job->errors;
+    if (rewind->index_refreshed && obstacle == OBSTACLE_CHANGED && change_git_length(path))
+        return;
     bool readable = job_may_read(rewind->job, path);
     rewind->denied |= obstacle == OBSTACLE_DENIED;
     if (rewind->obstacles)
@@ -122,16 +126,54 @@ static int mark_reverted(struct history *history, struct problem *problem)
                  : 0;
 }
 
+struct index_check {
+    const char *path;
+    int at_index, elsewhere; /* obstacles */
+};
+
+static void count_obstacle(enum obstacle obstacle, const char *path, int error, void *context)
+{
+    struct index_check *check = context;
+    (void)error;
+    if (obstacle == OBSTACLE_CHANGED && strcmp(path, check->path) == 0)
+        check->at_index++;
+    else
+        check->elsewhere++;
+}
+
+/* Whether the one obstacle is that git has refreshed its index. Not for several journals, between
+ * which something may have been staged. */
+static bool is_only_refreshed(const struct history *history, struct effect *effect,
+                              struct revert_request order)
+{
+    const char *journal = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < history->count; i++) {
+        count += history->entries[i].selected;
+        journal = history->entries[i].selected ? history->entries[i].directory : journal;
+    }
+    if (count != 1 || git_index_is_same(journal, order.workspace) <= 0)
+        return false;
+    scoped_free char *path = file_join(order.workspace, GIT_INDEX);
+    struct index_check check = {.path = path};
+    struct problem ignored;
+    order.obstacle = count_obstacle;
+    order.context = &check;
+    return revert_check(effect, &order, &ignored) > 0 && check.at_index == 1 && !check.elsewhere;
+}
+
 /* Returns as `revert` does. */
 static int revert_selected(struct rewind *rewind, struct effect *effect, struct problem *problem)
 {
     const struct undo_job *job = rewind->job;
     const struct undo_request *request = job->request;
+    const char *workspace = job->project->places.workspace;
+    time_t started = time(NULL);
     struct revert_request order = {
         .selection = request->selection,
         .force = request->force,
         .old_times = request->verb == VERB_END_DRY_RUN,
-        .workspace = job->project->places.workspace,
+        .workspace = workspace,
         .skips = job->project->policy,
         .limit = job->inside ? job->project->policy : NULL,
         .obstacle = on_obstacle,
@@ -139,9 +181,12 @@ static int revert_selected(struct rewind *rewind, struct effect *effect, struct 
         .context = rewind,
     };
     name_own_journal(rewind, &order.own);
+    rewind->index_refreshed = !order.force && is_only_refreshed(rewind->history, effect, order);
+    order.force |= rewind->index_refreshed;
     struct seal_summary summary;
     int result = request->dry_run ? revert_check(effect, &order, problem)
                                   : revert(effect, &order, &summary, problem);
+    git_index_note(order.own.directory, workspace, started);
     undo_store_release(&order.own);
     erase_progress(rewind);
     if (rewind->obstacle_count > OBSTACLES_SHOWN)
