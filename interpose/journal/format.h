@@ -66,5 +66,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are not conve
 /* FNV-1a. It finds damage, not forgery: no sandbox can reach the store. */
 static inline uint64_t journal_checksum(const void *record, size_t size)
 {
+    if (size <= sizeof(uint64_t))
+        return HASH_START;
     return hash_add(HASH_START, (const char *)record + sizeof(uint64_t), size - sizeof(uint64_t));
 }
