@@ -5,7 +5,7 @@ Usage: undo.py BUILD exact|killed|full FIRST-SEED SEEDS
 
 exact   Each undo gives the tree before its run, and each redo the tree after it.
 killed  The same, when the supervisor or the undo is killed at a random point.
-full    The state's file system fills up. Either the undo is exact, or the run said that it is not.
+full    The state's file system fills up. The undo is exact, or both it and the run say that it is not.
 
 The workspace is made in $UNDO_WORK, by default /var/tmp. The state goes in $UNDO_STATE, by default
 beside it; for `full` that must be a small file system of its own.
@@ -162,15 +162,17 @@ def try_full(trial):
     if disk.f_blocks * disk.f_frsize > 64 << 20:
         sys.exit("$UNDO_STATE must be a file system of at most 64 MB, since it is filled")
     ballast = trial.state / "ballast"
-    ballast.write_bytes(bytes(disk.f_bavail * disk.f_frsize - trial.dice.randrange(40) * 4096))
+    # Records stop at a full disk, and copies at a twentieth of it.
+    free = trial.dice.choice([0, disk.f_blocks // 20]) + trial.dice.randrange(12)
+    ballast.write_bytes(bytes((disk.f_bavail - free) * disk.f_frsize))
     said = trial.run(0)
     ballast.unlink()
-    if "No space left" in said or "disk is full" in said:
+    if "the disk is" in said:
         trial.mishaps += 1
-        process = trial.start("undo", "--force")
+        process = trial.start("undo")
         said = process.communicate(timeout=100)[1]
-        if process.returncode not in (0, 1):
-            raise Failure(f"undo exited {process.returncode}: {said}")
+        if process.returncode == 0 and trial.tree() != before:
+            raise Failure(f"undo claimed to be complete: {said}")
     else:
         trial.expect("undo", before)
 

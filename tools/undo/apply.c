@@ -153,11 +153,12 @@ int apply_rename(struct apply *apply, const char *from, const char *to)
     return change_pair(apply, ACTION_RENAME, from, to);
 }
 
-static int make_directory(struct apply *apply, const char *path, mode_t mode)
+static int make_directory(struct apply *apply, enum journal_action action, const char *path,
+                          mode_t mode)
 {
     if (!check_permits(apply->request, OP_WRITE, path, S_IFDIR))
         return -EACCES;
-    struct journal_change change = {.action = ACTION_CREATE};
+    struct journal_change change = {.action = action};
     return reach(apply, path, S_IWUSR, &change.file)
                ?: prepare(apply, &change)
                ?: conclude(apply, &change, mkdirat(change.file.directory, change.file.name, mode));
@@ -170,7 +171,15 @@ int apply_parents(struct apply *apply, const char *path)
     if (error != -ENOENT)
         return error;
     scoped_free char *parent = file_parent(path);
-    return apply_parents(apply, parent) ?: make_directory(apply, parent, 0777);
+    return apply_parents(apply, parent) ?: make_directory(apply, ACTION_CREATE, parent, 0777);
+}
+
+int apply_new_tree(struct apply *apply, const char *path)
+{
+    struct stat status;
+    return look(apply, path, &status) == -ENOENT
+               ? make_directory(apply, ACTION_CREATE_TREE, path, 0700)
+               : -EEXIST;
 }
 
 int apply_directory(struct apply *apply, const char *path, mode_t mode)
@@ -178,7 +187,7 @@ int apply_directory(struct apply *apply, const char *path, mode_t mode)
     struct stat status;
     if (look(apply, path, &status) == 0 && S_ISDIR(status.st_mode))
         return 0;
-    return apply_parents(apply, path) ?: apply_remove(apply, path) ?: make_directory(apply, path, mode);
+    return apply_parents(apply, path) ?: apply_remove(apply, path) ?: make_directory(apply, ACTION_CREATE, path, mode);
 }
 
 static struct timespec timespec_of(struct journal_time time)
@@ -293,9 +302,16 @@ int apply_present_time(struct apply *apply, const char *path)
     return error;
 }
 
-static int fill(int fd, const struct image *image)
+/* A small file takes two system calls this way, and seven through content_copy. */
+static int fill(struct apply *apply, int fd, const struct image *image)
 {
-    return content_clone(image->content, fd) == 0 ? 0 : content_copy(image->content, fd);
+    int error = apply->cannot_clone ? -EOPNOTSUPP : content_clone(image->content, fd);
+    apply->cannot_clone = error == -EOPNOTSUPP;
+    char bytes[32 << 10];
+    if (error && image->state.size < sizeof bytes &&
+        pread(image->content, bytes, sizeof bytes, 0) == (ssize_t)image->state.size)
+        return file_write_fd(fd, bytes, image->state.size);
+    return error ? content_copy(image->content, fd) : 0;
 }
 
 int apply_rewrite(struct apply *apply, const char *path, const struct image *image)
@@ -309,7 +325,7 @@ int apply_rewrite(struct apply *apply, const char *path, const struct image *ima
     if (fd < 0)
         return fd;
     return (int)or_errno(ftruncate(fd, 0))
-               ?: fill(fd, image) ?: unless_anothers(set_on_descriptor(fd, image, false), &status);
+               ?: fill(apply, fd, image) ?: unless_anothers(set_on_descriptor(fd, image, false), &status);
 }
 
 /* At a name that is free. Leaves nothing there if it cannot write all of the content. */
@@ -332,7 +348,7 @@ static int create(struct apply *apply, const char *path, const struct image *ima
         openat(file->directory, file->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if ((error = conclude(apply, &change, fd)))
         return error;
-    if ((error = fill(fd, image)))
+    if ((error = fill(apply, fd, image)))
         unlinkat(file->directory, file->name, 0);
     return error ?: set_on_descriptor(fd, image, true);
 }
@@ -378,7 +394,7 @@ int apply_file(struct apply *apply, const char *path, const struct image *image,
         return -EACCES;
     struct stat old;
     bool is_regular = S_ISREG(image->state.mode);
-    int error = look(apply, path, &old);
+    int error = journal_covers(apply->journal, path) ? look(apply, path, &old) : -ENOENT;
     if (error == -ENOENT) {
         error = apply_parents(apply, path) ?: create(apply, path, image);
     } else if (!error && is_regular && S_ISREG(old.st_mode)) {

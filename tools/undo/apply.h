@@ -11,6 +11,7 @@ struct apply {
     FILE *retimed;
     unsigned temporaries;
     uint64_t done, total;
+    bool cannot_clone;
     bool unsaved; /* its own journal lacks something */
 };
 
@@ -49,6 +50,9 @@ int apply_directory(struct apply *apply, const char *path, mode_t mode);
 int apply_file(struct apply *apply, const char *path, const struct image *image, bool was_file);
 int apply_link(struct apply *apply, const char *existing, const char *path);
 int apply_parents(struct apply *apply, const char *path);
+
+/* Makes a missing directory in which nothing is then recorded, so nothing may be moved into it. */
+int apply_new_tree(struct apply *apply, const char *path);
 
 /* Writes into the file that is there. */
 int apply_rewrite(struct apply *apply, const char *path, const struct image *image);

@@ -134,7 +134,9 @@ static int open_entry(const struct cursor *cursor, const struct file_ref *file)
 
 int open_whatever_mode(int directory, const char *name)
 {
-    return open_entry(NULL, &(struct file_ref){.directory = directory, .name = name});
+    int fd = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return fd >= 0 ? fd
+                   : open_entry(NULL, &(struct file_ref){.directory = directory, .name = name});
 }
 
 int cursor_open(struct cursor *cursor, const char *path)

@@ -157,6 +157,8 @@ static void walk_pair(const struct walk *walk, struct node *name, struct node *l
         .earlier = earlier,
         .vacant = earlier && earlier != later && node_is_gone(later) ? at.later_path : NULL,
         .in_directory = at.in_directory};
+    if (!at.in_directory && !walk->selection.count)
+        change.vacant = NULL; /* the check of its directory covers it */
     bool moves_away = later && later->earlier_name;
     if (earlier && earlier->on_disk) {
         if (later && !moves_away)

@@ -13,8 +13,10 @@
 #include "tools/undo/hard_links.h"
 #include "tools/undo/retimed.h"
 
-#include <inttypes.h>
 #include <utlist.h>
+
+/* The journal looks through all such trees for each change, so there must not be many. */
+#define SMALLEST_NEW_TREE 64
 
 /* In the order in which they are done. */
 enum task_kind { TASK_KEPT_LINK, TASK_NEW_LINK, TASK_DIRECTORY, TASK_KINDS };
@@ -251,6 +253,28 @@ static void pass_through(struct restore *restore, struct node *file, struct node
         defer(restore, TASK_DIRECTORY, file, path)->is_copy = true;
 }
 
+/* The number of files in a tree, or -1 if any is not simply made from the store. */
+static long count_saved(const struct node *file)
+{
+    if (!file->saved || file->on_disk || file->group)
+        return -1;
+    long count = 1;
+    for (const struct node *name = file->children; name && count > 0; name = name->hh.next) {
+        long more = name->earlier ? count_saved(name->earlier) : 0;
+        count = more < 0 ? -1 : count + more;
+    }
+    return count;
+}
+
+/* One record for a whole deleted tree saves three system calls for each file in it. */
+static int make_directory(struct apply *apply, const struct node *directory, const char *path)
+{
+    if (journal_covers(apply->journal, path) && count_saved(directory) >= SMALLEST_NEW_TREE &&
+        apply_new_tree(apply, path) == 0)
+        return 0;
+    return apply_directory(apply, path, directory->metadata ? 0700 : 0777);
+}
+
 /* `file` is what the path was. `present` is what the runs left there, as far as is known. */
 static void restore_path(struct restore *restore, struct node *file, struct node *present,
                          const char *path, bool keep_additions)
@@ -282,8 +306,7 @@ static void restore_path(struct restore *restore, struct node *file, struct node
         restore_file(restore, file, path, in_place, was_file);
         return;
     }
-    if (!in_place &&
-        !succeeded(restore, path, apply_directory(apply, path, file->metadata ? 0700 : 0777)))
+    if (!in_place && !succeeded(restore, path, make_directory(apply, file, path)))
         return;
     restore_entries(restore, file, present, path, keep_additions);
     if (!in_place || file->metadata || (file->dated && apply->request->old_times))
