@@ -63,10 +63,11 @@ static int open_seal(const char *directory, struct seal_head *head, struct probl
 {
     scoped_free char *path = file_join(directory, SEAL_FILE);
     scoped_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    static const char magic[sizeof head->magic] = SEAL_MAGIC;
     ssize_t size = fd < 0 ? -1 : read(fd, head, sizeof *head);
     if (size < 0)
         return problem_set(problem, errno, "cannot read %s: %s", path, strerror(errno));
-    if (size != sizeof *head || memcmp(head->magic, SEAL_MAGIC, sizeof SEAL_MAGIC) != 0 ||
+    if (size != sizeof *head || memcmp(head->magic, magic, sizeof magic) != 0 ||
         head->checksum != head_checksum(head))
         return journal_damaged(directory, "its seal is not valid, or is of a later version",
                                problem);
