@@ -3,9 +3,9 @@
  * seal, the net effect and the check. An input that starts as a journal does is only read, since
  * its paths could be any. Any other chooses records within a directory that does not exist.
  */
+#include "policy/base/file.h"
+#include "policy/base/memory.h"
 #include "policy/base/scoped.h"
-#include "tools/command.h"
-#include "tools/file.h"
 #include "tools/undo/journal_reader.h"
 #include "tools/undo/revert.h"
 
@@ -48,7 +48,7 @@ static void put_record(FILE *journal, const uint8_t *choices, bool is_label)
 /* Mends each checksum, so that damage reaches the checks behind it. */
 static void put_raw(FILE *journal, const uint8_t *data, size_t size)
 {
-    scoped_free char *bytes = memcpy(command_allocate(size + 1, 1), data, size);
+    scoped_free char *bytes = memcpy(memory_allocate(size + 1, 1), data, size);
     struct journal_record head;
     for (size_t at = strlen(JOURNAL_MAGIC); at + sizeof head <= size; at += head.size) {
         memcpy(&head, bytes + at, sizeof head);

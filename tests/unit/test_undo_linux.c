@@ -76,7 +76,7 @@ TEST(a_saved_file_that_is_changed_or_missing_is_damage)
     begin_run();
     scoped_free char *linked = NULL;
     run_write("changed", "new");
-    linked = command_format("%s/%llx", journals[0], (unsigned long long)journal_mark(journal));
+    linked = string_format("%s/%llx", journals[0], (unsigned long long)journal_mark(journal));
     run_remove("removed");
     end_run();
     put_text(linked, "OLD");

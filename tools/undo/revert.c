@@ -290,7 +290,7 @@ static void restore_path(struct restore *restore, struct node *file, struct node
     if (file != present || (file && file->metadata))
         apply_advance(apply);
     if (!file) {
-        if (!node_is_gone(present) && !present->set_aside &&
+        if (present && !node_is_gone(present) && !present->set_aside &&
             (!keep_additions || is_lock_file(path)))
             succeeded(restore, path, apply_remove(apply, path));
         return;
