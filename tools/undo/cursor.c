@@ -96,6 +96,8 @@ int cursor_reach(struct cursor *cursor, const char *path, mode_t access, struct 
         if (strncmp(path, cursor->path, level->length) == 0 && path[level->length] == '/')
             break;
     int error = cursor->innermost ? 0 : enter(cursor, path, 0);
+    if (!cursor->innermost)
+        return error ?: -EIO;
     while (!error && path + cursor->innermost->length < slash)
         error =
             enter(cursor, path, (size_t)(strchr(path + cursor->innermost->length + 1, '/') - path));
