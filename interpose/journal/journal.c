@@ -204,7 +204,7 @@ static void prepare_one(struct journal *journal, const struct journal_change *ch
             journal->saves_file = true;
         }
     } else if (file->unlinked) {
-        if (action == ACTION_WRITE && S_ISREG(status.st_mode))
+        if ((action == ACTION_WRITE || action == ACTION_METADATA) && S_ISREG(status.st_mode))
             save_unlinked(journal, file, &status);
     } else if (action == ACTION_WRITE && S_ISREG(status.st_mode)) {
         save(journal, file, &status, FATE_CHANGED);
