@@ -23,6 +23,11 @@ with_small_state() {
     "${TRY[@]}" exact "${SEEDS[@]}"
 }
 
+@test "that holds for a deleted file that is touched, and a directory moved out of a new tree" {
+    "${TRY[@]}" exact 111 1
+    "${TRY[@]}" exact 1038 1
+}
+
 @test "that holds when the supervisor, the undo and the redo are killed at random points" {
     "${TRY[@]}" killed "${SEEDS[@]}"
 }

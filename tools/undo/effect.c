@@ -141,7 +141,7 @@ static void walk_survivor(const struct walk *walk, struct change change, struct 
         node_expand(walk->effect, file, at.later_path);
     if (moved || file->metadata || file->lost || (at.in_moved && walk->expand)) {
         node_observe(walk->effect, file, at.later_path);
-        if (strcmp(at.earlier_path, at.later_path) != 0)
+        if (at.later_path && strcmp(at.earlier_path, at.later_path) != 0)
             change.net.moved_to = at.later_path;
         emit(walk, &change);
     }

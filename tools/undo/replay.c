@@ -106,6 +106,15 @@ static void revert_move(const struct replay *replay, struct node *name,
         file->first = stored;
 }
 
+/* What was moved out of a tree whose changes were not recorded has unrecorded entries too. */
+static void mark_whole_tree(struct node *file, unsigned depth)
+{
+    file->whole_tree = true;
+    for (struct node *name = file->children; name && depth < PATH_MAX / 2; name = name->hh.next)
+        if (name->earlier)
+            mark_whole_tree(name->earlier, depth + 1);
+}
+
 static void revert_record(const struct replay *replay, const struct stored_record *stored)
 {
     struct parsed_record record = journal_parse(stored);
@@ -118,7 +127,8 @@ static void revert_record(const struct replay *replay, const struct stored_recor
     case JOURNAL_CREATED:
     case JOURNAL_CREATED_TREE:
         if (name->earlier) {
-            name->earlier->whole_tree |= record.head.kind == JOURNAL_CREATED_TREE;
+            if (record.head.kind == JOURNAL_CREATED_TREE)
+                mark_whole_tree(name->earlier, 0);
             note_strangers(replay, name->earlier, record.path);
         }
         name->earlier = NULL;
