@@ -15,6 +15,8 @@
 #include "tools/undo/journal_reader.h"
 #include "tools/undo/seal_file.h"
 
+/* The default hash falls through a switch, which clang warns of. */
+#define HASH_FUNCTION(key, length, hash) HASH_FNV(key, length, hash)
 #include <uthash.h>
 
 struct node {
