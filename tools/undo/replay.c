@@ -50,9 +50,10 @@ static void note_strangers(const struct replay *replay, const struct node *direc
 
 struct link_group *effect_group(const struct effect *effect, uint64_t device, uint64_t inode)
 {
-    struct inode_key key = {device, inode};
+    unsigned char key[sizeof(struct inode_key)];
+    memcpy(key, &(struct inode_key){device, inode}, sizeof key);
     struct link_group *group;
-    HASH_FIND(hh, effect->groups, &key, sizeof key, group);
+    HASH_FIND(hh, effect->groups, key, sizeof key, group);
     return group;
 }
 

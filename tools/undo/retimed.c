@@ -28,7 +28,9 @@ void retimed_store(const char *directory, const void *entries, size_t size)
 static struct retimed *find_inode(const struct effect *effect, uint64_t inode)
 {
     struct retimed *found;
-    HASH_FIND(hh, effect->renumbered, &inode, sizeof inode, found);
+    unsigned char key[sizeof inode];
+    memcpy(key, &inode, sizeof key);
+    HASH_FIND(hh, effect->renumbered, key, sizeof key, found);
     return found;
 }
 
@@ -70,9 +72,10 @@ static void load_store(struct effect *effect)
 static struct file_version first_version(const struct effect *effect, struct file_version version)
 {
     for (unsigned left = HASH_COUNT(effect->retimed); left; left--) {
-        struct retimed_entry key = {.size = version.size, .given = version.modified};
+        unsigned char key[KEY_SIZE];
+        memcpy(key, &(struct retimed_entry){version.size, .given = version.modified}, KEY_SIZE);
         struct retimed *found;
-        HASH_FIND(hh, effect->retimed, &key, KEY_SIZE, found);
+        HASH_FIND(hh, effect->retimed, key, KEY_SIZE, found);
         if (!found)
             break;
         version.modified = found->entry.earlier;
