@@ -52,15 +52,18 @@ presets() {
 }
 
 @test "the man pages have every command, option and preset" {
-    page=$(sed 's/\\-/-/g' "$SOURCE/docs/cordon.1" | grep -A1 '^\.TP')
+    need lowdown
+    page=$("$SOURCE/tools/package/man-page" cordon cordon.1 | sed 's/\\-/-/g')
     [ "$(commands | wc -l)" -ge 14 ]
     for command in $(commands); do
         for word in "$command" $(cordon "$command" --help | grep -oE '^  (-., |    )--[a-z-]+' | cut -c7-); do
-            [ "$word" = --help ] || grep -qE -- " $word( |$)" <<<"$page" || contains "" "$word"
+            grep -qE -- " $word( |$)" <<<"$page" || contains "" "$word"
         done
     done
-    diff <(presets) <(sed -n '/^\.SH PRESETS/,/^\.SH/{/^\.TP/{n;p;};}' "$SOURCE/docs/cordon.ini.5" |
-        grep -oE '[a-z]+' | sort)
+    page=$("$SOURCE/tools/package/man-page" cordon cordon.ini.5 | sed 's/\\-/-/g')
+    for preset in $(presets); do
+        grep -qE "\\\\f(C|\\[CR\\])$preset\\\\f" <<<"$page" || contains "" "$preset"
+    done
 }
 
 # Each of these prints what its shell offers for a line.
