@@ -61,7 +61,7 @@ struct event {
  * administrator's rules. */
 static inline bool decision_is_enforced(struct decision decision, bool audit)
 {
-    return decision.verdict != VERDICT_ALLOW && !decision.waived && (!audit || decision.binding);
+    return decision.verdict != VERDICT_ALLOW && !decision.waived && (!audit || decision.mandatory);
 }
 
 static inline bool decision_needs_answer(struct decision decision, bool audit)

@@ -2,7 +2,7 @@
 
 HOOK_LIBRARY := $(BUILD)/lib/cordon/libcordon.$(if $(filter darwin,$(PLATFORM)),dylib,so)
 HOOK_SOURCES = $(filter-out $(FOREIGN),$(call find,interpose/preload,*.c)) $(DECIDE_SOURCES) \
-	interpose/backends/best_effort/talk.c interpose/wire/wire_write.c interpose/system/address.c
+	interpose/backends/best_effort/collector_message.c interpose/wire/wire_write.c interpose/system/address.c
 HOOK_OBJECTS = $(patsubst %.c,$(BUILD)/pic/%.o,$(sort $(HOOK_SOURCES)))
 
 # No sanitizer or fortification: both import what other programs' libc may lack. A cancelled

@@ -80,7 +80,7 @@ static void read_decision(struct wire_reader *reader, const struct policy *polic
     decision->section = number_up_to(reader, OP_COUNT - 1);
     decision->rule = number_up_to(reader, policy_rule_count(policy)) + RULE_NONE;
     decision->quiet = wire_number(reader);
-    decision->binding = wire_number(reader);
+    decision->mandatory = wire_number(reader);
     decision->local_name = wire_number(reader);
 }
 

@@ -58,7 +58,7 @@ static void put_decision(const struct wire_writer *writer, const struct decision
     wire_put_number(writer, decision->section);
     wire_put_number(writer, decision->rule - RULE_NONE);
     wire_put_number(writer, decision->quiet);
-    wire_put_number(writer, decision->binding);
+    wire_put_number(writer, decision->mandatory);
     wire_put_number(writer, decision->local_name);
 }
 

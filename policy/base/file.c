@@ -81,16 +81,16 @@ int file_write_fd(int fd, const void *data, size_t size)
 
 /* Not mkstemp, which would keep the umask and a default ACL from applying. The built-in policy
  * denies the first name, or a running command could rewrite the draft of a protected file. */
-static int open_draft(const char *path, mode_t mode, char **draft)
+static int open_temporary(const char *path, mode_t mode, char **temporary)
 {
     scoped_free char *directory = file_parent(path);
     int fd = -EEXIST;
     for (int attempt = 0; fd == -EEXIST && attempt < MAX_DRAFTS; attempt++) {
-        free(*draft);
-        *draft = attempt
-                     ? string_format("%s/.cordon-%ld-%d.tmp", directory, (long)getpid(), attempt)
-                     : file_join(directory, ".cordon.tmp");
-        fd = or_errno(open(*draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+        free(*temporary);
+        *temporary =
+            attempt ? string_format("%s/.cordon-%ld-%d.tmp", directory, (long)getpid(), attempt)
+                    : file_join(directory, ".cordon.tmp");
+        fd = or_errno(open(*temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     }
     return fd;
 }
@@ -104,10 +104,10 @@ static int copy_identity(int fd, const struct stat *old)
 }
 
 /* Writes a new file beside `path`, and leaves none behind on failure. */
-static int write_draft(const char *path, const void *data, size_t size, mode_t mode,
-                       const struct stat *old, char **draft)
+static int write_temporary(const char *path, const void *data, size_t size, mode_t mode,
+                           const struct stat *old, char **temporary)
 {
-    scoped_fd int fd = open_draft(path, old ? 0600 : mode, draft);
+    scoped_fd int fd = open_temporary(path, old ? 0600 : mode, temporary);
     if (fd < 0)
         return fd;
     int error = file_write_fd(fd, data, size);
@@ -116,7 +116,7 @@ static int write_draft(const char *path, const void *data, size_t size, mode_t m
     if (!error && fsync(fd) < 0 && errno != EINVAL)
         error = -errno;
     if (error)
-        unlink(*draft);
+        unlink(*temporary);
     return error;
 }
 
@@ -132,30 +132,31 @@ int file_stage(const char *path, const void *data, size_t size, mode_t new_mode,
     if (exists && access(path, W_OK) < 0)
         return -errno;
 
-    char *draft = NULL;
+    char *temporary = NULL;
     staged->target = file_resolve(path);
-    int error = write_draft(staged->target, data, size, new_mode, exists ? &old : NULL, &draft);
+    int error =
+        write_temporary(staged->target, data, size, new_mode, exists ? &old : NULL, &temporary);
     if (error)
-        free(draft);
+        free(temporary);
     else
-        staged->draft = draft;
+        staged->temporary = temporary;
     return error;
 }
 
 int file_commit(struct staged_file *staged)
 {
-    if (rename(staged->draft, staged->target) < 0)
+    if (rename(staged->temporary, staged->target) < 0)
         return -errno;
-    free(staged->draft);
-    staged->draft = NULL;
+    free(staged->temporary);
+    staged->temporary = NULL;
     return 0;
 }
 
 void file_discard(struct staged_file *staged)
 {
-    if (staged->draft)
-        unlink(staged->draft);
-    free(staged->draft);
+    if (staged->temporary)
+        unlink(staged->temporary);
+    free(staged->temporary);
     free(staged->target);
 }
 
@@ -168,19 +169,19 @@ int file_replace(const char *path, const void *data, size_t size, mode_t new_mod
 
 int file_create(const char *path, const void *data, size_t size, mode_t mode)
 {
-    scoped_free char *draft = NULL;
-    int error = write_draft(path, data, size, mode, NULL, &draft);
+    scoped_free char *temporary = NULL;
+    int error = write_temporary(path, data, size, mode, NULL, &temporary);
     if (error)
         return error;
-    error = or_errno(link(draft, path));
+    error = or_errno(link(temporary, path));
     if (error == -EPERM || error == -ENOTSUP) {
         /* No hard links on this file system: claim the name first, then fill it. */
         scoped_fd int claim = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        error = claim < 0 ? -errno : or_errno(rename(draft, path));
+        error = claim < 0 ? -errno : or_errno(rename(temporary, path));
         if (!error)
             return 0; /* the draft's name may be another's by now */
     }
-    unlink(draft);
+    unlink(temporary);
     return error;
 }
 

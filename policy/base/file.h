@@ -20,7 +20,7 @@ int file_replace(const char *path, const void *data, size_t size, mode_t new_mod
 /* file_replace in two steps, for a change that depends on another. Only the first needs space.
  * What is not committed is discarded. */
 struct staged_file {
-    char *draft;
+    char *temporary;
     char *target;
 };
 int file_stage(const char *path, const void *data, size_t size, mode_t new_mode,

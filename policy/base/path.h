@@ -16,8 +16,8 @@ bool path_go_up(char *path);
 /* Whether `error`, a -errno, says that there is no such file. */
 bool path_is_absent(int error);
 
-/* Words the failure of a call on an absolute path: the file, the cause and the command that mends
- * it. Returns `error`, a -errno. */
+/* Describes the failure of a call on an absolute path: the file, the cause and the command that
+ * mends it. Returns `error`, a -errno. */
 int path_refuse(const char *path, int error, struct problem *problem);
 
 /* path_refuse, but 0 if `error` is 0, if the file is absent, or if it lies in another user's

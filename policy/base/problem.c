@@ -1,4 +1,4 @@
-/* Words an error for the user. */
+/* Formats an error for the user. */
 #include "policy/base/problem.h"
 
 #include <stdarg.h>

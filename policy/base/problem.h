@@ -5,6 +5,6 @@ struct problem {
     char text[2048]; /* object, cause and remedy; no "cordon: " prefix and no final newline */
 };
 
-/* Words the problem and returns -code, so that a failure is one statement. */
+/* Sets the problem's text and returns -code, so that a failure is one statement. */
 int problem_set(struct problem *problem, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

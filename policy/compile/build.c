@@ -20,7 +20,7 @@ static struct builder *unless_failed(struct builder *builder)
     return NULL;
 }
 
-struct builder *builder_new(const struct places *places)
+struct builder *builder_new(const struct base_dirs *dirs)
 {
     struct builder *builder = calloc(1, sizeof *builder);
     if (!builder)
@@ -31,12 +31,12 @@ struct builder *builder_new(const struct places *places)
     buffer_reserve(&builder->rules, 320 * sizeof(struct stored_rule));
     buffer_add(&builder->strings, "", 1);
     builder->head.group_count = GROUP_FIRST_FREE;
-    builder->head.workspace = keep_string(builder, places->workspace);
-    builder->head.home = keep_string(builder, places->home);
-    builder->head.cwd = keep_string(builder, places->cwd ? places->cwd : places->workspace);
-    builder->head.tmpdir = keep_string(builder, places->tmpdir);
-    builder->head.fold_case = places->fold_case;
-    builder->workspace_named = places->workspace_named;
+    builder->head.workspace = keep_string(builder, dirs->workspace);
+    builder->head.home = keep_string(builder, dirs->home);
+    builder->head.cwd = keep_string(builder, dirs->cwd ? dirs->cwd : dirs->workspace);
+    builder->head.tmpdir = keep_string(builder, dirs->tmpdir);
+    builder->head.fold_case = dirs->fold_case;
+    builder->workspace_named = dirs->workspace_named;
     return unless_failed(builder);
 }
 
@@ -63,30 +63,31 @@ void builder_free(struct builder *builder)
     free(builder);
 }
 
-int origin_confine(struct origin *origin, struct builder *builder, struct problem *problem)
+int open_source_confine(struct open_source *reading, struct builder *builder,
+                        struct problem *problem)
 {
     if (builder->head.group_count == GROUP_LIMIT)
         return problem_set(problem, E2BIG,
                            "more than %d policy files apply that only tighten; merge some",
                            GROUP_LIMIT - GROUP_FIRST_FREE);
-    origin->rule.group = (uint8_t)builder->head.group_count++;
-    origin->rule.flags |= RULE_TIGHTENS;
+    reading->rule.group = (uint8_t)builder->head.group_count++;
+    reading->rule.flags |= RULE_TIGHTENS;
     return 0;
 }
 
-int origin_start(struct origin *origin, struct builder *builder, const struct source *source,
-                 const char *name, struct problem *problem)
+int open_source_start(struct open_source *reading, struct builder *builder,
+                      const struct source *source, const char *name, struct problem *problem)
 {
-    *origin = (struct origin){.base = source->base, .rule.layer = source->layer};
-    origin->rule.file = keep_string(builder, source->name ? source->name : name);
+    *reading = (struct open_source){.base = source->base, .rule.layer = source->layer};
+    reading->rule.file = keep_string(builder, source->name ? source->name : name);
     if (source->fallback)
-        origin->rule.flags |= RULE_FALLBACK;
+        reading->rule.flags |= RULE_FALLBACK;
     if (source->fold_case || builder->head.fold_case)
-        origin->rule.flags |= RULE_FOLDS;
+        reading->rule.flags |= RULE_FOLDS;
     if (source->only_tightens)
-        return origin_confine(origin, builder, problem);
+        return open_source_confine(reading, builder, problem);
     if (source->layer == LAYER_ADMIN || source->layer == LAYER_OPTIONS)
-        origin->rule.group = source->layer == LAYER_ADMIN ? GROUP_ADMIN : GROUP_OPTIONS;
+        reading->rule.group = source->layer == LAYER_ADMIN ? GROUP_ADMIN : GROUP_OPTIONS;
     return 0;
 }
 
@@ -104,19 +105,19 @@ static int blame(const char *place, unsigned line, int result, struct problem *p
     return result;
 }
 
-int origin_blame(const struct origin *origin, const struct builder *builder, int result,
-                 struct problem *problem)
+int open_source_blame(const struct open_source *reading, const struct builder *builder, int result,
+                      struct problem *problem)
 {
-    return blame(builder_string(builder, origin->rule.file), origin->rule.line, result, problem);
+    return blame(builder_string(builder, reading->rule.file), reading->rule.line, result, problem);
 }
 
 static const char *const undo_keys[] = {"skip", "keep", NULL};
 
 /* The rule that a statement makes, less its pattern. */
-static struct stored_rule describe(struct builder *builder, const struct origin *origin,
+static struct stored_rule describe(struct builder *builder, const struct open_source *reading,
                                    const struct statement *statement, int key)
 {
-    struct stored_rule rule = origin->rule;
+    struct stored_rule rule = reading->rule;
     rule.op = statement->op;
     const char *word = (rule.op == OP_UNDO ? undo_keys : rule_keys)[key];
     rule.verdict = key > VERDICT_DENY || (key && rule.op == OP_UNDO) ? VERDICT_DENY : key;
@@ -186,7 +187,7 @@ static int store(struct builder *builder, struct stored_rule rule, const struct 
 }
 
 /* Repeats a rule for each of the targets, which follow one another as strings. */
-static int store_derived(struct builder *builder, const struct origin *origin,
+static int store_derived(struct builder *builder, const struct open_source *reading,
                          struct stored_rule rule, const struct buffer *targets,
                          struct problem *problem)
 {
@@ -196,8 +197,8 @@ static int store_derived(struct builder *builder, const struct origin *origin,
     for (size_t at = 0; at < targets->size && result == 0; at += strlen(targets->data + at) + 1) {
         char buffer[PATTERN_ROOM];
         struct text pattern = text_start(buffer, sizeof buffer);
-        result = target_compile(builder, origin, rule.op, targets->data + at, &pattern, problem);
-        if (result < 0 && !origin->preset) {
+        result = target_compile(builder, reading, rule.op, targets->data + at, &pattern, problem);
+        if (result < 0 && !reading->preset) {
             result = 0; /* a reading that is not a valid target is not what was meant */
             continue;
         }
@@ -210,7 +211,7 @@ static int store_derived(struct builder *builder, const struct origin *origin,
     return result;
 }
 
-int builder_add_rule(struct builder *builder, const struct origin *origin,
+int builder_add_rule(struct builder *builder, const struct open_source *reading,
                      const struct statement *statement, struct problem *problem)
 {
     const char *const *keys = statement->op == OP_UNDO ? undo_keys : rule_keys;
@@ -220,11 +221,11 @@ int builder_add_rule(struct builder *builder, const struct origin *origin,
     char buffer[PATTERN_ROOM];
     struct text pattern = text_start(buffer, sizeof buffer);
     int result =
-        target_compile(builder, origin, statement->op, statement->target, &pattern, problem);
+        target_compile(builder, reading, statement->op, statement->target, &pattern, problem);
     if (result < 0)
         return result;
-    struct stored_rule rule = describe(builder, origin, statement, key);
-    bool typed_limit = !origin->preset && rule.verdict != VERDICT_ALLOW;
+    struct stored_rule rule = describe(builder, reading, statement, key);
+    bool typed_limit = !reading->preset && rule.verdict != VERDICT_ALLOW;
     const char *fault = typed_limit ? readings_fault(rule.op, statement->target) : NULL;
     if (fault)
         return problem_set(problem, EINVAL, "'%.200s' %s", statement->target, fault);
@@ -233,16 +234,16 @@ int builder_add_rule(struct builder *builder, const struct origin *origin,
     struct buffer others = {0};
     if (typed_limit)
         readings_find(rule.op, statement->target, &others);
-    else if (origin->preset && !builder->inner_workspace)
-        relocate_target(builder, origin->relocations, statement->target, &others);
+    else if (reading->preset && !builder->inner_workspace)
+        relocate_target(builder, reading->relocations, statement->target, &others);
     if (result == 0)
-        result = store_derived(builder, origin, rule, &others, problem);
+        result = store_derived(builder, reading, rule, &others, problem);
     free(others.data);
     /* What a preset makes writable in the home is a cache or a tool's own state. */
-    if (result == 0 && origin->preset && rule.op == OP_WRITE && rule.verdict == VERDICT_ALLOW &&
+    if (result == 0 && reading->preset && rule.op == OP_WRITE && rule.verdict == VERDICT_ALLOW &&
         statement->target[0] == '~')
         return builder_add_rule(
-            builder, origin, &(struct statement){OP_UNDO, "skip", statement->target, ""}, problem);
+            builder, reading, &(struct statement){OP_UNDO, "skip", statement->target, ""}, problem);
     return result;
 }
 
@@ -263,11 +264,11 @@ static int add_option(struct builder *builder, const char *key, const char *opti
     if (op < 0)
         return spelling_reject("operation", name, ops, problem);
 
-    struct origin origin;
-    origin_start(&origin, builder, &(struct source){.layer = LAYER_OPTIONS}, "command line",
-                 problem);
-    origin.command_line = true;
-    return builder_add_rule(builder, &origin, &(struct statement){op, key, equals + 1, NULL},
+    struct open_source reading;
+    open_source_start(&reading, builder, &(struct source){.layer = LAYER_OPTIONS}, "command line",
+                      problem);
+    reading.command_line = true;
+    return builder_add_rule(builder, &reading, &(struct statement){op, key, equals + 1, NULL},
                             problem);
 }
 
@@ -286,8 +287,8 @@ static int add_path(struct builder *builder, const struct source *source, enum o
                     enum verdict verdict, const char *path, const char *reason,
                     struct problem *problem)
 {
-    struct origin origin;
-    int result = origin_start(&origin, builder, source, "built-in", problem);
+    struct open_source reading;
+    int result = open_source_start(&reading, builder, source, "built-in", problem);
     if (result < 0)
         return result;
     char buffer[PATTERN_ROOM], shown_buffer[PATTERN_ROOM];
@@ -300,13 +301,14 @@ static int add_path(struct builder *builder, const struct source *source, enum o
 
     target_spell_path(&shown, path, NULL, builder_string(builder, builder->head.home),
                       op == OP_EXEC);
-    origin.found = true;
-    result = target_compile(builder, &origin, op, shown.data, &pattern, problem);
+    reading.found = true;
+    result = target_compile(builder, &reading, op, shown.data, &pattern, problem);
     if (result == 0) {
         struct statement statement = {op, rule_keys[verdict], shown.data, reason};
-        result = store(builder, describe(builder, &origin, &statement, verdict), &pattern, problem);
+        result =
+            store(builder, describe(builder, &reading, &statement, verdict), &pattern, problem);
     }
-    return result < 0 ? origin_blame(&origin, builder, result, problem) : 0;
+    return result < 0 ? open_source_blame(&reading, builder, result, problem) : 0;
 }
 
 static const char *find_dots(const char *path)

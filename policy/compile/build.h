@@ -16,7 +16,7 @@
 struct builder;
 
 /* Resolved, absolute directories. */
-struct places {
+struct base_dirs {
     const char *workspace;
     const char *home;
     const char *cwd;
@@ -34,10 +34,10 @@ struct source {
     bool fallback;      /* sets rule.fallback on its denials */
 };
 
-struct builder *builder_new(const struct places *places);
+struct builder *builder_new(const struct base_dirs *dirs);
 void builder_free(struct builder *builder);
 
-/* Each returns 0, or -errno with the problem worded. */
+/* Each returns 0, or -errno with the problem set. */
 int builder_add_text(struct builder *builder, const struct source *source, const char *text,
                      size_t size, struct problem *problem);
 int builder_add_file(struct builder *builder, const struct source *source, const char *path,

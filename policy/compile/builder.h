@@ -38,7 +38,7 @@ struct builder {
 };
 
 /* A source while it is being read. */
-struct origin {
+struct open_source {
     struct stored_rule rule; /* what all its rules share, and the current line */
     const char *base;        /* where relative patterns start; NULL for the workspace */
     const char *path;        /* of its file, or NULL */
@@ -46,7 +46,7 @@ struct origin {
     bool preset;
     uint64_t relocations; /* for a preset, from relocate_find */
     bool found;           /* its paths were found at run time, so none is a slip of the pen */
-    const struct origin *includer;
+    const struct open_source *includer;
     uint64_t device, inode;
 };
 
@@ -66,15 +66,16 @@ static inline struct stored_rule *rules_at(const struct buffer *rules, size_t in
     return (struct stored_rule *)rules->data + index;
 }
 
-int origin_start(struct origin *origin, struct builder *builder, const struct source *source,
-                 const char *name, struct problem *problem);
+int open_source_start(struct open_source *reading, struct builder *builder,
+                      const struct source *source, const char *name, struct problem *problem);
 
 /* Makes the rules that follow a group of their own, which can only tighten. */
-int origin_confine(struct origin *origin, struct builder *builder, struct problem *problem);
+int open_source_confine(struct open_source *reading, struct builder *builder,
+                        struct problem *problem);
 
 /* Puts the file and line before the problem, and makes all of it printable. Returns `result`. */
-int origin_blame(const struct origin *origin, const struct builder *builder, int result,
-                 struct problem *problem);
+int open_source_blame(const struct open_source *reading, const struct builder *builder, int result,
+                      struct problem *problem);
 
 /* One rule as it was written. */
 struct statement {
@@ -86,7 +87,7 @@ struct statement {
 
 extern const char *const rule_keys[5]; /* ends in NULL */
 
-int builder_add_rule(struct builder *builder, const struct origin *origin,
+int builder_add_rule(struct builder *builder, const struct open_source *reading,
                      const struct statement *statement, struct problem *problem);
 
 /* limits.c */
@@ -94,14 +95,14 @@ int limits_set(struct builder *builder, bool only_tightens, const char *name, co
                struct problem *problem);
 
 /* parse.c */
-int parse_text(struct builder *builder, struct origin *origin, struct span text,
+int parse_text(struct builder *builder, struct open_source *reading, struct span text,
                struct problem *problem);
 
-/* presets.c: NULL, with the problem worded, if there is none that may be used. */
+/* presets.c: NULL, with the problem set, if there is none that may be used. */
 const struct preset *preset_find(const char *name, bool built_in, struct problem *problem);
 
 /* parse.c: the origin is that of the includer, or a new one. */
-int preset_include(struct builder *builder, struct origin *origin, const char *name,
+int preset_include(struct builder *builder, struct open_source *reading, const char *name,
                    struct problem *problem);
 
 /* relocate.c: which of the variables that move a tool's files are set, for relocate_target. */
@@ -118,7 +119,7 @@ void readings_find(enum op op, const char *target, struct buffer *targets);
 const char *readings_fault(enum op op, const char *target);
 
 /* target.c: checks a target, and writes it in the form of rule.pattern. */
-int target_compile(const struct builder *builder, const struct origin *origin, enum op op,
+int target_compile(const struct builder *builder, const struct open_source *reading, enum op op,
                    const char *target, struct text *pattern, struct problem *problem);
 
 /* target.c: the part of a compiled pattern that names a file, with no data if none does. */

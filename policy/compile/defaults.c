@@ -5,11 +5,11 @@
 int builder_add_preset(struct builder *builder, const struct source *source, const char *name,
                        struct problem *problem)
 {
-    struct origin origin;
-    int result = origin_start(&origin, builder, source, NULL, problem);
+    struct open_source reading;
+    int result = open_source_start(&reading, builder, source, NULL, problem);
     if (result == 0)
-        result = preset_include(builder, &origin, name, problem);
-    if (result < 0 && origin.rule.line == 0) {
+        result = preset_include(builder, &reading, name, problem);
+    if (result < 0 && reading.rule.line == 0) {
         struct problem cause = *problem;
         struct text text = text_start(problem->text, sizeof problem->text);
         text_add_printable(&text, cause.text);

@@ -20,7 +20,7 @@
 
 struct reader {
     struct builder *builder;
-    struct origin *origin;
+    struct open_source *reading;
     struct problem *problem;
     struct span rest;
     int result;
@@ -33,7 +33,8 @@ struct reader {
     char line[POLICY_LINE_LIMIT + 1];
 };
 
-static int parse_file(struct builder *builder, struct origin *origin, struct problem *problem);
+static int parse_file(struct builder *builder, struct open_source *reading,
+                      struct problem *problem);
 
 static char *trim(char *text)
 {
@@ -80,16 +81,16 @@ static bool ends_with(const char *string, const char *end)
 static void locate_include(const struct reader *reader, const char *name, struct text *path)
 {
     const struct builder *builder = reader->builder;
-    const struct origin *origin = reader->origin;
-    const char *file = origin->path ? origin->path : builder_string(builder, origin->rule.file);
+    const struct open_source *reading = reader->reading;
+    const char *file = reading->path ? reading->path : builder_string(builder, reading->rule.file);
     if (strncmp(name, "~/", 2) == 0) {
         text_add(path, builder_string(builder, builder->head.home));
         name++;
     } else if (name[0] != '/') {
         const char *slash = strrchr(file, '/');
         if (file[0] != '/') {
-            text_add(path, builder_string(builder, origin->path ? builder->head.cwd
-                                                                : builder->head.workspace));
+            text_add(path, builder_string(builder, reading->path ? builder->head.cwd
+                                                                 : builder->head.workspace));
             text_add(path, "/");
         }
         text_add_bytes(path, file, slash ? (size_t)(slash + 1 - file) : 0);
@@ -100,7 +101,8 @@ static void locate_include(const struct reader *reader, const char *name, struct
 
 /* Even a file that only tightens, since emptying it would loosen later runs. A rule takes `..` as
  * written, while the kernel takes it after any symlink, so then both are protected. */
-static int protect_included(struct reader *reader, const struct origin *included, const char *path)
+static int protect_included(struct reader *reader, const struct open_source *included,
+                            const char *path)
 {
     scoped_free char *resolved = strstr(path, "/../") ? realpath(path, NULL) : NULL;
     const char *const names[] = {path, resolved};
@@ -112,7 +114,7 @@ static int protect_included(struct reader *reader, const struct origin *included
     return result;
 }
 
-static int include_file(struct reader *reader, struct origin *included, const char *name)
+static int include_file(struct reader *reader, struct open_source *included, const char *name)
 {
     struct builder *builder = reader->builder;
     char buffer[PATH_ROOM];
@@ -125,9 +127,9 @@ static int include_file(struct reader *reader, struct origin *included, const ch
 
     /* Trust is given to the content of .cordon.ini, and says nothing of other files. */
     int result = 0;
-    if (ends_with(builder_string(builder, reader->origin->rule.file), ".cordon.ini") &&
+    if (ends_with(builder_string(builder, reader->reading->rule.file), ".cordon.ini") &&
         !(included->rule.flags & RULE_TIGHTENS))
-        result = origin_confine(included, builder, reader->problem);
+        result = open_source_confine(included, builder, reader->problem);
     if (result == 0)
         result = protect_included(reader, included, buffer);
     if (result < 0)
@@ -139,30 +141,31 @@ static int include_file(struct reader *reader, struct origin *included, const ch
     return result;
 }
 
-int preset_include(struct builder *builder, struct origin *origin, const char *name,
+int preset_include(struct builder *builder, struct open_source *reading, const char *name,
                    struct problem *problem)
 {
-    bool built_in = origin->rule.layer == LAYER_BUILTIN && !origin->includer;
+    bool built_in = reading->rule.layer == LAYER_BUILTIN && !reading->includer;
     const struct preset *preset = preset_find(name, built_in, problem);
     if (!preset)
         return -EINVAL;
 
-    if (!origin->rule.file || origin->includer) {
+    if (!reading->rule.file || reading->includer) {
         const char *kind = preset->selectable ? "preset " : "built-in ";
-        origin->rule.file = buffer_add(&builder->strings, kind, strlen(kind));
+        reading->rule.file = buffer_add(&builder->strings, kind, strlen(kind));
         buffer_add_string(&builder->strings, span_of(preset->name));
     }
     if (preset->contained)
-        origin->rule.flags |= RULE_CONTAINED;
-    origin->preset = true;
-    origin->relocations = strchr(preset->text, '~') ? relocate_find() : 0;
-    return parse_text(builder, origin, span_of(preset->text), problem);
+        reading->rule.flags |= RULE_CONTAINED;
+    reading->preset = true;
+    reading->relocations = strchr(preset->text, '~') ? relocate_find() : 0;
+    return parse_text(builder, reading, span_of(preset->text), problem);
 }
 
 static int include(struct reader *reader, const char *name)
 {
     unsigned depth = 1;
-    for (const struct origin *origin = reader->origin->includer; origin; origin = origin->includer)
+    for (const struct open_source *reading = reader->reading->includer; reading;
+         reading = reading->includer)
         depth++;
     if (depth > POLICY_INCLUDE_DEPTH_LIMIT)
         return problem_set(reader->problem, E2BIG,
@@ -171,8 +174,8 @@ static int include(struct reader *reader, const char *name)
     if (++reader->builder->include_count > POLICY_INCLUDE_LIMIT)
         return problem_set(reader->problem, E2BIG, "more than %d includes; merge some of the files",
                            POLICY_INCLUDE_LIMIT);
-    struct origin included = {
-        .rule = reader->origin->rule, .base = reader->origin->base, .includer = reader->origin};
+    struct open_source included = {
+        .rule = reader->reading->rule, .base = reader->reading->base, .includer = reader->reading};
     included.rule.line = 0;
     if (strchr(name, '/') || ends_with(name, ".ini"))
         return include_file(reader, &included, name);
@@ -197,7 +200,7 @@ static int set_mode(struct reader *reader, char *value)
     int mode = spelling_find(value, modes);
     if (mode < 0)
         return spelling_reject("mode", value, modes, reader->problem);
-    if (!(reader->origin->rule.flags & RULE_TIGHTENS))
+    if (!(reader->reading->rule.flags & RULE_TIGHTENS))
         reader->builder->head.audits = mode == 1;
     return 0;
 }
@@ -208,7 +211,7 @@ static int set_container(struct reader *reader, char *value)
     if (!*value || value[0] == '-' || strpbrk(value, BLANKS "\"$") || !text_is_printable(value))
         return problem_set(reader->problem, EINVAL,
                            "'%.200s' is not an image; write one such as debian:12", value);
-    if (!(reader->origin->rule.flags & RULE_TIGHTENS))
+    if (!(reader->reading->rule.flags & RULE_TIGHTENS))
         reader->builder->head.container =
             buffer_add_string(&reader->builder->strings, span_of(value));
     return 0;
@@ -221,7 +224,7 @@ static int set_keep_denials(struct reader *reader, char *value)
     int answer = spelling_find(value, answers);
     if (answer < 0)
         return spelling_reject("value", value, answers, reader->problem);
-    if (answer == 1 || !(reader->origin->rule.flags & RULE_TIGHTENS))
+    if (answer == 1 || !(reader->reading->rule.flags & RULE_TIGHTENS))
         reader->builder->head.keeps_denials = answer == 1;
     return 0;
 }
@@ -269,10 +272,10 @@ static int take_pair(struct reader *reader, const char *key, const char *start)
     if (reader->section == SECTION_POLICY)
         return take_setting(reader, key, value);
     if (reader->section == SECTION_LIMITS)
-        return limits_set(reader->builder, reader->origin->rule.flags & RULE_TIGHTENS, key,
+        return limits_set(reader->builder, reader->reading->rule.flags & RULE_TIGHTENS, key,
                           unwrap(value), reader->problem);
     struct statement statement = {reader->section, key, value, reader->reason};
-    return builder_add_rule(reader->builder, reader->origin, &statement, reader->problem);
+    return builder_add_rule(reader->builder, reader->reading, &statement, reader->problem);
 }
 
 static int on_key(void *context, const char *section, const char *key, const char *value)
@@ -289,9 +292,9 @@ static int take_line(struct reader *reader)
 {
     struct span *rest = &reader->rest;
     size_t length;
-    reader->origin->rule.line++;
+    reader->reading->rule.line++;
     /* A preset is known to be clean, and checking its bytes would slow every start. */
-    const char *end = reader->origin->preset ? memchr(rest->data, '\n', rest->length) : NULL;
+    const char *end = reader->reading->preset ? memchr(rest->data, '\n', rest->length) : NULL;
     for (length = end ? (size_t)(end - rest->data) : 0; length < rest->length; length++) {
         unsigned char byte = (unsigned char)rest->data[length];
         if (byte >= ' ' || byte == '\t')
@@ -364,7 +367,7 @@ static char *next_line(char *buffer, int room, void *context)
     return NULL;
 }
 
-int parse_text(struct builder *builder, struct origin *origin, struct span text,
+int parse_text(struct builder *builder, struct open_source *reading, struct span text,
                struct problem *problem)
 {
     struct reader *reader scoped_free = malloc(sizeof *reader);
@@ -372,7 +375,7 @@ int parse_text(struct builder *builder, struct origin *origin, struct span text,
         return problem_set(problem, ENOMEM, "out of memory");
     memset(reader, 0, offsetof(struct reader, line));
     reader->builder = builder;
-    reader->origin = origin;
+    reader->reading = reading;
     reader->problem = problem;
     reader->section = SECTION_NONE;
     reader->rest = text;
@@ -386,28 +389,28 @@ int parse_text(struct builder *builder, struct origin *origin, struct span text,
         reader->result = problem_set(problem, EINVAL, "cannot be read as INI; check its brackets");
     if (reader->result == 0 || reader->blamed)
         return reader->result;
-    return origin_blame(origin, builder, reader->result, problem);
+    return open_source_blame(reading, builder, reader->result, problem);
 }
 
-static int check_included(int fd, struct origin *origin, struct problem *problem)
+static int check_included(int fd, struct open_source *reading, struct problem *problem)
 {
     struct stat status;
-    if (fstat(fd, &status) < 0 || (origin->includer && !S_ISREG(status.st_mode)))
+    if (fstat(fd, &status) < 0 || (reading->includer && !S_ISREG(status.st_mode)))
         return problem_set(problem, EINVAL, "not a regular file; include a policy file");
-    origin->device = (uint64_t)status.st_dev;
-    origin->inode = status.st_ino;
-    for (const struct origin *outer = origin->includer; outer; outer = outer->includer)
-        if (outer->path && outer->device == origin->device && outer->inode == origin->inode)
+    reading->device = (uint64_t)status.st_dev;
+    reading->inode = status.st_ino;
+    for (const struct open_source *outer = reading->includer; outer; outer = outer->includer)
+        if (outer->path && outer->device == reading->device && outer->inode == reading->inode)
             return problem_set(problem, ELOOP, "includes itself; remove this include");
     return 0;
 }
 
 /* Stops a little past the limit, for parse_text to refuse. */
-static int read_file(struct origin *origin, struct buffer *content, struct problem *problem)
+static int read_file(struct open_source *reading, struct buffer *content, struct problem *problem)
 {
-    int waiting = origin->includer ? O_NONBLOCK : 0;
-    scoped_fd int fd = open(origin->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | waiting);
-    int result = fd < 0 ? 0 : check_included(fd, origin, problem);
+    int waiting = reading->includer ? O_NONBLOCK : 0;
+    scoped_fd int fd = open(reading->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | waiting);
+    int result = fd < 0 ? 0 : check_included(fd, reading, problem);
     if (result < 0)
         return result;
     ssize_t count = fd < 0 ? -1 : 1;
@@ -423,14 +426,14 @@ static int read_file(struct origin *origin, struct buffer *content, struct probl
     return 0;
 }
 
-static int parse_file(struct builder *builder, struct origin *origin, struct problem *problem)
+static int parse_file(struct builder *builder, struct open_source *reading, struct problem *problem)
 {
     struct buffer content = {0};
-    int result = read_file(origin, &content, problem);
+    int result = read_file(reading, &content, problem);
     if (result < 0)
-        origin_blame(origin, builder, result, problem);
+        open_source_blame(reading, builder, result, problem);
     else
-        result = parse_text(builder, origin, (struct span){content.data, content.size}, problem);
+        result = parse_text(builder, reading, (struct span){content.data, content.size}, problem);
     free(content.data);
     return result;
 }
@@ -438,16 +441,16 @@ static int parse_file(struct builder *builder, struct origin *origin, struct pro
 int builder_add_text(struct builder *builder, const struct source *source, const char *text,
                      size_t size, struct problem *problem)
 {
-    struct origin origin;
-    int result = origin_start(&origin, builder, source, "policy", problem);
-    return result < 0 ? result : parse_text(builder, &origin, (struct span){text, size}, problem);
+    struct open_source reading;
+    int result = open_source_start(&reading, builder, source, "policy", problem);
+    return result < 0 ? result : parse_text(builder, &reading, (struct span){text, size}, problem);
 }
 
 int builder_add_file(struct builder *builder, const struct source *source, const char *path,
                      struct problem *problem)
 {
-    struct origin origin;
-    int result = origin_start(&origin, builder, source, path, problem);
-    origin.path = path;
-    return result < 0 ? result : parse_file(builder, &origin, problem);
+    struct open_source reading;
+    int result = open_source_start(&reading, builder, source, path, problem);
+    reading.path = path;
+    return result < 0 ? result : parse_file(builder, &reading, problem);
 }

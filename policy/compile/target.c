@@ -12,7 +12,7 @@
 /* One target being compiled. */
 struct job {
     const struct builder *builder;
-    const struct origin *origin;
+    const struct open_source *reading;
     enum op op;
     const char *target;
     struct text *pattern;
@@ -161,7 +161,7 @@ static void add_directory(const struct job *job, const char *directory)
 static int add_anchor(const struct job *job, struct span *path)
 {
     const struct builder *builder = job->builder;
-    const struct origin *origin = job->origin;
+    const struct open_source *reading = job->reading;
     struct span rest = *path, first = span_take(&rest, '/');
     if (path->data[0] == '/')
         return 0;
@@ -177,16 +177,16 @@ static int add_anchor(const struct job *job, struct span *path)
     bool anchored = span_is(first, ".") || span_is(first, "..") ||
                     (rest.data && (first.data[0] == '.' || span_is(first, "**")));
     int length = (int)(path->length < 200 ? path->length : 200);
-    if (first.data[0] == '!' && !origin->command_line)
+    if (first.data[0] == '!' && !reading->command_line)
         return reject(job,
                       "starts with '!', which negates nothing; make an exception with 'allow'");
-    if (!anchored && !origin->command_line)
+    if (!anchored && !reading->command_line)
         return problem_set(job->problem, EINVAL,
                            "'%.*s' does not say where it starts; write './%.*s' for the one in "
                            "the workspace, or '**/%.*s' for any beneath it",
                            length, path->data, length, path->data, length, path->data);
-    uint32_t usual = origin->command_line ? builder->head.cwd : builder->head.workspace;
-    add_directory(job, origin->base ? origin->base : builder_string(builder, usual));
+    uint32_t usual = reading->command_line ? builder->head.cwd : builder->head.workspace;
+    add_directory(job, reading->base ? reading->base : builder_string(builder, usual));
     return 0;
 }
 
@@ -238,8 +238,8 @@ static int compile_path(const struct job *job, struct span path)
         drop_component(pattern, start);
     if (pattern->length == start)
         text_add(pattern, "/");
-    if (!job->origin->found && (path_beneath(pattern->data + start, "/proc/self") ||
-                                path_beneath(pattern->data + start, "/proc/thread-self")))
+    if (!job->reading->found && (path_beneath(pattern->data + start, "/proc/self") ||
+                                 path_beneath(pattern->data + start, "/proc/thread-self")))
         return reject(job, "is a different path in each process; write /proc/* for /proc/self");
     return 0;
 }
@@ -302,14 +302,14 @@ static int compile_variable(const struct job *job, struct span glob)
     return check_glob(job, glob);
 }
 
-int target_compile(const struct builder *builder, const struct origin *origin, enum op op,
+int target_compile(const struct builder *builder, const struct open_source *reading, enum op op,
                    const char *target, struct text *pattern, struct problem *problem)
 {
     static const char *const examples[OP_COUNT] = {
         "~/notes",         "./build",      "./data",    "git push",
         "example.com:443", "0.0.0.0:8080", "NPM_TOKEN", "./target",
     };
-    struct job job = {builder, origin, op, target, pattern, problem};
+    struct job job = {builder, reading, op, target, pattern, problem};
     char buffer[PATTERN_ROOM];
     struct text unquoted = text_start(buffer, sizeof buffer);
     struct span glob = span_of(target);

@@ -2,10 +2,10 @@
 #include "policy/base/scoped.h"
 #include "policy/compile/builder.h"
 #include "policy/explain/explain.h"
-#include "policy/match/judge.h"
+#include "policy/match/evaluate.h"
 
 struct sightings {
-    struct standing *by_rule; /* RULE_NONE where the rule did not match */
+    struct ranked_rule *by_rule; /* RULE_NONE where the rule did not match */
     const struct policy *policy;
     const struct request *request;
     struct decision decision;
@@ -35,15 +35,16 @@ static const struct wording *wording_for(const struct request *request, enum op 
     return network && !request->endpoint.unix_path ? &hosts : &paths;
 }
 
-static void note(void *context, struct standing standing)
+static void note(void *context, struct ranked_rule ranked)
 {
-    struct standing *known = &((struct sightings *)context)->by_rule[standing.rule];
-    if (known->rule == RULE_NONE || standing.depth > known->depth)
-        *known = standing;
+    struct ranked_rule *known = &((struct sightings *)context)->by_rule[ranked.rule];
+    if (known->rule == RULE_NONE || ranked.depth > known->depth)
+        *known = ranked;
 }
 
 /* The test by which one rule outranks another, or -1 if it does not. */
-static int deciding_test(const struct policy *policy, struct standing one, struct standing other)
+static int deciding_test(const struct policy *policy, struct ranked_rule one,
+                         struct ranked_rule other)
 {
     if (one.depth != other.depth)
         return one.depth > other.depth ? 0 : -1;
@@ -57,7 +58,7 @@ static const char *why_overruled(const struct sightings *sightings, struct rule 
 {
     const struct decision *decision = &sightings->decision;
     struct rule winner = policy_rule(sightings->policy, decision->rule);
-    if (decision->binding)
+    if (decision->mandatory)
         return "the administrator's denials always hold";
     if (winner.group != GROUP_ALL && winner.group != rule.group)
         return winner.only_tightens ? "a file that only tightens is judged by itself"
@@ -118,20 +119,21 @@ static const char *why_won(const struct sightings *sightings)
 
 static void gather(struct sightings *sightings)
 {
-    struct witness witness = {note, sightings};
-    struct hearing hearing = {sightings->policy, sightings->request, .witness = &witness};
-    for (int rule = 0; rule < policy_rule_count(hearing.policy); rule++)
-        sightings->by_rule[rule] = (struct standing){.rule = RULE_NONE};
-    for (hearing.section = 0; hearing.section < OP_COUNT; hearing.section++)
-        if (judge_sections(hearing.request) & 1U << hearing.section)
-            for (hearing.group = 0; hearing.group < hearing.policy->group_count; hearing.group++)
-                judge_section(&hearing);
+    struct match_listener listener = {note, sightings};
+    struct evaluation evaluation = {sightings->policy, sightings->request, .listener = &listener};
+    for (int rule = 0; rule < policy_rule_count(evaluation.policy); rule++)
+        sightings->by_rule[rule] = (struct ranked_rule){.rule = RULE_NONE};
+    for (evaluation.section = 0; evaluation.section < OP_COUNT; evaluation.section++)
+        if (sections_for(evaluation.request) & 1U << evaluation.section)
+            for (evaluation.group = 0; evaluation.group < evaluation.policy->group_count;
+                 evaluation.group++)
+                match_section(&evaluation);
 }
 
 size_t policy_matches(const struct policy *policy, const struct request *request,
                       struct match *matches, size_t room)
 {
-    scoped_free struct standing *by_rule = calloc(policy->rule_count + 1, sizeof *by_rule);
+    scoped_free struct ranked_rule *by_rule = calloc(policy->rule_count + 1, sizeof *by_rule);
     if (!by_rule)
         return 0;
     struct sightings sightings = {by_rule, policy, request, policy_decide(policy, request)};

@@ -139,7 +139,7 @@ static bool decide_with(struct builder *builder, const struct request *request,
 static const char *advice_for(const struct policy *policy, const struct request *request,
                               const struct decision *decision)
 {
-    if (decision->binding)
+    if (decision->mandatory)
         return "the administrator's policy denies this; only the administrator can change it";
     if (decision->rule != RULE_NONE && policy_rule(policy, decision->rule).only_tightens)
         return "no option lifts a rule of this file; change the rule or, if it is in the "
@@ -232,13 +232,13 @@ static bool is_used_by(const char *preset, const char *const *argv)
 
 static const char *find_preset(const struct policy *policy, const struct request *request)
 {
-    struct places places = {.workspace = policy_workspace(policy), .home = policy_home(policy)};
+    struct base_dirs dirs = {.workspace = policy_workspace(policy), .home = policy_home(policy)};
     const char *found = NULL;
     size_t count = 0;
     const struct preset *preset;
     for (size_t i = 0; (preset = preset_at(i)); i++) {
         /* Alone first, which is quick however large the policy is. */
-        if (!preset->selectable || !preset_allows(builder_new(&places), preset->name, request) ||
+        if (!preset->selectable || !preset_allows(builder_new(&dirs), preset->name, request) ||
             !preset_allows(builder_from_policy(policy), preset->name, request))
             continue;
         if (is_used_by(preset->name, request->argv))

@@ -8,7 +8,7 @@
 #define PARENT_LIMIT 256
 
 /* Goes through every tree that bears on an operation, each walked as far as one path. */
-struct survey {
+struct tree_iterator {
     const struct policy *policy;
     enum op op;
     const char *path;
@@ -16,28 +16,28 @@ struct survey {
     struct walk walk;
 };
 
-static void survey_start(struct survey *survey, const struct policy *policy, enum op op,
-                         const char *path)
+static void tree_iterator_start(struct tree_iterator *tree_iterator, const struct policy *policy,
+                                enum op op, const char *path)
 {
-    survey->policy = policy;
-    survey->op = op;
-    survey->path = path;
-    survey->next = 0;
+    tree_iterator->policy = policy;
+    tree_iterator->op = op;
+    tree_iterator->path = path;
+    tree_iterator->next = 0;
 }
 
-static bool survey_next(struct survey *survey)
+static bool tree_iterator_next(struct tree_iterator *tree_iterator)
 {
-    /* Reading comes last: most paths may be read, so it seldom ends a survey early. */
+    /* Reading comes last: most paths may be read, so it seldom ends an iteration early. */
     static const enum op sections[] = {OP_UNDO, OP_DELETE, OP_WRITE, OP_READ};
-    const struct policy *policy = survey->policy;
-    while (survey->next < policy->group_count * (sizeof sections / sizeof *sections)) {
-        unsigned group = survey->next % policy->group_count;
-        enum op section = sections[survey->next++ / policy->group_count];
-        if (!op_needs(survey->op, section) ||
+    const struct policy *policy = tree_iterator->policy;
+    while (tree_iterator->next < policy->group_count * (sizeof sections / sizeof *sections)) {
+        unsigned group = tree_iterator->next % policy->group_count;
+        enum op section = sections[tree_iterator->next++ / policy->group_count];
+        if (!op_needs(tree_iterator->op, section) ||
             (group != GROUP_ALL && !block_root(policy, group, section, TREE_PATHS)))
             continue;
-        walk_start(&survey->walk, policy, group, section, TREE_PATHS, NULL);
-        walk_path(&survey->walk, survey->path);
+        walk_start(&tree_iterator->walk, policy, group, section, TREE_PATHS, NULL);
+        walk_path(&tree_iterator->walk, tree_iterator->path);
         return true;
     }
     return false;
@@ -88,20 +88,21 @@ static enum cover cover_of_both(enum cover one, enum cover other)
 }
 
 /* The COVER_ALL of OP_DELETE vouches for symlinks too. */
-static enum cover cover_of_symlinks(const struct survey *survey)
+static enum cover cover_of_symlinks(const struct tree_iterator *tree_iterator)
 {
-    bool objects = survey->op == OP_DELETE && walk_symlink_objection(&survey->walk) != RULE_NONE;
+    bool objects =
+        tree_iterator->op == OP_DELETE && walk_symlink_objection(&tree_iterator->walk) != RULE_NONE;
     return objects ? COVER_DEEP : COVER_ALL;
 }
 
 enum cover policy_cover(const struct policy *policy, enum op op, const char *path)
 {
     enum cover cover = COVER_ALL;
-    struct survey survey;
-    survey_start(&survey, policy, op, path);
-    while (cover != COVER_NONE && survey_next(&survey))
-        cover = cover_of_both(cover_of_both(cover, cover_of_symlinks(&survey)),
-                              cover_of_walk(&survey.walk));
+    struct tree_iterator tree_iterator;
+    tree_iterator_start(&tree_iterator, policy, op, path);
+    while (cover != COVER_NONE && tree_iterator_next(&tree_iterator))
+        cover = cover_of_both(cover_of_both(cover, cover_of_symlinks(&tree_iterator)),
+                              cover_of_walk(&tree_iterator.walk));
     return cover;
 }
 
@@ -169,18 +170,18 @@ enum cover policy_cover_children(const struct policy *policy, enum op op, const 
     size_t count = 0;
     bool complete = true;
     enum cover cover = COVER_ALL;
-    struct survey survey;
-    survey_start(&survey, policy, op, directory);
-    while (survey_next(&survey)) {
-        for (unsigned i = 0; i < survey.walk.count && complete; i++) {
-            if (block_node(policy, survey.walk.states[i])->folded)
+    struct tree_iterator tree_iterator;
+    tree_iterator_start(&tree_iterator, policy, op, directory);
+    while (tree_iterator_next(&tree_iterator)) {
+        for (unsigned i = 0; i < tree_iterator.walk.count && complete; i++) {
+            if (block_node(policy, tree_iterator.walk.states[i])->folded)
                 continue;
-            parents[count] = survey.walk.states[i];
+            parents[count] = tree_iterator.walk.states[i];
             visit_new_children(policy, parents, count++, visit, context);
             complete = count < PARENT_LIMIT;
         }
-        cover = cover_of_both(cover, cover_of_symlinks(&survey));
-        cover = cover_of_both(cover, cover_of_others(&survey.walk));
+        cover = cover_of_both(cover, cover_of_symlinks(&tree_iterator));
+        cover = cover_of_both(cover, cover_of_others(&tree_iterator.walk));
     }
     return complete ? cover : COVER_MIXED;
 }
@@ -195,7 +196,7 @@ static bool same_ahead(const struct walk *one, const struct walk *other)
      * than an allow, and then two verdicts are ahead. */
     if (verdicts_ahead(one, false) == verdict && verdicts_ahead(other, false) == verdict)
         return true;
-    if (one->count != other->count || walk_shield(one) != walk_shield(other) ||
+    if (one->count != other->count || walk_outer_verdict(one) != walk_outer_verdict(other) ||
         one->forced != other->forced)
         return false;
     for (unsigned i = 0; i < one->count; i++) {
@@ -210,10 +211,10 @@ static bool same_ahead(const struct walk *one, const struct walk *other)
 
 static bool same_beneath(const struct policy *policy, enum op op, const char *from, const char *to)
 {
-    struct survey source, target;
-    survey_start(&source, policy, op, from);
-    survey_start(&target, policy, op, to);
-    while (survey_next(&source) && survey_next(&target))
+    struct tree_iterator source, target;
+    tree_iterator_start(&source, policy, op, from);
+    tree_iterator_start(&target, policy, op, to);
+    while (tree_iterator_next(&source) && tree_iterator_next(&target))
         if (!same_ahead(&source.walk, &target.walk))
             return false;
     return true;

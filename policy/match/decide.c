@@ -1,87 +1,88 @@
 /* The one decision function: asks each section and each group of rules, and takes the strictest. */
-#include "policy/match/judge.h"
+#include "policy/match/evaluate.h"
 
 static bool is_explicit(const struct policy *policy, int rule)
 {
     return rule != RULE_NONE && !(block_rule(policy, rule)->flags & RULE_FALLBACK);
 }
 
-static struct finding walk_finding(const struct walk *walk)
+static struct group_result walk_result(const struct walk *walk)
 {
-    return finding_of(walk->policy, walk_winner(walk).rule, walk->otherwise);
+    return result_of(walk->policy, walk_winner(walk).rule, walk->otherwise);
 }
 
 /* A missing parent of an allowed path may be made, unless a rule says otherwise. */
-static struct finding open_parent(const struct walk *walk, struct finding finding)
+static struct group_result allow_missing_parent(const struct walk *walk, struct group_result result)
 {
-    if (finding.verdict == VERDICT_ALLOW || is_explicit(walk->policy, finding.rule))
-        return finding;
+    if (result.verdict == VERDICT_ALLOW || is_explicit(walk->policy, result.rule))
+        return result;
     for (unsigned i = 0; i < walk->count; i++) {
         const struct node *node = block_node(walk->policy, walk->states[i]);
         if (!node->wild && node->beneath[VERDICT_ALLOW] != RULE_NONE)
-            return finding_of(walk->policy, node->beneath[VERDICT_ALLOW], VERDICT_ALLOW);
+            return result_of(walk->policy, node->beneath[VERDICT_ALLOW], VERDICT_ALLOW);
     }
-    return finding;
+    return result;
 }
 
 /* A symlink on the way to a denied name would make that name resolve to an allowed place. */
-static struct finding guard_way(const struct walk *walk, struct finding finding)
+static struct group_result check_symlink(const struct walk *walk, struct group_result result)
 {
-    if (finding.verdict == VERDICT_ALLOW && walk_symlink_objection(walk) != RULE_NONE)
-        finding = finding_of(walk->policy, walk_symlink_objection(walk), VERDICT_ALLOW);
+    if (result.verdict == VERDICT_ALLOW && walk_symlink_objection(walk) != RULE_NONE)
+        result = result_of(walk->policy, walk_symlink_objection(walk), VERDICT_ALLOW);
     for (unsigned i = 0; i < walk->count; i++) {
         const struct node *node = block_node(walk->policy, walk->states[i]);
-        struct finding objection = finding_of(walk->policy, node_objection(node), VERDICT_ALLOW);
-        if (!node_is_stars(node) && objection.verdict > finding.verdict)
-            finding = objection;
+        struct group_result objection =
+            result_of(walk->policy, node_objection(node), VERDICT_ALLOW);
+        if (!node_is_stars(node) && objection.verdict > result.verdict)
+            result = objection;
     }
-    return finding;
+    return result;
 }
 
-static struct finding judge_path(const struct hearing *hearing, const char *path)
+static struct group_result match_path(const struct evaluation *evaluation, const char *path)
 {
-    const struct request *request = hearing->request;
+    const struct request *request = evaluation->request;
     struct walk walk;
-    walk_start(&walk, hearing->policy, hearing->group, hearing->section, TREE_PATHS,
-               hearing->witness);
+    walk_start(&walk, evaluation->policy, evaluation->group, evaluation->section, TREE_PATHS,
+               evaluation->listener);
     walk_path(&walk, path);
-    struct finding finding = walk_finding(&walk);
+    struct group_result result = walk_result(&walk);
     if (request->op != OP_WRITE)
-        return finding;
-    if (hearing->section == OP_DELETE)
-        finding = finding_of(hearing->policy, RULE_NONE, VERDICT_ALLOW);
+        return result;
+    if (evaluation->section == OP_DELETE)
+        result = result_of(evaluation->policy, RULE_NONE, VERDICT_ALLOW);
     if (request->makes_symlink)
-        return guard_way(&walk, finding);
-    if (request->makes_directory && hearing->section == OP_WRITE)
-        return open_parent(&walk, finding);
-    return finding;
+        return check_symlink(&walk, result);
+    if (request->makes_directory && evaluation->section == OP_WRITE)
+        return allow_missing_parent(&walk, result);
+    return result;
 }
 
-static struct finding judge_name(const struct hearing *hearing, const char *name)
+static struct group_result match_name(const struct evaluation *evaluation, const char *name)
 {
     struct walk walk;
-    walk_start(&walk, hearing->policy, hearing->group, hearing->section, TREE_NAMES,
-               hearing->witness);
+    walk_start(&walk, evaluation->policy, evaluation->group, evaluation->section, TREE_NAMES,
+               evaluation->listener);
     walk_step(&walk, span_of(name));
-    return walk_finding(&walk);
+    return walk_result(&walk);
 }
 
-struct finding judge_section(const struct hearing *hearing)
+struct group_result match_section(const struct evaluation *evaluation)
 {
-    const struct request *request = hearing->request;
+    const struct request *request = evaluation->request;
     const char *socket = request->endpoint.unix_path;
-    switch (hearing->section) {
+    switch (evaluation->section) {
     case OP_EXEC:
-        return judge_program(hearing);
+        return match_program(evaluation);
     case OP_ENV:
-        return judge_name(hearing, request->variable);
+        return match_name(evaluation, request->variable);
     case OP_CONNECT:
     case OP_LISTEN:
         if (!socket)
-            return judge_host(hearing);
-        return socket[0] == '/' ? judge_path(hearing, socket) : judge_name(hearing, socket);
+            return match_host(evaluation);
+        return socket[0] == '/' ? match_path(evaluation, socket) : match_name(evaluation, socket);
     default:
-        return judge_path(hearing, request->op == OP_LISTEN ? socket : request->path);
+        return match_path(evaluation, request->op == OP_LISTEN ? socket : request->path);
     }
 }
 
@@ -91,7 +92,7 @@ static bool makes_socket_file(const struct request *request)
     return request->op == OP_LISTEN && socket && socket[0] == '/';
 }
 
-unsigned judge_sections(const struct request *request)
+unsigned sections_for(const struct request *request)
 {
     unsigned own = 1U << request->op, writing = 1U << OP_WRITE | 1U << OP_READ;
     if (request->op == OP_WRITE && request->makes_symlink)
@@ -102,50 +103,51 @@ unsigned judge_sections(const struct request *request)
 }
 
 /* Among equal verdicts, the one that is hardest to lift explains the most. */
-static unsigned weight(const struct policy *policy, const struct decision *decision)
+static unsigned strictness(const struct policy *policy, const struct decision *decision)
 {
-    return decision->verdict << 2 | (unsigned)decision->binding << 1 |
+    return decision->verdict << 2 | (unsigned)decision->mandatory << 1 |
            is_explicit(policy, decision->rule);
 }
 
-static void weigh(struct decision *decision, const struct hearing *hearing, struct finding finding)
+static void keep_stricter(struct decision *decision, const struct evaluation *evaluation,
+                          struct group_result result)
 {
-    const struct policy *policy = hearing->policy;
-    struct decision rival = {.verdict = finding.verdict,
-                             .section = hearing->section,
-                             .rule = finding.rule,
-                             .local_name = finding.local_name};
-    if (finding.verdict == VERDICT_DENY && finding.rule != RULE_NONE) {
-        const struct stored_rule *rule = block_rule(policy, finding.rule);
+    const struct policy *policy = evaluation->policy;
+    struct decision rival = {.verdict = result.verdict,
+                             .section = evaluation->section,
+                             .rule = result.rule,
+                             .local_name = result.local_name};
+    if (result.verdict == VERDICT_DENY && result.rule != RULE_NONE) {
+        const struct stored_rule *rule = block_rule(policy, result.rule);
         rival.quiet = rule->flags & RULE_QUIET;
-        rival.binding = hearing->group != GROUP_ALL && rule->layer == LAYER_ADMIN;
+        rival.mandatory = evaluation->group != GROUP_ALL && rule->layer == LAYER_ADMIN;
     }
     /* That a file may be read is not why it may be deleted. */
-    bool idle = finding.verdict == VERDICT_ALLOW &&
-                (hearing->group != GROUP_ALL ||
-                 (hearing->section == OP_READ && hearing->request->op != OP_READ));
-    if (!idle && weight(policy, &rival) > weight(policy, decision))
+    bool idle = result.verdict == VERDICT_ALLOW &&
+                (evaluation->group != GROUP_ALL ||
+                 (evaluation->section == OP_READ && evaluation->request->op != OP_READ));
+    if (!idle && strictness(policy, &rival) > strictness(policy, decision))
         *decision = rival;
 }
 
-static bool has_say(const struct hearing *hearing)
+static bool has_rules(const struct evaluation *evaluation)
 {
-    bool any = hearing->group == GROUP_ALL;
+    bool any = evaluation->group == GROUP_ALL;
     for (enum tree tree = 0; tree < TREE_COUNT && !any; tree++)
-        any = block_root(hearing->policy, hearing->group, hearing->section, tree);
+        any = block_root(evaluation->policy, evaluation->group, evaluation->section, tree);
     return any;
 }
 
 /* For a socket's file, a [listen] rule replaces the default of [write], and the reverse. */
-static bool yields_default(const struct hearing *hearing, const struct decision *so_far,
-                           struct finding finding)
+static bool default_is_replaced(const struct evaluation *evaluation, const struct decision *so_far,
+                                struct group_result result)
 {
-    if (!makes_socket_file(hearing->request) || is_explicit(hearing->policy, finding.rule))
+    if (!makes_socket_file(evaluation->request) || is_explicit(evaluation->policy, result.rule))
         return false;
-    if (hearing->section == OP_LISTEN)
+    if (evaluation->section == OP_LISTEN)
         return true;
     return so_far->section == OP_LISTEN && so_far->rule != RULE_NONE &&
-           !(block_rule(hearing->policy, so_far->rule)->flags & RULE_TIGHTENS);
+           !(block_rule(evaluation->policy, so_far->rule)->flags & RULE_TIGHTENS);
 }
 
 static struct decision decide(const struct policy *policy, const struct request *request)
@@ -155,18 +157,18 @@ static struct decision decide(const struct policy *policy, const struct request 
         return decide_any_port(policy, request, decide);
 
     struct decision decision = {.section = request->op, .rule = RULE_NONE};
-    struct hearing hearing = {.policy = policy, .request = request};
-    unsigned sections = judge_sections(request);
+    struct evaluation evaluation = {.policy = policy, .request = request};
+    unsigned sections = sections_for(request);
     for (int section = OP_COUNT - 1; section >= 0; section--) {
         if (!(sections & 1U << section))
             continue;
-        hearing.section = section;
-        for (hearing.group = 0; hearing.group < policy->group_count; hearing.group++) {
-            if (!has_say(&hearing))
+        evaluation.section = section;
+        for (evaluation.group = 0; evaluation.group < policy->group_count; evaluation.group++) {
+            if (!has_rules(&evaluation))
                 continue;
-            struct finding finding = judge_section(&hearing);
-            if (!yields_default(&hearing, &decision, finding))
-                weigh(&decision, &hearing, finding);
+            struct group_result result = match_section(&evaluation);
+            if (!default_is_replaced(&evaluation, &decision, result))
+                keep_stricter(&decision, &evaluation, result);
         }
     }
     return decision;
@@ -191,19 +193,19 @@ struct decision policy_decide_link(const struct policy *policy, enum op op, cons
 {
     struct request request = {.op = op, .path = path};
     struct decision decision = {.section = op, .rule = RULE_NONE};
-    struct hearing hearing = {.policy = policy, .request = &request};
+    struct evaluation evaluation = {.policy = policy, .request = &request};
     for (int section = OP_DELETE; section >= 0; section--) {
         if (!op_needs(op, section))
             continue;
-        hearing.section = section;
-        for (hearing.group = 0; hearing.group < policy->group_count; hearing.group++) {
+        evaluation.section = section;
+        for (evaluation.group = 0; evaluation.group < policy->group_count; evaluation.group++) {
             struct walk walk;
-            walk_start(&walk, policy, hearing.group, section, TREE_PATHS, NULL);
+            walk_start(&walk, policy, evaluation.group, section, TREE_PATHS, NULL);
             walk_path(&walk, path);
-            struct standing winner = walk_winner(&walk);
+            struct ranked_rule winner = walk_winner(&walk);
             if (winner.rule != RULE_NONE && winner.depth == walk.depth &&
                 block_rule(policy, winner.rule)->flags & RULE_WILD)
-                weigh(&decision, &hearing, walk_finding(&walk));
+                keep_stricter(&decision, &evaluation, walk_result(&walk));
         }
     }
     return decision;

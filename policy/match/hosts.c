@@ -1,7 +1,7 @@
 /* Judges a host by the rules of [connect] or [listen]. */
 #include "policy/match/hosts.h"
 
-#include "policy/match/judge.h"
+#include "policy/match/evaluate.h"
 
 #include <arpa/inet.h>
 
@@ -144,91 +144,92 @@ static void search_address(struct search *search, const uint8_t address[16])
 
 struct contest {
     struct search search;
-    const struct hearing *hearing;
+    const struct evaluation *evaluation;
     enum verdict bar; /* that of `*:PORT`: a rule without a port may not be looser */
-    struct standing best;
+    struct ranked_rule best;
 };
 
 static void enter_port(struct contest *contest, uint32_t host, unsigned closeness, uint16_t port)
 {
     const struct policy *policy = contest->search.policy;
-    const struct witness *witness = contest->hearing->witness;
-    struct port_key key = port_key(port, contest->hearing->request->endpoint.udp);
+    const struct match_listener *listener = contest->evaluation->listener;
+    struct port_key key = port_key(port, contest->evaluation->request->endpoint.udp);
     uint32_t node = block_child(policy, host, EDGE_LITERAL, key.bytes, sizeof key.bytes);
-    struct standing standing = {block_rule_at(policy, node), closeness, port != 0};
-    if (standing.rule == RULE_NONE)
+    struct ranked_rule ranked = {block_rule_at(policy, node), closeness, port != 0};
+    if (ranked.rule == RULE_NONE)
         return;
-    for (uint32_t at = block_node(policy, node)->entry; witness && at;
+    for (uint32_t at = block_node(policy, node)->entry; listener && at;
          at = block_entry(policy, at)->earlier)
-        witness->saw(witness->context,
-                     (struct standing){block_entry(policy, at)->rule, closeness, port != 0});
+        listener->saw(listener->context,
+                      (struct ranked_rule){block_entry(policy, at)->rule, closeness, port != 0});
 
-    if (!port && block_rule(policy, standing.rule)->verdict < contest->bar)
+    if (!port && block_rule(policy, ranked.rule)->verdict < contest->bar)
         return;
     if (contest->best.rule == RULE_NONE || closeness > contest->best.depth ||
         (closeness == contest->best.depth && port))
-        contest->best = standing;
+        contest->best = ranked;
 }
 
 static void enter_host(struct search *search, uint32_t host, unsigned closeness)
 {
     struct contest *contest = (struct contest *)search;
-    uint16_t port = contest->hearing->request->endpoint.port;
+    uint16_t port = contest->evaluation->request->endpoint.port;
     enter_port(contest, host, closeness, 0);
     if (port)
         enter_port(contest, host, closeness, port);
 }
 
-static struct finding take_winner(struct contest *contest, enum verdict otherwise)
+static struct group_result take_winner(struct contest *contest, enum verdict otherwise)
 {
     int rule = contest->best.rule;
-    contest->best = (struct standing){.rule = RULE_NONE};
-    return finding_of(contest->search.policy, rule, otherwise);
+    contest->best = (struct ranked_rule){.rule = RULE_NONE};
+    return result_of(contest->search.policy, rule, otherwise);
 }
 
-static struct finding judge_subject(const struct hearing *hearing, struct span name,
-                                    const uint8_t *address)
+static struct group_result match_subject(const struct evaluation *evaluation, struct span name,
+                                         const uint8_t *address)
 {
-    const struct policy *policy = hearing->policy;
-    uint32_t root = block_root(policy, hearing->group, hearing->section, TREE_HOSTS);
-    struct contest contest = {{policy, root, enter_host}, hearing, .best.rule = RULE_NONE};
-    bool alone = hearing->group != GROUP_ALL;
+    const struct policy *policy = evaluation->policy;
+    uint32_t root = block_root(policy, evaluation->group, evaluation->section, TREE_HOSTS);
+    struct contest contest = {{policy, root, enter_host}, evaluation, .best.rule = RULE_NONE};
+    bool alone = evaluation->group != GROUP_ALL;
 
     search_any(&contest.search);
     bool names_port = contest.best.literals;
-    struct finding finding = take_winner(&contest, alone ? VERDICT_ALLOW : VERDICT_DENY);
-    contest.bar = names_port ? finding.verdict : VERDICT_ALLOW;
+    struct group_result result = take_winner(&contest, alone ? VERDICT_ALLOW : VERDICT_DENY);
+    contest.bar = names_port ? result.verdict : VERDICT_ALLOW;
 
     search_name(&contest.search, name);
-    struct finding by_name = take_winner(&contest, VERDICT_ALLOW);
+    struct group_result by_name = take_winner(&contest, VERDICT_ALLOW);
     if (address)
         search_address(&contest.search, address);
-    struct finding by_address = take_winner(&contest, VERDICT_ALLOW);
+    struct group_result by_address = take_winner(&contest, VERDICT_ALLOW);
 
     if (by_address.rule != RULE_NONE)
         return by_name.rule != RULE_NONE && by_name.verdict >= by_address.verdict ? by_name
                                                                                   : by_address;
     if (by_name.rule != RULE_NONE)
-        finding = by_name;
+        result = by_name;
     /* Whoever controls a name can point it at this host. */
-    if (!alone && name.data && address && finding.verdict != VERDICT_DENY &&
-        (is_local(address) || hearing->request->endpoint.own_address))
-        return (struct finding){VERDICT_DENY, finding.rule, .local_name = true};
-    return finding;
+    if (!alone && name.data && address && result.verdict != VERDICT_DENY &&
+        (is_local(address) || evaluation->request->endpoint.own_address))
+        return (struct group_result){VERDICT_DENY, result.rule, .local_name = true};
+    return result;
 }
 
-struct finding judge_host(const struct hearing *hearing)
+struct group_result match_host(const struct evaluation *evaluation)
 {
     struct subject subject;
-    read_subject(&subject, hearing->request);
+    read_subject(&subject, evaluation->request);
     if (!subject.any_loopback)
-        return judge_subject(hearing, subject.name, subject.has_address ? subject.address : NULL);
-    struct finding ipv4 = judge_subject(hearing, subject.name, loopback_ipv4);
-    struct finding ipv6 = judge_subject(hearing, subject.name, loopback_ipv6);
+        return match_subject(evaluation, subject.name,
+                             subject.has_address ? subject.address : NULL);
+    struct group_result ipv4 = match_subject(evaluation, subject.name, loopback_ipv4);
+    struct group_result ipv6 = match_subject(evaluation, subject.name, loopback_ipv6);
     return ipv6.verdict < ipv4.verdict ? ipv6 : ipv4;
 }
 
-struct port_hunt {
+struct port_search {
     struct search search;
     struct request request;
     struct decision best;
@@ -238,20 +239,21 @@ struct port_hunt {
 static void try_ports(struct search *search, uint32_t host, unsigned closeness)
 {
     (void)closeness;
-    struct port_hunt *hunt = (struct port_hunt *)search;
+    struct port_search *ports = (struct port_search *)search;
     const struct policy *policy = search->policy;
     for (uint32_t node = block_node(policy, host)->first_child;
-         node && hunt->best.verdict != VERDICT_ALLOW;
+         node && ports->best.verdict != VERDICT_ALLOW;
          node = block_node(policy, node)->next_sibling) {
         if (block_rule(policy, block_rule_at(policy, node))->verdict == VERDICT_DENY)
             continue;
         const uint8_t *key = (const uint8_t *)block_string(policy, block_node(policy, node)->key);
-        hunt->request.endpoint.port = (uint16_t)(key[0] << 8 | key[1]);
-        hunt->request.endpoint.udp = key[2];
-        struct decision decision = hunt->decide(policy, &hunt->request);
+        ports->request.endpoint.port = (uint16_t)(key[0] << 8 | key[1]);
+        ports->request.endpoint.udp = key[2];
+        struct decision decision = ports->decide(policy, &ports->request);
         /* The administrator's denial holds for the name only if it holds on every port. */
-        if (decision.verdict < hunt->best.verdict || (hunt->best.binding && !decision.binding))
-            hunt->best = decision;
+        if (decision.verdict < ports->best.verdict ||
+            (ports->best.mandatory && !decision.mandatory))
+            ports->best = decision;
     }
 }
 
@@ -259,24 +261,24 @@ static void try_ports(struct search *search, uint32_t host, unsigned closeness)
 struct decision decide_any_port(const struct policy *policy, const struct request *request,
                                 decide_function *decide)
 {
-    struct port_hunt hunt = {
+    struct port_search ports = {
         .search = {policy, 0, try_ports}, .request = *request, .decide = decide};
-    hunt.request.endpoint.any_port = hunt.request.endpoint.udp = false;
-    hunt.request.endpoint.port = 0;
-    hunt.best = decide(policy, &hunt.request);
+    ports.request.endpoint.any_port = ports.request.endpoint.udp = false;
+    ports.request.endpoint.port = 0;
+    ports.best = decide(policy, &ports.request);
 
     struct subject subject;
     read_subject(&subject, request);
     for (unsigned group = 0; group < policy->group_count; group++) {
-        hunt.search.root = block_root(policy, group, request->op, TREE_HOSTS);
-        search_name(&hunt.search, subject.name);
+        ports.search.root = block_root(policy, group, request->op, TREE_HOSTS);
+        search_name(&ports.search, subject.name);
         if (subject.has_address)
-            search_address(&hunt.search, subject.address);
+            search_address(&ports.search, subject.address);
         if (subject.any_loopback) {
-            search_address(&hunt.search, loopback_ipv4);
-            search_address(&hunt.search, loopback_ipv6);
+            search_address(&ports.search, loopback_ipv4);
+            search_address(&ports.search, loopback_ipv6);
         }
-        search_any(&hunt.search);
+        search_any(&ports.search);
     }
-    return hunt.best;
+    return ports.best;
 }

@@ -72,7 +72,7 @@ struct decision {
     enum op section; /* the section that decided: a write can be blocked by [read] */
     int rule;        /* RULE_NONE: no rule matched, and the section's default decided */
     bool quiet;      /* log it, print nothing */
-    bool binding;    /* the administrator's denial: it holds in audit mode and has no fix */
+    bool mandatory;  /* the administrator's denial: it is enforced in audit mode and has no fix */
     bool waived;     /* it only lacks an allow, in an audit that keeps its denials: it goes ahead */
     bool local_name; /* an allowed name, refused since its address is loopback or this host's */
 };

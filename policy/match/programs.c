@@ -1,12 +1,12 @@
 /* Judges a command by the rules of [exec]. */
-#include "policy/match/judge.h"
+#include "policy/match/evaluate.h"
 
 #define TRIED_SLOTS 64
 
 struct trial {
-    const struct hearing *hearing;
+    const struct evaluation *evaluation;
     bool may_allow; /* the name being tried is the program's own, and not just its argv[0] */
-    struct standing best;
+    struct ranked_rule best;
     int tried[TRIED_SLOTS]; /* a cache of rule numbers, plus one */
 };
 
@@ -26,70 +26,70 @@ static unsigned match_arguments(struct span words, const char *const *argv, bool
     return count;
 }
 
-static void try_rule(void *context, struct standing standing)
+static void try_rule(void *context, struct ranked_rule ranked)
 {
     struct trial *trial = context;
-    const struct hearing *hearing = trial->hearing;
-    const struct policy *policy = hearing->policy;
-    const struct stored_rule *rule = block_rule(policy, standing.rule);
+    const struct evaluation *evaluation = trial->evaluation;
+    const struct policy *policy = evaluation->policy;
+    const struct stored_rule *rule = block_rule(policy, ranked.rule);
     bool allows = rule->verdict == VERDICT_ALLOW;
     if (allows && !trial->may_allow)
         return;
     /* Many arguments can lead to one rule, and trying it reads them all. */
-    int *tried = &trial->tried[standing.rule % TRIED_SLOTS];
-    if (*tried == standing.rule + 1)
+    int *tried = &trial->tried[ranked.rule % TRIED_SLOTS];
+    if (*tried == ranked.rule + 1)
         return;
-    *tried = standing.rule + 1;
-    standing.literals = 0;
-    standing.depth = match_arguments(span_of(block_string(policy, rule->pattern)),
-                                     hearing->request->argv, allows);
-    if (standing.depth == 0)
+    *tried = ranked.rule + 1;
+    ranked.literals = 0;
+    ranked.depth = match_arguments(span_of(block_string(policy, rule->pattern)),
+                                   evaluation->request->argv, allows);
+    if (ranked.depth == 0)
         return;
-    if (hearing->witness)
-        hearing->witness->saw(hearing->witness->context, standing);
-    if (standing.depth > trial->best.depth ||
-        (standing.depth == trial->best.depth &&
-         block_order(policy, standing.rule) > block_order(policy, trial->best.rule)))
-        trial->best = standing;
+    if (evaluation->listener)
+        evaluation->listener->saw(evaluation->listener->context, ranked);
+    if (ranked.depth > trial->best.depth ||
+        (ranked.depth == trial->best.depth &&
+         block_order(policy, ranked.rule) > block_order(policy, trial->best.rule)))
+        trial->best = ranked;
 }
 
 /* A denial that the walk had no room to follow applies whatever the arguments are. */
 static void note_overflow(struct trial *trial, const struct walk *walk)
 {
     if (walk->forced != RULE_NONE)
-        trial->best = (struct standing){.rule = walk->forced, .depth = UINT32_MAX};
+        trial->best = (struct ranked_rule){.rule = walk->forced, .depth = UINT32_MAX};
 }
 
 static void try_program(struct trial *trial, const char *program, bool may_allow)
 {
     if (!program)
         return;
-    const struct hearing *hearing = trial->hearing;
-    struct witness witness = {try_rule, trial};
+    const struct evaluation *evaluation = trial->evaluation;
+    struct match_listener listener = {try_rule, trial};
     struct walk walk;
     const char *slash = strrchr(program, '/');
     trial->may_allow = may_allow;
 
-    walk_start(&walk, hearing->policy, hearing->group, OP_EXEC, TREE_NAMES, &witness);
+    walk_start(&walk, evaluation->policy, evaluation->group, OP_EXEC, TREE_NAMES, &listener);
     walk_step(&walk, span_of(slash ? slash + 1 : program));
     note_overflow(trial, &walk);
     /* A rule with arguments is indexed by one of them, which may stand anywhere in the command. */
-    const char *const *argv = hearing->request->argv;
+    const char *const *argv = evaluation->request->argv;
     for (size_t i = 1; walk.count > 0 && argv && argv[0] && argv[i]; i++) {
         struct walk by_argument = walk;
         walk_step(&by_argument, span_of(argv[i]));
     }
     if (program[0] != '/')
         return;
-    walk_start(&walk, hearing->policy, hearing->group, OP_EXEC, TREE_PATHS, &witness);
+    walk_start(&walk, evaluation->policy, evaluation->group, OP_EXEC, TREE_PATHS, &listener);
     walk_path(&walk, program);
     note_overflow(trial, &walk);
 }
 
-struct finding judge_program(const struct hearing *hearing)
+struct group_result match_program(const struct evaluation *evaluation)
 {
-    const struct request *request = hearing->request;
-    struct trial trial = {.hearing = hearing, .best.rule = RULE_NONE};
+    const struct request *request = evaluation->request;
+    struct trial trial = {.evaluation = evaluation, .best.rule = RULE_NONE};
     try_program(&trial, request->path, true);
     /* `/usr/bin/../../tmp/x` is not beneath /usr/bin, so only its name counts. */
     const char *invoked = request->invoked;
@@ -98,5 +98,5 @@ struct finding judge_program(const struct hearing *hearing)
     try_program(&trial, invoked, true);
     if (request->argv)
         try_program(&trial, request->argv[0], !request->path && !request->invoked);
-    return finding_of(hearing->policy, trial.best.rule, VERDICT_ALLOW);
+    return result_of(evaluation->policy, trial.best.rule, VERDICT_ALLOW);
 }

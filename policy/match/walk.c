@@ -8,7 +8,8 @@ static enum verdict verdict_of(const struct walk *walk, int rule)
     return rule == RULE_NONE ? walk->otherwise : block_rule(walk->policy, rule)->verdict;
 }
 
-static void compete(const struct policy *policy, struct standing *holder, struct standing rival)
+static void keep_better_match(const struct policy *policy, struct ranked_rule *holder,
+                              struct ranked_rule rival)
 {
     bool wins = holder->rule == RULE_NONE || rival.depth > holder->depth ||
                 rival.literals > holder->literals ||
@@ -21,24 +22,24 @@ static void compete(const struct policy *policy, struct standing *holder, struct
 static void match_rules(struct walk *walk, const struct node *node)
 {
     const struct policy *policy = walk->policy;
-    struct standing standing = {.depth = walk->depth};
+    struct ranked_rule ranked = {.depth = walk->depth};
     struct span key = node_key(policy, node);
     if (node->edge == EDGE_GLOB)
-        standing.literals = (unsigned)glob_shape(key).literals;
+        ranked.literals = (unsigned)glob_shape(key).literals;
     else
         for (size_t i = 0; i < key.length; i++)
-            standing.literals += (key.data[i] & 0xc0) != 0x80;
+            ranked.literals += (key.data[i] & 0xc0) != 0x80;
 
     for (uint32_t at = node->entry; at; at = block_entry(policy, at)->earlier) {
-        standing.rule = block_entry(policy, at)->rule;
-        compete(policy, &walk->best, standing);
-        bool contained = block_rule(policy, standing.rule)->flags & RULE_CONTAINED;
+        ranked.rule = block_entry(policy, at)->rule;
+        keep_better_match(policy, &walk->best, ranked);
+        bool contained = block_rule(policy, ranked.rule)->flags & RULE_CONTAINED;
         if (!contained)
-            compete(policy, &walk->outer, standing);
-        if (!(block_rule(policy, standing.rule)->flags & RULE_NO_SYMLINKS))
-            compete(policy, &walk->symlink, standing);
-        if (walk->witness)
-            walk->witness->saw(walk->witness->context, standing);
+            keep_better_match(policy, &walk->outer, ranked);
+        if (!(block_rule(policy, ranked.rule)->flags & RULE_NO_SYMLINKS))
+            keep_better_match(policy, &walk->symlink, ranked);
+        if (walk->listener)
+            walk->listener->saw(walk->listener->context, ranked);
         else if (!contained)
             break;
     }
@@ -74,16 +75,16 @@ static void enter(struct walk *walk, uint32_t state)
 }
 
 void walk_start(struct walk *walk, const struct policy *policy, unsigned group, enum op op,
-                enum tree tree, const struct witness *witness)
+                enum tree tree, const struct match_listener *listener)
 {
     bool closed = group == GROUP_ALL &&
                   (op == OP_UNDO || (!policy->allows_by_default &&
                                      (op == OP_WRITE || op == OP_CONNECT || op == OP_LISTEN)));
     walk->policy = policy;
-    walk->witness = witness;
+    walk->listener = listener;
     walk->otherwise = closed ? VERDICT_DENY : VERDICT_ALLOW;
     walk->depth = walk->count = 0;
-    walk->best = walk->outer = walk->symlink = (struct standing){.rule = RULE_NONE};
+    walk->best = walk->outer = walk->symlink = (struct ranked_rule){.rule = RULE_NONE};
     walk->forced = RULE_NONE;
 
     uint32_t root = block_root(policy, group, op, tree);
@@ -171,8 +172,8 @@ void walk_step(struct walk *walk, struct span name)
         const struct node *node = block_node(walk->policy, before[i]);
         if (!node_is_stars(node))
             continue;
-        struct standing winner = walk_winner(walk);
-        if (walk->witness || winner.rule == RULE_NONE || winner.depth != walk->depth ||
+        struct ranked_rule winner = walk_winner(walk);
+        if (walk->listener || winner.rule == RULE_NONE || winner.depth != walk->depth ||
             (unsigned)(node->edge - EDGE_STARS) >= verdict_of(walk, winner.rule))
             keep(walk, before[i]);
     }
@@ -202,7 +203,7 @@ int walk_symlink_objection(const struct walk *walk)
     return rule != walk->best.rule && verdict_of(walk, rule) != VERDICT_ALLOW ? rule : RULE_NONE;
 }
 
-enum verdict walk_shield(const struct walk *walk)
+enum verdict walk_outer_verdict(const struct walk *walk)
 {
     int outer = walk->outer.rule;
     if (outer == RULE_NONE || block_rule(walk->policy, outer)->flags & RULE_FALLBACK)
@@ -210,14 +211,14 @@ enum verdict walk_shield(const struct walk *walk)
     return verdict_of(walk, outer);
 }
 
-struct standing walk_winner(const struct walk *walk)
+struct ranked_rule walk_winner(const struct walk *walk)
 {
-    struct standing winner = walk->best;
+    struct ranked_rule winner = walk->best;
     if (winner.rule != walk->outer.rule && verdict_of(walk, winner.rule) == VERDICT_ALLOW &&
-        walk_shield(walk) != VERDICT_ALLOW)
+        walk_outer_verdict(walk) != VERDICT_ALLOW)
         winner = walk->outer;
     if (walk->forced != RULE_NONE && verdict_of(walk, walk->forced) > verdict_of(walk, winner.rule))
-        winner = (struct standing){.rule = walk->forced, .depth = walk->depth};
+        winner = (struct ranked_rule){.rule = walk->forced, .depth = walk->depth};
     return winner;
 }
 

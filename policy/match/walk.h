@@ -11,47 +11,47 @@
 #define WALK_WIDTH 128
 
 /* A rule that has matched, with what ranks it. */
-struct standing {
+struct ranked_rule {
     int rule;
     unsigned depth;
     unsigned literals; /* in the pattern's last component */
 };
 
 /* Told of every rule that matches, whether or not it could win. */
-struct witness {
-    void (*saw)(void *context, struct standing standing);
+struct match_listener {
+    void (*saw)(void *context, struct ranked_rule ranked);
     void *context;
 };
 
 struct walk {
     const struct policy *policy;
-    const struct witness *witness; /* may be NULL; with one, `**` reaches everywhere */
+    const struct match_listener *listener; /* may be NULL; with one, `**` reaches everywhere */
     enum verdict otherwise;
     unsigned depth;
-    struct standing best;
-    struct standing outer;   /* the best that is not RULE_CONTAINED */
-    struct standing symlink; /* the best that is not RULE_NO_SYMLINKS */
-    int forced;              /* the strictest rule of the patterns that did not fit */
+    struct ranked_rule best;
+    struct ranked_rule outer;   /* the best that is not RULE_CONTAINED */
+    struct ranked_rule symlink; /* the best that is not RULE_NO_SYMLINKS */
+    int forced;                 /* the strictest rule of the patterns that did not fit */
     unsigned count;
     uint32_t states[WALK_WIDTH];
 };
 
 /* Starts at the root of a group's tree, which `group` and `op` also give a default verdict. */
 void walk_start(struct walk *walk, const struct policy *policy, unsigned group, enum op op,
-                enum tree tree, const struct witness *witness);
+                enum tree tree, const struct match_listener *listener);
 
 /* A name with no data stands for one that only `*` matches. */
 void walk_step(struct walk *walk, struct span name);
 void walk_path(struct walk *walk, const char *path);
 
-struct standing walk_winner(const struct walk *walk);
+struct ranked_rule walk_winner(const struct walk *walk);
 enum verdict walk_verdict(const struct walk *walk);
 
 /* For a path that may be written: the rule against making it a symlink, or RULE_NONE. */
 int walk_symlink_objection(const struct walk *walk);
 
 /* What an exception met further down would yield to: VERDICT_ALLOW if nothing. */
-enum verdict walk_shield(const struct walk *walk);
+enum verdict walk_outer_verdict(const struct walk *walk);
 
 static inline bool node_is_stars(const struct node *node)
 {

@@ -10,7 +10,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static const struct places places = {.workspace = "/h/w", .home = "/h", .cwd = "/h/w"};
+static const struct base_dirs dirs = {.workspace = "/h/w", .home = "/h", .cwd = "/h/w"};
 
 static void check_round_trip(const struct record *record)
 {
@@ -49,14 +49,14 @@ static void use(const struct record *record, struct formatter *page, struct need
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_reader struct reader reader = {0};
-    scoped_tally struct tally tally = {.places = &places};
+    scoped_tally struct tally tally = {.dirs = &dirs};
     struct formatter page;
     int fd = store_nameless_file();
     if (fd < 0 || file_write_fd(fd, data, size) < 0 || reader_open_fd(&reader, fd, "input") < 0 ||
-        !format_in_memory(&page, &places, false))
+        !format_in_memory(&page, &dirs, false))
         abort();
     reader_rewind(&reader);
-    struct needs *needs = needs_new(&places, OP_WRITE);
+    struct needs *needs = needs_new(&dirs, OP_WRITE);
     for (struct record record; reader_next(&reader, &record);) {
         check_round_trip(&record);
         if (!record_decides(&record))

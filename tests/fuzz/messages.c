@@ -8,9 +8,9 @@
  * need a waiting call, a thread or a network.
  */
 #include "interpose/backends/best_effort/collector.h"
+#include "interpose/backends/best_effort/collector_message.h"
 #include "interpose/backends/best_effort/endpoints.h"
 #include "interpose/backends/best_effort/runtime_dir.h"
-#include "interpose/backends/best_effort/talk.h"
 #include "interpose/protocol.h"
 #include "interpose/supervisor/handlers.h"
 #include "interpose/supervisor/net/net.h"
@@ -142,7 +142,7 @@ static struct wire_writer start_talk(int *fd, uint8_t kind)
     *fd = socket(AF_UNIX, SOCK_STREAM, 0);
     require(connect(*fd, (struct sockaddr *)&address, sizeof address) == 0);
     struct wire_writer writer = {put, fd};
-    wire_put_number(&writer, kind % (TALK_KINDS + 1));
+    wire_put_number(&writer, kind % (COLLECTOR_KINDS + 1));
     wire_put_number(&writer, (uint64_t)getpid());
     return writer;
 }
@@ -192,7 +192,7 @@ static void send_framed_report(char *data, size_t size)
     request.argv = argv;
 
     scoped_fd int fd = -1;
-    struct wire_writer writer = start_talk(&fd, TALK_JUDGE);
+    struct wire_writer writer = start_talk(&fd, COLLECTOR_JUDGE);
     wire_put_request(&writer, &request);
     wire_put_number(&writer, data[1] & 32);
     wire_put_string(&writer, next_line(&rest));

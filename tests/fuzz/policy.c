@@ -42,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     scoped_free char *target =
         length < size ? strndup(text + length + 1, size - length - 1) : strdup("/fuzz/work/a/b");
     struct builder *builder = builder_new(
-        &(struct places){.workspace = "/fuzz/work", .home = "/fuzz", .fold_case = size % 2});
+        &(struct base_dirs){.workspace = "/fuzz/work", .home = "/fuzz", .fold_case = size % 2});
     scoped_free struct policy *policy = NULL;
     struct problem problem;
     if (builder_add_text(builder, &(struct source){.layer = LAYER_OPTIONS}, text, length,

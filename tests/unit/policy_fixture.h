@@ -16,7 +16,7 @@
 /* None of these exists, so no symlink on this machine bears on a test. */
 #define HOME "/cordon-test/me"
 #define WORK HOME "/work"
-static const struct places usual_places = {.workspace = WORK, .home = HOME, .cwd = WORK};
+static const struct base_dirs usual_places = {.workspace = WORK, .home = HOME, .cwd = WORK};
 
 static struct problem problem;
 
@@ -36,9 +36,9 @@ static inline void add_layer(struct builder *builder, enum layer layer, const ch
     add_source(builder, (struct source){.layer = layer, .name = "test.ini"}, text);
 }
 
-static inline struct builder *with_defaults(const struct places *places)
+static inline struct builder *with_defaults(const struct base_dirs *dirs)
 {
-    struct builder *builder = builder_new(places);
+    struct builder *builder = builder_new(dirs);
     succeed(builder_add_defaults(builder, &problem));
     return builder;
 }

@@ -101,7 +101,7 @@ static void try_confined(const char *root, const struct policy *policy, const st
 static struct policy *random_policy(const char *root, char *text, size_t size)
 {
     struct builder *builder =
-        builder_new(&(struct places){.workspace = root, .home = HOME, .cwd = root});
+        builder_new(&(struct base_dirs){.workspace = root, .home = HOME, .cwd = root});
     size_t length = (size_t)snprintf(text, size, "[read]\nallow = /\n[write]\nallow = %s\n",
                                      rand_r(&seed) % 3 ? "." : "./a");
     for (int rules = rand_r(&seed) % 5; rules >= 0; rules--) {

@@ -13,7 +13,7 @@
 
 enum { ROUNDS = 300, RULES = 3, PROBES = 40, ROOM = 64 };
 
-static const struct places places = {
+static const struct base_dirs dirs = {
     .workspace = "/no/work", .home = "/no/home", .cwd = "/no/work"};
 static unsigned seed = 7;
 
@@ -71,11 +71,11 @@ static struct policy *import(const json_t *settings)
     assert_int_equal(json_dumpfd(settings, fd, 0), 0);
     struct problem problem;
     struct imported imported;
-    int result = import_file(path, &places, &imported, &problem);
+    int result = import_file(path, &dirs, &imported, &problem);
     unlink(path);
     assert_int_equal(result, 0);
 
-    struct builder *builder = builder_new(&places);
+    struct builder *builder = builder_new(&dirs);
     struct source source = {.layer = LAYER_PROJECT, .name = "imported"};
     struct policy *policy;
     assert_int_equal(builder_add_defaults(builder, &problem), 0);

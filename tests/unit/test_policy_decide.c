@@ -87,9 +87,9 @@ static void ignore_child(const char *name, void *context)
 
 TEST(denials_fold_case_where_the_file_system_does)
 {
-    struct places places = usual_places;
-    places.fold_case = true;
-    scoped_free struct policy *policy = finish(with_defaults(&places));
+    struct base_dirs dirs = usual_places;
+    dirs.fold_case = true;
+    scoped_free struct policy *policy = finish(with_defaults(&dirs));
     DENIES(OP_WRITE, WORK "/.VSCode/tasks.json");
     DENIES(OP_READ, "/CORDON-test/me/.ßh/id_rsa");
     ALLOWS(OP_WRITE, WORK "/Readme");
@@ -255,12 +255,12 @@ TEST(the_administrator_and_the_options_are_also_judged_alone)
     succeed(builder_add_option(builder, "deny", "read=a", &problem));
     succeed(builder_add_option(builder, "allow", "read=a/open", &problem));
     scoped_free struct policy *policy = finish(builder);
-    assert_true(decide(policy, OP_WRITE, "/srv/deep/x").binding);
-    assert_true(decide(policy, OP_CONNECT, "a.test:1").binding);
-    assert_true(decide(policy, OP_CONNECT, "a.test").binding);
+    assert_true(decide(policy, OP_WRITE, "/srv/deep/x").mandatory);
+    assert_true(decide(policy, OP_CONNECT, "a.test:1").mandatory);
+    assert_true(decide(policy, OP_CONNECT, "a.test").mandatory);
     ALLOWS(OP_READ, "/srv/open/x");
     DENIES(OP_READ, WORK "/a/deep");
-    assert_false(decide(policy, OP_READ, WORK "/a/deep").binding);
+    assert_false(decide(policy, OP_READ, WORK "/a/deep").mandatory);
     ALLOWS(OP_READ, WORK "/a/open");
     assert_true(policy_has(policy, TRAIT_ADMIN_LIMITS_READS));
 }

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 static char root[PATH_MAX], home[PATH_MAX + 8], workspace[PATH_MAX + 16];
-static const struct places places = {.workspace = workspace, .home = home};
+static const struct base_dirs dirs = {.workspace = workspace, .home = home};
 
 /* A path in the scratch home, good until the next call. */
 static const char *at(const char *name)
@@ -54,7 +54,7 @@ static void put(const char *name, const char *content)
 
 static struct policy *load(const char *text)
 {
-    struct builder *builder = with_defaults(&places);
+    struct builder *builder = with_defaults(&dirs);
     add_layer(builder, LAYER_USER, text);
     return finish(builder);
 }
@@ -114,7 +114,7 @@ TEST(an_included_file_counts_and_is_protected)
 {
     put("work/a.ini", "[policy]\ninclude = ./b.ini\n[write]\nallow = ~/a\n");
     put("work/b.ini", "[write]\nallow = ~/b\n");
-    struct builder *builder = with_defaults(&places);
+    struct builder *builder = with_defaults(&dirs);
     succeed(add_file(builder, "work/a.ini"));
     scoped_free struct policy *policy = finish(builder);
     ALLOWS(OP_WRITE, at("a"));
@@ -126,7 +126,7 @@ TEST(trust_does_not_pass_to_an_included_file)
 {
     put("work/.cordon.ini", "[policy]\ninclude = b.ini, python\n");
     put("work/b.ini", "[write]\nallow = ~/b\ndeny = ./c\n");
-    struct builder *builder = with_defaults(&places);
+    struct builder *builder = with_defaults(&dirs);
     succeed(add_file(builder, "work/.cordon.ini"));
     scoped_free struct policy *policy = finish(builder);
     DENIES(OP_WRITE, at("b"));
@@ -136,7 +136,7 @@ TEST(trust_does_not_pass_to_an_included_file)
 
 static void fails_with(const char *name, int error, const char *message)
 {
-    struct builder *builder = builder_new(&places);
+    struct builder *builder = builder_new(&dirs);
     assert_int_equal(add_file(builder, name), -error);
     assert_contains(problem.text, message);
     builder_free(builder);

@@ -61,7 +61,7 @@ TEST(quotes_and_backslashes_protect)
 TEST(wildcards_in_the_names_of_places_are_literal)
 {
     struct builder *builder =
-        with_defaults(&(struct places){.workspace = "/cordon-test/[a] *", .home = HOME});
+        with_defaults(&(struct base_dirs){.workspace = "/cordon-test/[a] *", .home = HOME});
     add_layer(builder, LAYER_USER, "[exec]\ndeny = ./tool x\n");
     scoped_free struct policy *policy = finish(builder);
     ALLOWS(OP_WRITE, "/cordon-test/[a] */x");
@@ -143,9 +143,9 @@ TEST(limits_are_stated)
 
 TEST(options_start_at_the_current_directory)
 {
-    struct places places = usual_places;
-    places.cwd = WORK "/sub";
-    struct builder *builder = builder_new(&places);
+    struct base_dirs dirs = usual_places;
+    dirs.cwd = WORK "/sub";
+    struct builder *builder = builder_new(&dirs);
     succeed(builder_add_option(builder, "deny", "read=a ; b", &problem));
     succeed(builder_add_option(builder, "deny", "READ=../c", &problem));
     assert_int_equal(builder_add_option(builder, "deny", "raed=a", &problem), -EINVAL);

@@ -52,28 +52,28 @@ TEST(large_trees_are_wholly_readable_under_every_preset_but_dotenv)
     }
 }
 
-static bool writable(struct places places, const char *path)
+static bool writable(struct base_dirs dirs, const char *path)
 {
-    scoped_free struct policy *policy = finish(with_defaults(&places));
+    scoped_free struct policy *policy = finish(with_defaults(&dirs));
     return decide(policy, OP_WRITE, path).verdict == VERDICT_ALLOW;
 }
 
 TEST(the_home_is_never_writable_by_accident)
 {
-    struct places places = {.workspace = HOME, .home = HOME};
-    assert_false(writable(places, HOME "/x"));
-    places.workspace_named = true;
-    assert_true(writable(places, HOME "/x"));
-    assert_false(writable(places, HOME "/.bashrc"));
+    struct base_dirs dirs = {.workspace = HOME, .home = HOME};
+    assert_false(writable(dirs, HOME "/x"));
+    dirs.workspace_named = true;
+    assert_true(writable(dirs, HOME "/x"));
+    assert_false(writable(dirs, HOME "/.bashrc"));
 
-    places = (struct places){.workspace = WORK, .home = HOME, .tmpdir = "/cordon-test"};
-    assert_false(writable(places, "/cordon-test/x"));
-    places.tmpdir = HOME "/tmp";
-    assert_true(writable(places, HOME "/tmp/x"));
+    dirs = (struct base_dirs){.workspace = WORK, .home = HOME, .tmpdir = "/cordon-test"};
+    assert_false(writable(dirs, "/cordon-test/x"));
+    dirs.tmpdir = HOME "/tmp";
+    assert_true(writable(dirs, HOME "/tmp/x"));
 
-    places = (struct places){.workspace = "/tmp/cordon-test/work", .home = "/tmp/cordon-test"};
-    assert_false(writable(places, "/tmp/cordon-test/x"));
-    assert_true(writable(places, "/tmp/cordon-test/work/x"));
+    dirs = (struct base_dirs){.workspace = "/tmp/cordon-test/work", .home = "/tmp/cordon-test"};
+    assert_false(writable(dirs, "/tmp/cordon-test/x"));
+    assert_true(writable(dirs, "/tmp/cordon-test/work/x"));
 }
 
 TEST(a_repository_is_an_allow_list)

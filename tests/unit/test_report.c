@@ -102,8 +102,8 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 TEST(pruning_spares_live_runs_and_the_latest_denial_of_each_workspace)
 {
     char directory[] = "/tmp/cordon-store.XXXXXX";
-    struct project here = {.places.workspace = "/here", .state_dir = mkdtemp(directory)};
-    struct project there = {.places.workspace = "/there", .state_dir = directory};
+    struct project here = {.dirs.workspace = "/here", .state_dir = mkdtemp(directory)};
+    struct project there = {.dirs.workspace = "/there", .state_dir = directory};
     struct stored_run live = store_run(&here, false, 1), old = finished_run(&here, false, 1);
     struct stored_run older = finished_run(&here, true, 1), latest = finished_run(&here, true, 9);
     for (int i = 0; i < 420; i++)
@@ -120,7 +120,7 @@ TEST(pruning_spares_live_runs_and_the_latest_denial_of_each_workspace)
 
 TEST(a_tally_counts_a_flood_in_bounded_room)
 {
-    scoped_tally struct tally tally = {.places = &usual_places};
+    scoped_tally struct tally tally = {.dirs = &usual_places};
     char target[1100];
     struct record record = {
         .type = RECORD_DECISION, .verdict = "deny", .op = "write", .target = target};

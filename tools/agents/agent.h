@@ -52,7 +52,7 @@ struct agent {
 
 const struct agent *agent_at(size_t index); /* NULL past the last */
 
-/* NULL, with the problem worded, if there is none. `name` may be NULL. */
+/* NULL, with the problem set, if there is none. `name` may be NULL. */
 const struct agent *agent_find(const char *name, bool with_hook, struct problem *problem);
 
 /* One word, to be freed, that means `string` to any POSIX shell. Unlike text_add_shell_word it

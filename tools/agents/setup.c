@@ -43,7 +43,7 @@ static int find_project_file(struct setup *setup, struct problem *problem)
     int result = project_find(setup->options, &project, problem);
     if (result < 0)
         return result;
-    setup->workspace = string_format("%s", project.places.workspace);
+    setup->workspace = string_format("%s", project.dirs.workspace);
     setup->file = file_join(setup->workspace, setup->agent->project_file);
     return 0;
 }

@@ -34,7 +34,7 @@ static char *spell(const struct policy *policy, const struct rule *rule)
 static int compile_operands(const struct options *options, const struct project *project,
                             struct policy **typed, struct problem *problem)
 {
-    struct builder *builder = builder_new(&project->places);
+    struct builder *builder = builder_new(&project->dirs);
     int error = builder ? 0 : problem_set(problem, ENOMEM, "out of memory");
     for (int i = 0; !error && i < options->operand_count; i++)
         error = builder_add_option(builder, "allow", options->operands[i], problem);

@@ -13,7 +13,7 @@ static int import_main(const struct options *options)
     struct imported imported;
     scoped_project struct project project = {0};
     if (project_find(options, &project, &problem) < 0 ||
-        import_file(options->operands[0], &project.places, &imported, &problem) < 0)
+        import_file(options->operands[0], &project.dirs, &imported, &problem) < 0)
         return command_fail(&problem, EXIT_ERROR);
     for (size_t i = 0; i < imported.warning_count; i++)
         command_say("%s", imported.warnings[i]);

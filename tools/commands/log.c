@@ -87,7 +87,7 @@ static void list_run(struct formatter *output, const struct record *start, const
 
 static int list_runs(const struct project *project, bool json, struct problem *problem)
 {
-    struct formatter output = format_on_stdout(&project->places);
+    struct formatter output = format_on_stdout(&project->dirs);
     scoped_reader struct reader reader = {0};
     scoped_free struct record *start = NULL;
     int error = reader_open_list(&reader, project, problem);
@@ -106,7 +106,7 @@ static int list_runs(const struct project *project, bool json, struct problem *p
     }
     list_run(&output, start, NULL, states, json);
     if (reader.records == 0 && !json)
-        format_line(&output, "no run is recorded for %s", project->places.workspace);
+        format_line(&output, "no run is recorded for %s", project->dirs.workspace);
     return 0;
 }
 
@@ -172,7 +172,7 @@ static void add_record(struct formatter *output, const struct record *record)
 static int show_run(const struct project *project, const char *run, bool json,
                     struct problem *problem)
 {
-    struct formatter output = format_on_stdout(&project->places);
+    struct formatter output = format_on_stdout(&project->dirs);
     scoped_reader struct reader reader = {0};
     int error = reader_open(&reader, project, run, problem);
     if (error < 0)

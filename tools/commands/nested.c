@@ -65,8 +65,8 @@ static bool denies_whole_host(const struct policy *outer, const struct rule *rul
     return denied;
 }
 
-/* For a rule that no sample showed to be stricter. In doubt, it is not held. */
-static bool is_held(const struct policy *outer, const struct rule *rule)
+/* For a rule that no sample showed to be stricter. In doubt, it is not enforced. */
+static bool is_enforced(const struct policy *outer, const struct rule *rule)
 {
     return (rule->op <= OP_DELETE && denies_whole_tree(outer, rule)) ||
            (rule->op == OP_CONNECT && denies_whole_host(outer, rule)) || has_twin(outer, rule);
@@ -81,7 +81,7 @@ static int report_rules(const struct project *project)
     for (int i = first; i < count; i++) {
         struct rule rule = policy_rule(project->policy, i);
         if (rule.verdict == VERDICT_ALLOW || rule.op == OP_ENV ||
-            (!stricter[i] && is_held(project->outer, &rule)))
+            (!stricter[i] && is_enforced(project->outer, &rule)))
             continue;
         scoped_free char *cited = sample_cite(project->policy, i);
         command_say("cannot add %s from inside a sandbox", cited);
@@ -97,7 +97,7 @@ static int report_options(const struct options *options, const struct project *p
         const char *what;
     } needs[] = {
         {!audit && sandbox_is_auditing(), "enforce what the outer run only audits"},
-        {!path_beneath(policy_workspace(project->outer), project->places.workspace),
+        {!path_beneath(policy_workspace(project->outer), project->dirs.workspace),
          "change the workspace"},
         {options->container || options->runtime, "start a container"},
         {options->log, "honour --log"},

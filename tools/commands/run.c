@@ -60,7 +60,7 @@ static struct environment filter_environment(const struct project *project, bool
         char *name = string_format("%.*s", (int)strcspn(*entry, "="), *entry);
         struct decision decision =
             policy_decide(project->policy, &(struct request){.op = OP_ENV, .variable = name});
-        if (decision.verdict == VERDICT_ALLOW || (audit && !decision.binding))
+        if (decision.verdict == VERDICT_ALLOW || (audit && !decision.mandatory))
             result.kept[kept++] = *entry;
         if (decision.verdict == VERDICT_ALLOW)
             free(name);
@@ -120,7 +120,7 @@ static int confine(struct project *project, const struct report_settings *settin
         .image = options->container ? options->container : policy_container(project->policy),
         .runtime = options->runtime,
         .state_dir = project->state_dir,
-        .cwd = project->places.cwd,
+        .cwd = project->dirs.cwd,
     };
     if (container.runtime && !container.image)
         return problem_set(problem, EINVAL, "--runtime needs an image; add --container IMAGE");

@@ -40,7 +40,7 @@ static char *describe_lifted(const struct policy *without, const struct rule *ru
 {
     struct decision before;
     if (!sample_decide(without, rule, &before) || before.rule == RULE_NONE ||
-        before.section != rule->op || before.verdict <= rule->verdict || before.binding)
+        before.section != rule->op || before.verdict <= rule->verdict || before.mandatory)
         return NULL;
     struct rule lifted = policy_rule(without, before.rule);
     if (lifted.fallback)
@@ -119,7 +119,7 @@ static int show_widening(const struct project *project, const struct content *co
     scoped_free struct policy *accepted = NULL;
     scoped_content struct content old;
     scoped_project struct project others = {0};
-    struct options without = {.workspace = project->places.workspace, .policy = "/dev/null"};
+    struct options without = {.workspace = project->dirs.workspace, .policy = "/dev/null"};
 
     /* What was accepted once and no longer compiles is as good as never seen. */
     trust_recall(project, &old);

@@ -49,8 +49,8 @@ static char *absolute_path(const char *cwd, const char *given)
 
 static int clear(const struct options *options, const struct project *project)
 {
-    uint64_t freed = prune_all(project, options->workspace ? project->places.workspace : NULL);
-    struct formatter output = format_on_stdout(&project->places);
+    uint64_t freed = prune_all(project, options->workspace ? project->dirs.workspace : NULL);
+    struct formatter output = format_on_stdout(&project->dirs);
     if (options->json) {
         record_print_json(json_pack("{sI}", "freed_bytes", (json_int_t)freed));
         return 0;
@@ -66,7 +66,7 @@ static int submit_for_patch(struct undo_job job)
 {
     int fd = store_nameless_file();
     scoped_file FILE *patch = fd < 0 ? NULL : fdopen(fd, "w+");
-    job.output = &(struct formatter){.out = patch, .places = job.output->places};
+    job.output = &(struct formatter){.out = patch, .dirs = job.output->dirs};
     int status = patch ? request_submit(&job) : EXIT_ERROR;
     if (!patch || fflush(patch) != 0 || ferror(patch)) {
         command_say("there is no room for the patch; --stat lists the files");
@@ -79,16 +79,16 @@ static int submit_for_patch(struct undo_job job)
 
 static int submit(const struct project *project, const struct undo_request *request)
 {
-    struct formatter output = format_on_stdout(&project->places);
-    struct formatter errors = {stderr, &project->places,
+    struct formatter output = format_on_stdout(&project->dirs);
+    struct formatter errors = {stderr, &project->dirs,
                                .colour = format_wants_colour(STDERR_FILENO)};
     struct undo_job job = {request, project, .shows_progress = isatty(STDERR_FILENO),
                            .output = &output, .errors = &errors};
     if (request->verb == VERB_DIFF && !request->stat && !request->json)
         return submit_for_patch(job);
-    bool was_deleted = access(project->places.cwd, F_OK) < 0;
+    bool was_deleted = access(project->dirs.cwd, F_OK) < 0;
     int status = request_submit(&job);
-    if (was_deleted && access(project->places.cwd, F_OK) == 0)
+    if (was_deleted && access(project->dirs.cwd, F_OK) == 0)
         command_say("the current directory is back; enter it again with: cd \"$PWD\"");
     return status;
 }
@@ -100,7 +100,7 @@ static int load_policy(const struct options *options, struct project *project,
 {
     if (project_load_policy(options, project, problem) == 0)
         return 0;
-    struct builder *builder = builder_new(&project->places);
+    struct builder *builder = builder_new(&project->dirs);
     int error = builder ? builder_finish(builder, &project->policy, problem) : -ENOMEM;
     builder_free(builder);
     return error;
@@ -123,7 +123,7 @@ static int act(const struct options *options, enum verb verb)
     size_t runs = options->operands_before_dashes, count = options->operand_count - runs;
     scoped_free char **paths = memory_allocate(count + 1, sizeof *paths);
     for (size_t i = 0; i < count; i++)
-        paths[i] = absolute_path(project.places.cwd, options->operands[runs + i]);
+        paths[i] = absolute_path(project.dirs.cwd, options->operands[runs + i]);
     struct undo_request request = {
         .verb = options->list ? VERB_LIST : verb,
         .run = runs ? options->operands[0] : NULL,

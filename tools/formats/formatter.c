@@ -15,15 +15,15 @@ bool format_wants_colour(int fd)
     return !(refused && refused[0]) && !(terminal && strcmp(terminal, "dumb") == 0) && isatty(fd);
 }
 
-struct formatter format_on_stdout(const struct places *places)
+struct formatter format_on_stdout(const struct base_dirs *dirs)
 {
     return (struct formatter){
-        .out = stdout, .places = places, .colour = format_wants_colour(STDOUT_FILENO)};
+        .out = stdout, .dirs = dirs, .colour = format_wants_colour(STDOUT_FILENO)};
 }
 
-bool format_in_memory(struct formatter *output, const struct places *places, bool colour)
+bool format_in_memory(struct formatter *output, const struct base_dirs *dirs, bool colour)
 {
-    *output = (struct formatter){.places = places, .colour = colour};
+    *output = (struct formatter){.dirs = dirs, .colour = colour};
     output->out = open_memstream(&output->data, &output->size);
     return output->out != NULL;
 }
@@ -109,11 +109,11 @@ void format_label(struct formatter *output, size_t indent, const char *label)
 }
 
 /* Returns what stands for the start of the path, and moves past that. */
-static const char *abbreviate(const struct places *places, const char **path)
+static const char *abbreviate(const struct base_dirs *dirs, const char **path)
 {
-    const char *in_home = places->home[1] ? path_beneath(*path, places->home) : NULL;
-    bool at_workspace = places->workspace[1] && strcmp(places->cwd, places->workspace) == 0;
-    const char *in_workspace = at_workspace ? path_beneath(*path, places->workspace) : NULL;
+    const char *in_home = dirs->home[1] ? path_beneath(*path, dirs->home) : NULL;
+    bool at_workspace = dirs->workspace[1] && strcmp(dirs->cwd, dirs->workspace) == 0;
+    const char *in_workspace = at_workspace ? path_beneath(*path, dirs->workspace) : NULL;
     if (in_workspace && (!in_home || in_workspace > in_home)) {
         *path = in_workspace;
         return ".";
@@ -124,13 +124,13 @@ static const char *abbreviate(const struct places *places, const char **path)
 
 void format_path(struct formatter *output, enum style style, const char *path)
 {
-    const char *start = abbreviate(output->places, &path);
+    const char *start = abbreviate(output->dirs, &path);
     format_add(output, style, "%s%s", start, path);
 }
 
 size_t format_path_width(const struct formatter *output, const char *path)
 {
-    const char *start = abbreviate(output->places, &path);
+    const char *start = abbreviate(output->dirs, &path);
     return strlen(start) + width_of(path);
 }
 

@@ -12,7 +12,7 @@ enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_FAINT, STYLE_RED, STYLE_YELLOW, STYL
 
 struct formatter {
     FILE *out;
-    const struct places *places;
+    const struct base_dirs *dirs;
     bool colour;
     size_t column;
     char *data; /* of a page in memory */
@@ -22,10 +22,10 @@ struct formatter {
 /* Whether `fd` is a terminal whose user has not turned colour off. */
 bool format_wants_colour(int fd);
 
-struct formatter format_on_stdout(const struct places *places);
+struct formatter format_on_stdout(const struct base_dirs *dirs);
 
 /* A page in memory must stay where it is until format_take, whose result the caller frees. */
-bool format_in_memory(struct formatter *output, const struct places *places, bool colour);
+bool format_in_memory(struct formatter *output, const struct base_dirs *dirs, bool colour);
 char *format_take(struct formatter *output);
 
 void format_add(struct formatter *output, enum style style, const char *format, ...)

@@ -16,7 +16,7 @@ struct settings {
     bool has_comments; /* which writing it back would lose */
 };
 
-/* Returns 0, or -errno with the problem worded. A file with nothing in it is -ENODATA. */
+/* Returns 0, or -errno with the problem set. A file with nothing in it is -ENODATA. */
 int settings_read(const char *path, struct settings *settings, struct problem *problem);
 
 /* Replaces the file atomically, making its directory if need be. */

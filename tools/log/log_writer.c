@@ -63,7 +63,7 @@ int log_writer_open(struct log_writer *log, const struct project *project, const
 static void store_failed(struct log_writer *log, int error)
 {
     log->store_failed = true;
-    problem_set(&log->trouble, -error,
+    problem_set(&log->warning, -error,
                 "cannot keep this run's log in %s: %s; the command goes on, but `cordon why` and "
                 "`cordon learn` will miss it",
                 log->project->state_dir, strerror(-error));
@@ -76,15 +76,15 @@ void log_writer_begin(struct log_writer *log)
         store_failed(log, error);
 }
 
-bool log_writer_has_room(const struct log_writer *log, enum worth worth)
+bool log_writer_has_room(const struct log_writer *log, enum priority priority)
 {
     static const size_t limits[] = {
-        [WORTH_LITTLE] = STORE_RUN_LIMIT / 2,
-        [WORTH_MORE] = STORE_RUN_LIMIT / 4 * 3,
-        [WORTH_MOST] = STORE_RUN_LIMIT - RECORD_LINE_LIMIT,
-        [WORTH_ALL] = STORE_RUN_LIMIT,
+        [PRIORITY_LOW] = STORE_RUN_LIMIT / 2,
+        [PRIORITY_MEDIUM] = STORE_RUN_LIMIT / 4 * 3,
+        [PRIORITY_HIGH] = STORE_RUN_LIMIT - RECORD_LINE_LIMIT,
+        [PRIORITY_ALWAYS] = STORE_RUN_LIMIT,
     };
-    return log->run.fd >= 0 && !log->store_failed && log->stored_size < limits[worth];
+    return log->run.fd >= 0 && !log->store_failed && log->stored_size < limits[priority];
 }
 
 static void close_copy(struct log_writer *log)
@@ -93,10 +93,10 @@ static void close_copy(struct log_writer *log)
     log->copy = -1;
 }
 
-void log_writer_write(struct log_writer *log, const struct record *record, enum worth worth,
+void log_writer_write(struct log_writer *log, const struct record *record, enum priority priority,
                       bool also_copy)
 {
-    bool store = log_writer_has_room(log, worth), copy = also_copy && log->copy >= 0;
+    bool store = log_writer_has_room(log, priority), copy = also_copy && log->copy >= 0;
     if (!store && !copy)
         return;
     struct timestamp now = record_now();
@@ -119,7 +119,7 @@ void log_writer_write(struct log_writer *log, const struct record *record, enum 
     error = copy ? file_write_fd(log->copy, line, length) : 0;
     if (error < 0) {
         close_copy(log);
-        problem_set(&log->trouble, -error, "--log %s: %s; the command goes on without it",
+        problem_set(&log->warning, -error, "--log %s: %s; the command goes on without it",
                     log->copy_name, strerror(-error));
     }
 }

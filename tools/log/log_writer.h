@@ -1,16 +1,16 @@
-/* Writes a run's log to the store and to --log FILE. The caller keeps threads apart. */
+/* Writes a run's log to the store and to --log FILE. Not thread-safe. */
 #pragma once
 
 #include "tools/formats/log/record.h"
 #include "tools/log/store.h"
 
 /* How much of the stored log's room a record may use, so that a flood cannot crowd out news. */
-enum worth {
-    WORTH_NOTHING, /* for --log alone */
-    WORTH_LITTLE,
-    WORTH_MORE,
-    WORTH_MOST,
-    WORTH_ALL, /* the start and the end */
+enum priority {
+    PRIORITY_NONE, /* for --log alone */
+    PRIORITY_LOW,
+    PRIORITY_MEDIUM,
+    PRIORITY_HIGH,
+    PRIORITY_ALWAYS, /* the start and the end */
 };
 
 struct log_writer {
@@ -20,7 +20,7 @@ struct log_writer {
     bool store_failed;
     const char *copy_name;
     int copy;               /* --log, or -1 */
-    struct problem trouble; /* a failure that the user has yet to hear of, or empty */
+    struct problem warning; /* a failure that the user has yet to hear of, or empty */
 };
 
 /* Opens a file that the user named for Cordon's own output, to append to it. */
@@ -33,10 +33,10 @@ int log_writer_open(struct log_writer *log, const struct project *project, const
 /* Makes the stored log. */
 void log_writer_begin(struct log_writer *log);
 
-bool log_writer_has_room(const struct log_writer *log, enum worth worth);
+bool log_writer_has_room(const struct log_writer *log, enum priority priority);
 
 /* Adds the run's id and the time. With `also_copy`, the record goes to --log whatever its worth. */
-void log_writer_write(struct log_writer *log, const struct record *record, enum worth worth,
+void log_writer_write(struct log_writer *log, const struct record *record, enum priority priority,
                       bool also_copy);
 
 /* Closes --log if someone may be waiting for its end, as for a pipe. */

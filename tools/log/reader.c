@@ -60,7 +60,7 @@ static int open_run(const struct project *project, const char *run)
 int reader_open(struct reader *reader, const struct project *project, const char *run,
                 struct problem *problem)
 {
-    const char *name = run ? run : "the latest run", *workspace = project->places.workspace;
+    const char *name = run ? run : "the latest run", *workspace = project->dirs.workspace;
     int fd = open_run(project, run);
     if (fd == -ENOENT && !run)
         return problem_set(problem, ENOENT, "no recorded run in %s had a denial", workspace);

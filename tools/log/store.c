@@ -70,7 +70,7 @@ int store_create(const struct project *project, struct stored_run *run)
         return length;
     snprintf(run->path + length, sizeof run->path - length,
              "/%011lld%06ld-%s-%016" PRIx64 QUIET_SUFFIX, (long long)now.tv_sec, now.tv_nsec / 1000,
-             run->id, hash_string(project->places.workspace));
+             run->id, hash_string(project->dirs.workspace));
     int fd = create_file(run->path);
     if (fd == -ENOENT) {
         run->path[length] = '\0';
@@ -271,7 +271,7 @@ static bool answers(const struct entry *entry, const char *question, bool ours, 
 int store_answer(const struct project *project, const char *question, bool for_sandbox)
 {
     scoped_listing struct listing listing = {0};
-    uint64_t workspace = hash_string(project->places.workspace);
+    uint64_t workspace = hash_string(project->dirs.workspace);
     int error = list_runs(project, &listing);
     if (error < 0)
         return error;

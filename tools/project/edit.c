@@ -150,7 +150,7 @@ static int check_destination(const struct project *project, const char *path,
                              struct problem *problem)
 {
     scoped_free char *target = file_resolve(path);
-    if (path_beneath(target, project->places.workspace))
+    if (path_beneath(target, project->dirs.workspace))
         return 0;
     return problem_set(problem, EPERM,
                        "%s leads out of the workspace and is not trusted; review it with "
@@ -186,7 +186,7 @@ static int edit(const struct project *project, bool user, const struct new_rule 
                 size_t count, struct problem *problem)
 {
     const char *path = user ? project->local_file : project->policy_file;
-    scoped_free char *own_file = file_join(project->places.workspace, PROJECT_FILE);
+    scoped_free char *own_file = file_join(project->dirs.workspace, PROJECT_FILE);
     scoped_content struct content content;
     int error = content_read(path, &content, problem);
     bool needs_trust = strcmp(path, own_file) == 0;

@@ -98,7 +98,7 @@ static char *expand(const struct layers *layers, const char *base, const char *v
     int length = strcspn(value, "/");
     scoped_free char *user = string_format("%.*s", length - 1, value + 1);
     const struct passwd *account = *user ? getpwnam(user) : NULL;
-    return string_format("%s%s", account ? account->pw_dir : layers->project->places.home,
+    return string_format("%s%s", account ? account->pw_dir : layers->project->dirs.home,
                          value + length);
 }
 
@@ -219,7 +219,7 @@ static void read_environment(struct config *config)
 
 void gitprograms_read_global(struct layers *layers, struct git_reference **list)
 {
-    const char *home = layers->project->places.home;
+    const char *home = layers->project->dirs.home;
     scoped_free char *base = project_base_directory("XDG_CONFIG_HOME", home, ".config");
     scoped_free char *xdg = file_join(base, "git/config"), *user = file_join(home, ".gitconfig");
     gitprograms_read(layers, "/etc/gitconfig", list);

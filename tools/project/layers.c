@@ -42,7 +42,7 @@ static void add_project_file(struct layers *layers)
 {
     const struct project *project = layers->project;
     struct source source = {.layer = LAYER_PROJECT, .name = project->policy_file};
-    if (layers->error || !workspace_has(project->places.workspace, PROJECT_FILE))
+    if (layers->error || !workspace_has(project->dirs.workspace, PROJECT_FILE))
         return;
     /* An edit changes the file and then its trust: do not look in between. */
     __attribute__((unused)) scoped_fd int lock = trust_lock_shared(project);
@@ -55,7 +55,7 @@ static void add_project_file(struct layers *layers)
 /* A home that this user cannot enter, as `su` or a container may leave it, is someone else's. */
 static void add_users_file(struct layers *layers, struct source source)
 {
-    const char *home = layers->project->places.home;
+    const char *home = layers->project->dirs.home;
     if (!path_beneath(source.name, home) || access(home, X_OK) == 0)
         add_file(layers, source);
 }
@@ -64,7 +64,7 @@ static void add_imported_policy(struct layers *layers, struct source source,
                                 const struct options *options)
 {
     struct imported imported;
-    layers->error = import_file(source.name, &layers->project->places, &imported, layers->problem);
+    layers->error = import_file(source.name, &layers->project->dirs, &imported, layers->problem);
     if (layers->error)
         return;
     for (size_t i = 0; i < imported.warning_count && !is_quiet(options); i++)
@@ -111,7 +111,7 @@ static void add_denials_of(struct layers *layers, const char *directory)
  * was denied in the old one, by the project or by the user, must stay denied. */
 static void add_denials_above(struct layers *layers)
 {
-    scoped_free char *directory = string_format("%s", layers->project->places.workspace);
+    scoped_free char *directory = string_format("%s", layers->project->dirs.workspace);
     while (path_go_up(directory)) {
         scoped_free char *local = project_local_file(layers->project, directory);
         add_denials_of(layers, directory);
@@ -170,12 +170,12 @@ static void add_workspace_options(struct layers *layers, const struct options *o
 static void add_outer_workspaces(struct layers *layers, const struct options *options)
 {
     const struct project *project = layers->project;
-    scoped_free char *directory = string_format("%s", project->places.workspace);
+    scoped_free char *directory = string_format("%s", project->dirs.workspace);
     struct project outer = *project;
-    outer.places.workspace = directory;
+    outer.dirs.workspace = directory;
     layers->project = &outer;
     while (!layers->error && path_go_up(directory)) {
-        if (!workspace_is_root(directory, project->places.home))
+        if (!workspace_is_root(directory, project->dirs.home))
             continue;
         builder_enter_outer(layers->builder, directory);
         add_common_layers(layers, NULL);
@@ -204,8 +204,8 @@ static void add_nested_layers(struct layers *layers, const struct options *optio
 {
     const struct project *project = layers->project;
     scoped_free char *workspace = options->workspace
-                                      ? string_format("%s", project->places.workspace)
-                                      : workspace_find(project->places.cwd, project->places.home);
+                                      ? string_format("%s", project->dirs.workspace)
+                                      : workspace_find(project->dirs.cwd, project->dirs.home);
     scoped_free char *path = file_join(workspace, PROJECT_FILE);
     if (options->policy)
         add_given_policy(layers, options);
@@ -229,10 +229,10 @@ static bool ignores_own_allows(const struct project *project)
 int project_load_policy(const struct options *options, struct project *project,
                         struct problem *problem)
 {
-    struct places *places = &project->places;
+    struct base_dirs *dirs = &project->dirs;
     struct layers layers = {
         .project = project,
-        .builder = project->outer ? builder_from_policy(project->outer) : builder_new(places),
+        .builder = project->outer ? builder_from_policy(project->outer) : builder_new(dirs),
         .problem = problem,
     };
     if (!layers.builder)

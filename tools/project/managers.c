@@ -64,7 +64,7 @@ static bool exists(struct layers *layers, const char *path)
 
 bool managers_uses_mise(struct layers *layers)
 {
-    const char *home = layers->project->places.home, *moved = getenv("MISE_STATE_DIR");
+    const char *home = layers->project->dirs.home, *moved = getenv("MISE_STATE_DIR");
     scoped_free char *state = project_base_directory("XDG_STATE_HOME", home, ".local/state");
     scoped_free char *trusted = moved && moved[0] == '/' ? file_join(moved, "trusted-configs")
                                                          : file_join(state, "mise/trusted-configs");

@@ -40,14 +40,13 @@ static char *own_directory(const char *variable, const char *home, const char *u
 }
 
 /* Whether a sandboxed command could have made a symlink by which `given` is `resolved`. */
-static bool redirected(const char *given, const char *resolved, const struct places *places)
+static bool redirected(const char *given, const char *resolved, const struct base_dirs *dirs)
 {
-    const char *const writable[] = {"/tmp", "/dev/shm", places->workspace};
+    const char *const writable[] = {"/tmp", "/dev/shm", dirs->workspace};
     struct path_walk walk;
     for (path_walk_start(&walk, "/", given); path_walk_next(&walk);) {
         const char *link = walk.path.data;
-        if (!walk.rest[strspn(walk.rest, "/")] ||
-            path_link_is_suspect(link, resolved, places->home))
+        if (!walk.rest[strspn(walk.rest, "/")] || path_link_is_suspect(link, resolved, dirs->home))
             return true;
         for (size_t i = 0; i < COUNT(writable); i++) {
             const char *rest = path_beneath(link, writable[i]);
@@ -58,30 +57,30 @@ static bool redirected(const char *given, const char *resolved, const struct pla
     return walk.error;
 }
 
-static char *find_tmpdir(const struct places *places)
+static char *find_tmpdir(const struct base_dirs *dirs)
 {
     const char *given = absolute_variable("TMPDIR");
     if (!given)
         return NULL;
     scoped_free char *resolved = file_resolve(given);
-    if (path_beneath(places->home, resolved) || redirected(given, resolved, places))
+    if (path_beneath(dirs->home, resolved) || redirected(given, resolved, dirs))
         return NULL;
     return string_format("%s", resolved);
 }
 
-static int refuse_planted_workspace(const char *given, const struct places *places,
+static int refuse_planted_workspace(const char *given, const struct base_dirs *dirs,
                                     struct problem *problem)
 {
     struct path_walk walk;
-    for (path_walk_start(&walk, places->cwd, given); path_walk_next(&walk);) {
-        if (!path_link_is_suspect(walk.path.data, places->workspace, places->home))
+    for (path_walk_start(&walk, dirs->cwd, given); path_walk_next(&walk);) {
+        if (!path_link_is_suspect(walk.path.data, dirs->workspace, dirs->home))
             continue;
         struct text text = text_start(problem->text, sizeof problem->text);
         text_add(&text, "--workspace goes through a symlink that a command may have planted; "
                         "remove it with: rm ");
         text_add_shell_word(&text, walk.path.data);
         text_add(&text, ", or name where it leads: --workspace ");
-        text_add_shell_word(&text, places->workspace);
+        text_add_shell_word(&text, dirs->workspace);
         return -EPERM;
     }
     return 0;
@@ -90,28 +89,28 @@ static int refuse_planted_workspace(const char *given, const struct places *plac
 static int name_workspace(const char *given, struct project *project, struct problem *problem)
 {
     struct stat info;
-    project->places.workspace = realpath(given, NULL);
-    project->places.workspace_named = true;
-    if (!project->places.workspace || stat(project->places.workspace, &info) < 0)
+    project->dirs.workspace = realpath(given, NULL);
+    project->dirs.workspace_named = true;
+    if (!project->dirs.workspace || stat(project->dirs.workspace, &info) < 0)
         return problem_set(problem, errno, "--workspace %s: %s", given, strerror(errno));
     if (!S_ISDIR(info.st_mode))
         return problem_set(problem, ENOTDIR, "--workspace %s: not a directory", given);
-    return refuse_planted_workspace(given, &project->places, problem);
+    return refuse_planted_workspace(given, &project->dirs, problem);
 }
 
 static int find_workspace(const struct options *options, struct project *project,
                           struct problem *problem)
 {
-    struct places *places = &project->places;
+    struct base_dirs *dirs = &project->dirs;
     if (options->workspace)
         return name_workspace(options->workspace, project, problem);
     if (project->outer) {
-        places->workspace = string_format("%s", policy_workspace(project->outer));
+        dirs->workspace = string_format("%s", policy_workspace(project->outer));
         return 0;
     }
     int error = project->session ? session_recall(project, problem) : 0;
-    if (!error && !places->workspace)
-        places->workspace = workspace_find(places->cwd, places->home);
+    if (!error && !dirs->workspace)
+        dirs->workspace = workspace_find(dirs->cwd, dirs->home);
     return error;
 }
 
@@ -141,7 +140,7 @@ int project_find_user(const struct options *options, struct project *project,
     int error = sandbox_is_inside() ? fetch_outer_policy(project, problem) : 0;
     if (error)
         return error;
-    const char *home = project->places.home =
+    const char *home = project->dirs.home =
         project->outer ? string_format("%s", policy_home(project->outer)) : find_home();
     project->config_dir = own_directory("XDG_CONFIG_HOME", home, ".config");
     project->state_dir = own_directory("XDG_STATE_HOME", home, ".local/state");
@@ -150,23 +149,23 @@ int project_find_user(const struct options *options, struct project *project,
 
 int project_find(const struct options *options, struct project *project, struct problem *problem)
 {
-    struct places *places = &project->places;
+    struct base_dirs *dirs = &project->dirs;
     int error = project_find_user(options, project, problem);
     if (error)
         return error;
-    places->cwd = getcwd(NULL, 0);
-    if (!places->cwd)
+    dirs->cwd = getcwd(NULL, 0);
+    if (!dirs->cwd)
         return problem_set(problem, errno,
                            "cannot find the current directory: %s; change to another",
                            strerror(errno));
     error = find_workspace(options, project, problem);
     if (error)
         return error;
-    places->fold_case = system_folds_case(places->workspace) || system_folds_case(places->home);
-    places->tmpdir = find_tmpdir(places);
-    project->policy_file = options->policy ? file_join(places->cwd, options->policy)
-                                           : file_join(places->workspace, PROJECT_FILE);
-    project->local_file = project_local_file(project, places->workspace);
+    dirs->fold_case = system_folds_case(dirs->workspace) || system_folds_case(dirs->home);
+    dirs->tmpdir = find_tmpdir(dirs);
+    project->policy_file = options->policy ? file_join(dirs->cwd, options->policy)
+                                           : file_join(dirs->workspace, PROJECT_FILE);
+    project->local_file = project_local_file(project, dirs->workspace);
     return 0;
 }
 
@@ -174,10 +173,9 @@ void project_release(struct project *project)
 {
     spare_remove(project);
     const void *owned[] = {
-        project->places.workspace, project->places.home, project->places.cwd,
-        project->places.tmpdir,    project->config_dir,  project->state_dir,
-        project->policy_file,      project->local_file,  project->session_dir,
-        project->session,          project->policy,      project->outer,
+        project->dirs.workspace, project->dirs.home, project->dirs.cwd,    project->dirs.tmpdir,
+        project->config_dir,     project->state_dir, project->policy_file, project->local_file,
+        project->session_dir,    project->session,   project->policy,      project->outer,
     };
     for (size_t i = 0; i < COUNT(owned); i++)
         free((void *)owned[i]);

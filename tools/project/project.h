@@ -6,7 +6,7 @@
 
 /* Owns all that it points to. */
 struct project {
-    struct places places;
+    struct base_dirs dirs;
     char *config_dir;   /* ~/.config/cordon; may not exist yet */
     char *state_dir;    /* ~/.local/state/cordon; may not exist yet */
     char *policy_file;  /* --policy, or the workspace's .cordon.ini; may not exist */

@@ -22,7 +22,7 @@ static void protect_file(struct layers *layers, const char *given, const char *r
 {
     if (!given)
         return;
-    scoped_free char *path = file_join(layers->project->places.cwd, given);
+    scoped_free char *path = file_join(layers->project->dirs.cwd, given);
     struct stat info;
     if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return;
@@ -50,7 +50,7 @@ static void protect_program(struct layers *layers, const char *name)
 static void protect_word(struct layers *layers, const char *word)
 {
     scoped_free char *path = strncmp(word, "~/", 2) == 0
-                                 ? file_join(layers->project->places.home, word + 2)
+                                 ? file_join(layers->project->dirs.home, word + 2)
                                  : string_format("%s", word);
     if (!strchr(word, '/'))
         protect_program(layers, word);
@@ -101,7 +101,7 @@ static void protect_links_to(struct layers *layers, const char *given, const cha
     if (!given || strcmp(given, resolved) == 0)
         return;
     struct path_walk walk;
-    for (path_walk_start(&walk, layers->project->places.cwd, given); path_walk_next(&walk);) {
+    for (path_walk_start(&walk, layers->project->dirs.cwd, given); path_walk_next(&walk);) {
         /* A rule for the link itself would be extended to all that it leads to. */
         scoped_free char *inside = file_join(walk.path.data, ".cordon.tmp");
         layers_deny(layers, OP_WRITE, inside, reason);
@@ -118,9 +118,9 @@ void protect_cordon(struct layers *layers, const struct options *options)
     layers_deny(layers, OP_WRITE, shell, "Cordon itself");
     layers_deny(layers, OP_WRITE, library, "Cordon itself");
 
-    const struct places *places = &layers->project->places;
-    protect_links_to(layers, getenv("HOME"), places->home, "leads to the home directory");
-    protect_links_to(layers, options->workspace, places->workspace, "leads to the workspace");
+    const struct base_dirs *dirs = &layers->project->dirs;
+    protect_links_to(layers, getenv("HOME"), dirs->home, "leads to the home directory");
+    protect_links_to(layers, options->workspace, dirs->workspace, "leads to the workspace");
     allow_spares(layers);
     protect_file(layers, options->policy, "this run's policy");
     protect_file(layers, options->log, "this run's log");

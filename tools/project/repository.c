@@ -190,7 +190,7 @@ static bool add_embedded(struct survey *survey, const struct git_reference *list
         if (!path || path_beneath(git_dir, modules) || !is_new_tree(survey, path))
             continue;
         bool writable = survey->workspace_writable && fnmatch("*/.git", git_dir, 0) == 0 &&
-                        path_beneath(git_dir, layers->project->places.workspace) &&
+                        path_beneath(git_dir, layers->project->dirs.workspace) &&
                         git_dir_type_of(layers, git_dir, "config");
         if (strcmp(named, git_dir) != 0)
             deny_in(layers, named, "commondir", marker_reason);
@@ -248,7 +248,7 @@ static void add_work_tree(const struct repository *repository, const char *git_d
     add_children(repository, git_dir, "modules", add_module);
     if (!tree)
         return;
-    if (strcmp(tree, layers->project->places.workspace) != 0) {
+    if (strcmp(tree, layers->project->dirs.workspace) != 0) {
         free(protect_marker(layers, tree));
         protect_nested_workspace(layers, tree);
         if (survey->uses_mise)
@@ -283,31 +283,31 @@ static void add_repository(struct survey *survey, const char *common, const char
     gitprograms_release(&repository.references);
 }
 
-static bool writable_anyway(const struct places *places, const char *path)
+static bool writable_anyway(const struct base_dirs *dirs, const char *path)
 {
-    if (path_beneath(path, places->workspace))
+    if (path_beneath(path, dirs->workspace))
         return true;
     const char *temporary =
-        places->tmpdir && path_beneath(path, places->tmpdir) ? places->tmpdir : "/tmp";
+        dirs->tmpdir && path_beneath(path, dirs->tmpdir) ? dirs->tmpdir : "/tmp";
     /* The home directory is not temporary, even if it is in /tmp. */
     return path_beneath(path, temporary) &&
-           !(path_beneath(path, places->home) && path_beneath(places->home, temporary));
+           !(path_beneath(path, dirs->home) && path_beneath(dirs->home, temporary));
 }
 
 static void add_workspace_repository(struct survey *survey, const char *git_dir)
 {
     struct layers *layers = survey->layers;
-    const struct places *places = &layers->project->places;
+    const struct base_dirs *dirs = &layers->project->dirs;
     bool writable = survey->workspace_writable;
-    scoped_free char *common = proven_common_directory(layers, places->workspace, git_dir);
+    scoped_free char *common = proven_common_directory(layers, dirs->workspace, git_dir);
     if (!common) {
-        add_repository(survey, git_dir, places->workspace,
-                       writable && writable_anyway(places, git_dir));
+        add_repository(survey, git_dir, dirs->workspace,
+                       writable && writable_anyway(dirs, git_dir));
         /* A worktree that was moved by hand still uses its repository, though that lost track. */
         scoped_free char *named = git_dir_read_pointer(layers, git_dir, "commondir", "");
         common = resolve(layers, named);
         if (common)
-            add_repository(survey, common, places->workspace, false);
+            add_repository(survey, common, dirs->workspace, false);
         return;
     }
     scoped_free char *main_tree = fnmatch("*/.git", common, 0) == 0 ? file_parent(common) : NULL;
@@ -316,12 +316,12 @@ static void add_workspace_repository(struct survey *survey, const char *git_dir)
 
 void repository_protect(struct layers *layers)
 {
-    const struct places *places = &layers->project->places;
-    const char *tree = places->workspace;
+    const struct base_dirs *dirs = &layers->project->dirs;
+    const char *tree = dirs->workspace;
     scoped_free char **embedded = memory_allocate(MAX_DIRECTORIES + 1, sizeof *embedded);
     struct survey survey = {
         .layers = layers,
-        .workspace_writable = places->workspace_named || !path_beneath(places->home, tree),
+        .workspace_writable = dirs->workspace_named || !path_beneath(dirs->home, tree),
         .uses_mise = managers_uses_mise(layers),
         .embedded = embedded,
     };

@@ -96,9 +96,9 @@ int session_recall(struct project *project, struct problem *problem)
                     project->session);
         return advise_stop(project, -ENOENT, problem);
     }
-    project->places.workspace = string_format("%s", workspace);
+    project->dirs.workspace = string_format("%s", workspace);
     project->session_known = true;
-    project->places.workspace_named = strcmp(record.fields[FIELD_ORIGIN], "named") == 0;
+    project->dirs.workspace_named = strcmp(record.fields[FIELD_ORIGIN], "named") == 0;
     return 0;
 }
 
@@ -135,8 +135,8 @@ static void prune(const char *sessions)
 
 static int write_record(const struct project *project, const char *path)
 {
-    const char *fields[FIELD_COUNT] = {FORMAT, project->session, project->places.workspace,
-                                       project->places.workspace_named ? "named" : "found"};
+    const char *fields[FIELD_COUNT] = {FORMAT, project->session, project->dirs.workspace,
+                                       project->dirs.workspace_named ? "named" : "found"};
     struct record record;
     char *end = record.data;
     for (int i = 0; i < FIELD_COUNT; i++)
@@ -152,7 +152,7 @@ int session_begin(const struct options *options, struct project *project, struct
     scoped_free char *path = file_join(project->session_dir, RECORD);
     if (options->workspace && access(path, F_OK) == 0)
         return 0;
-    if (strlen(project->places.workspace) >= PATH_MAX)
+    if (strlen(project->dirs.workspace) >= PATH_MAX)
         return problem_set(problem, ENAMETOOLONG,
                            "the workspace's path is over %d bytes; change to a directory higher up",
                            PATH_MAX - 1);
@@ -191,7 +191,7 @@ int session_stop(const struct project *project, struct problem *problem)
     for (char *directory; total >= 0 && (directory = next_session(listing, sessions));) {
         struct record record;
         if (read_record(directory, &record) == 0 &&
-            strcmp(record.fields[FIELD_WORKSPACE], project->places.workspace) == 0) {
+            strcmp(record.fields[FIELD_WORKSPACE], project->dirs.workspace) == 0) {
             int alive = stop_one(directory, problem);
             total = alive < 0 ? alive : total + alive;
         }

@@ -65,7 +65,7 @@ int content_compile(const struct project *project, const char *path, const struc
                     struct policy **policy, struct problem *problem)
 {
     struct source source = {.layer = LAYER_PROJECT, .name = path};
-    struct builder *builder = builder_new(&project->places);
+    struct builder *builder = builder_new(&project->dirs);
     if (!builder)
         return problem_set(problem, ENOMEM, "out of memory");
     int error = builder_add_text(builder, &source, content->data, content->size, problem);
@@ -77,7 +77,7 @@ int content_compile(const struct project *project, const char *path, const struc
 
 static char *record_path(const struct project *project)
 {
-    scoped_free char *file = file_join(project->places.workspace, "accepted.txt");
+    scoped_free char *file = file_join(project->dirs.workspace, "accepted.txt");
     return string_format("%s/trust%s", project->state_dir, file);
 }
 

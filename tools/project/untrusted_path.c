@@ -11,10 +11,10 @@
 
 static bool is_usually_writable(const struct policy *policy, const char *path)
 {
-    const char *const places[] = {policy_workspace(policy), "/tmp", "/private/tmp", "/dev/shm"};
-    for (size_t i = 0; i < COUNT(places); i++) {
+    const char *const dirs[] = {policy_workspace(policy), "/tmp", "/private/tmp", "/dev/shm"};
+    for (size_t i = 0; i < COUNT(dirs); i++) {
         /* One that holds the home directory holds the user's own programs too. */
-        if (!path_beneath(policy_home(policy), places[i]) && path_beneath(path, places[i]))
+        if (!path_beneath(policy_home(policy), dirs[i]) && path_beneath(path, dirs[i]))
             return true;
     }
     return false;

@@ -75,25 +75,25 @@ static bool is_child(const char *path, size_t length, const char *parent)
            !memchr(path + skip, '/', length - skip);
 }
 
-bool area_is_shared(const struct places *places, const char *path, size_t length)
+bool area_is_shared(const struct base_dirs *dirs, const char *path, size_t length)
 {
     if (is_child(path, length, "/") || is_child(path, length, "/home/") ||
         is_child(path, length, "/Users/") || is_child(path, length, "/run/user/") ||
-        leads_to(path, length, places->home) || leads_to(path, length, places->workspace))
+        leads_to(path, length, dirs->home) || leads_to(path, length, dirs->workspace))
         return true;
-    size_t home = strcmp(places->home, "/") == 0 ? 0 : strlen(places->home);
-    if (length > home && memcmp(path, places->home, home) == 0 &&
+    size_t home = strcmp(dirs->home, "/") == 0 ? 0 : strlen(dirs->home);
+    if (length > home && memcmp(path, dirs->home, home) == 0 &&
         is_listed(shared_in_home, path + home, length - home))
         return true;
     return is_listed(shared_in_system, path, length);
 }
 
-size_t area_length(const struct places *places, const char *path, bool is_directory)
+size_t area_length(const struct base_dirs *dirs, const char *path, bool is_directory)
 {
     size_t parent = 1;
     for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         parent = slash - path;
-        if (!area_is_shared(places, path, parent))
+        if (!area_is_shared(dirs, path, parent))
             return parent;
     }
     return is_directory ? strlen(path) : parent;

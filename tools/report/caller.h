@@ -18,7 +18,7 @@ struct caller {
     char library[512];
 };
 
-/* Start it zeroed. The caller keeps threads apart. */
+/* Start it zeroed. Not thread-safe. */
 struct callers {
     pid_t program, root; /* a chain ends at the first, or short of the second */
     struct caller recent[8];

@@ -25,8 +25,8 @@ void changes_open(struct changes *changes, const struct report_settings *setting
         return;
     struct label label = {.run = run,
                           .time = changes->started,
-                          .workspace = project->places.workspace,
-                          .cwd = project->places.cwd,
+                          .workspace = project->dirs.workspace,
+                          .cwd = project->dirs.cwd,
                           .session = project->session,
                           .argv = argv};
     undo_store_name(project, &label, &changes->journal);
@@ -72,7 +72,7 @@ static bool seal_segment(struct changes *changes, struct formatter *output)
         total->incomplete = true;
         return true;
     }
-    git_index_note(directory, changes->settings->project->places.workspace, changes->started);
+    git_index_note(directory, changes->settings->project->dirs.workspace, changes->started);
     total->created += sealed.created;
     total->modified += sealed.modified;
     total->deleted += sealed.deleted;

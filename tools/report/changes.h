@@ -27,6 +27,6 @@ void changes_release(struct changes *changes);
 char *changes_note_unsaved(struct changes *changes, const char *path, int error);
 
 /* When the command has ended, and again when the last of a session's processes has. Sets the
- * counts of `end`, and adds what the user is to hear. Returns false if
+ * counts of `end`, and adds what the user is to see. Returns false if
  * changes that were to be put back remain. */
 bool changes_end(struct changes *changes, struct record *end, struct formatter *output);

@@ -1,4 +1,4 @@
-/* Words one decision. */
+/* Formats one decision. */
 #include "tools/report/message.h"
 
 #include "policy/base/scoped.h"
@@ -155,7 +155,7 @@ static void advise_model(struct formatter *output, size_t indent, const struct r
     format_end_line(output);
 }
 
-static bool is_passing_name(const struct record *record)
+static bool looks_temporary(const struct record *record)
 {
     if (record->call && fnmatch("mk*temp*", record->call, 0) == 0)
         return true;
@@ -179,13 +179,13 @@ void message_fix(struct formatter *output, size_t indent, const struct record *r
         format_add(output, STYLE_GREEN, "--preset %s", record->preset);
         format_line(output, "  (for good: include = %s under [policy])", record->preset);
     }
-    if (record->fix && is_passing_name(record)) {
+    if (record->fix && looks_temporary(record)) {
         format_label(output, indent, "note");
         format_line(output,
                     "the name changes with each run; `cordon learn` finds a pattern for it");
     }
     if (record->fix && !record->preset && record->directory &&
-        area_is_shared(output->places, record->target, strlen(record->target))) {
+        area_is_shared(output->dirs, record->target, strlen(record->target))) {
         format_label(output, indent, "note");
         format_line(output, "other programs keep files there too; `cordon audit --dry-run` and "
                             "`cordon learn` find a narrower rule");

@@ -26,18 +26,18 @@ int printer_open(struct printer *printer, const struct report_settings *settings
     const char *choice = settings->options->messages;
     *printer = (struct printer){.settings = settings, .errors.fd = STDERR_FILENO, .file.fd = -1};
     if (!choice || strcmp(choice, "stderr") == 0) {
-        printer->errors.insists = choice != NULL;
+        printer->errors.always_writes = choice != NULL;
     } else if (strcmp(choice, "summary") == 0) {
-        printer->telling = TELL_SUMMARY;
+        printer->verbosity = PRINT_SUMMARY;
     } else if (strcmp(choice, "none") == 0) {
-        printer->telling = TELL_NOTHING;
+        printer->verbosity = PRINT_NOTHING;
     } else if (is_mistyped(choice)) {
         return problem_set(problem, EINVAL,
                            "--messages takes stderr, summary, none or a file; for a file named "
                            "'%s', write ./%s",
                            choice, choice);
     } else {
-        printer->file.insists = true;
+        printer->file.always_writes = true;
         printer->file.fd = log_writer_open_output("--messages", choice, problem);
         return printer->file.fd < 0 ? printer->file.fd : 0;
     }
@@ -61,17 +61,17 @@ static struct nonblocking_writer *writer_of(struct printer *printer)
 
 static bool start_output(struct printer *printer, struct formatter *output)
 {
-    return format_in_memory(output, &printer->settings->project->places,
+    return format_in_memory(output, &printer->settings->project->dirs,
                             format_wants_colour(writer_of(printer)->fd));
 }
 
 bool printer_has_room(const struct printer *printer, const struct cause *cause)
 {
-    if (printer->telling != TELL_EACH)
+    if (printer->verbosity != PRINT_EACH)
         return false;
     if (!cause)
         return printer->shown < NEW_CAUSE_LIMIT;
-    return !cause->folded && cause->targets < CAUSE_EXAMPLES && printer->shown < MESSAGE_LIMIT;
+    return !cause->suppressed && cause->targets < CAUSE_EXAMPLES && printer->shown < MESSAGE_LIMIT;
 }
 
 /* One message is enough for all that a preset would allow. */
@@ -88,15 +88,15 @@ static bool repeats_preset(struct printer *printer, const struct record *record)
     return false;
 }
 
-static void add_fold(struct printer *printer, struct formatter *output, const struct record *record,
-                     struct cause *cause)
+static void add_suppression_note(struct printer *printer, struct formatter *output,
+                                 const struct record *record, struct cause *cause)
 {
     if (printer->shown >= MESSAGE_LIMIT) {
-        printer->fell_silent = true;
+        printer->only_counts = true;
         format_line(output, "cordon: from here on, most denials are only counted");
         return;
     }
-    cause->folded = true;
+    cause->suppressed = true;
     format_add(output, STYLE_PLAIN, "cordon: more like that (%s%s", record->op,
                cause->directory ? " in " : "");
     if (cause->directory)
@@ -104,24 +104,24 @@ static void add_fold(struct printer *printer, struct formatter *output, const st
     format_line(output, ") are only counted");
 }
 
-void printer_tell(struct printer *printer, const struct record *record, struct cause *cause,
-                  bool had_room)
+void printer_denial(struct printer *printer, const struct record *record, struct cause *cause,
+                    bool had_room)
 {
     struct formatter output;
-    if (printer->telling != TELL_EACH || !cause || cause->folded)
+    if (printer->verbosity != PRINT_EACH || !cause || cause->suppressed)
         return;
     if (had_room && repeats_preset(printer, record)) {
-        cause->folded = true;
+        cause->suppressed = true;
         return;
     }
-    if ((!had_room && printer->fell_silent) || !start_output(printer, &output))
+    if ((!had_room && printer->only_counts) || !start_output(printer, &output))
         return;
     if (had_room) {
         printer->shown++;
         message_decision(&output, record, (const char *const *)printer->settings->argv);
         message_fix(&output, 2, record);
     } else {
-        add_fold(printer, &output, record, cause);
+        add_suppression_note(printer, &output, record, cause);
     }
     scoped_free char *text = format_take(&output);
     if (text)
@@ -201,7 +201,7 @@ void printer_end(struct printer *printer, const struct ending *ending)
     struct formatter output;
     scoped_free char *text = NULL;
     bool eventful = ending->tally->calls > 0 || printer->settings->audit || ending->fails_on_denial;
-    if (eventful && printer->telling != TELL_NOTHING && start_output(printer, &output)) {
+    if (eventful && printer->verbosity != PRINT_NOTHING && start_output(printer, &output)) {
         add_ending(printer, &output, ending);
         text = format_take(&output);
     }
@@ -226,6 +226,6 @@ void printer_end(struct printer *printer, const struct ending *ending)
     struct stat status;
     if (printer->file.fd < 0 || fstat(printer->file.fd, &status) < 0 || !S_ISREG(status.st_mode)) {
         printer_close(printer);
-        printer->telling = TELL_NOTHING;
+        printer->verbosity = PRINT_NOTHING;
     }
 }

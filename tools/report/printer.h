@@ -1,20 +1,20 @@
-/* Chooses what the user hears of a run: which denials as they come, and what at the end. */
+/* Chooses what is printed about a run: which denials as they come, and what at the end. */
 #pragma once
 
 #include "tools/report/message.h"
 #include "tools/report/nonblocking_writer.h"
 #include "tools/report/report.h"
 
-enum telling { TELL_EACH, TELL_SUMMARY, TELL_NOTHING };
+enum verbosity { PRINT_EACH, PRINT_SUMMARY, PRINT_NOTHING };
 
-/* The caller keeps threads apart. */
+/* Not thread-safe. */
 struct printer {
     const struct report_settings *settings;
-    enum telling telling;
+    enum verbosity verbosity;
     struct nonblocking_writer errors; /* standard error */
     struct nonblocking_writer file;   /* --messages FILE */
     long long shown;
-    bool fell_silent;
+    bool only_counts;
     char *presets[8]; /* those already named */
 };
 
@@ -25,9 +25,9 @@ void printer_close(struct printer *printer);
 /* Whether a new target would be shown in full. `cause` is NULL if that is new too. */
 bool printer_has_room(const struct printer *printer, const struct cause *cause);
 
-/* Tells of a new target that was just counted under `cause`, unless there were too many. */
-void printer_tell(struct printer *printer, const struct record *record, struct cause *cause,
-                  bool had_room);
+/* Prints a new target that was just counted under `cause`, unless there were too many. */
+void printer_denial(struct printer *printer, const struct record *record, struct cause *cause,
+                    bool had_room);
 
 /* A line that is no decision. No option silences it. */
 void printer_notice(struct printer *printer, const char *text);
@@ -40,5 +40,5 @@ struct ending {
     const char *warnings, *changes; /* laid out already; no option silences them */
 };
 
-/* Says the last of it, and lets go of standard error. */
+/* Prints the summary, and stops using standard error. */
 void printer_end(struct printer *printer, const struct ending *ending);

@@ -155,7 +155,7 @@ static void add_unused(struct formatter *output, const struct replay *replay, bo
 
 static void print_text(struct replay *replay, const struct run_facts *facts, bool traced)
 {
-    struct formatter output = format_on_stdout(replay->tallies[0].places);
+    struct formatter output = format_on_stdout(replay->tallies[0].dirs);
     format_add(&output, STYLE_PLAIN, "Replayed ");
     format_count(&output, STYLE_PLAIN, replay->calls, "call");
     format_add(&output, STYLE_PLAIN, " of ");
@@ -194,7 +194,7 @@ int report_replay(const struct project *project, const char *run, bool json)
     __attribute__((cleanup(replay_release))) struct replay replay = {
         .policy = project->policy, .used = memory_allocate(rule_count + 1, sizeof(bool))};
     for (int change = 0; change < CHANGE_COUNT; change++)
-        replay.tallies[change].places = &project->places;
+        replay.tallies[change].dirs = &project->dirs;
     for (int i = 0; i < rule_count; i++)
         replay.unused += is_own_rule(project->policy, i);
 

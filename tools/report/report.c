@@ -23,7 +23,7 @@
 #define NOTICE_LIMIT 50
 
 /* Each has a tally of its own, so that none can fill the others'. */
-enum book { BOOK_DENIED, BOOK_QUIET, BOOK_ALLOWED, BOOK_COUNT };
+enum category { CATEGORY_DENIED, CATEGORY_QUIET, CATEGORY_ALLOWED, CATEGORY_COUNT };
 
 struct report {
     struct report_settings settings;
@@ -32,7 +32,7 @@ struct report {
     bool begun, closed;
     struct log_writer log;
     struct printer printer;
-    struct tally tallies[BOOK_COUNT];
+    struct tally tallies[CATEGORY_COUNT];
     struct record end;
     int suggestions, notices;
     char unseen[256];
@@ -42,18 +42,18 @@ struct report {
     struct callers callers;
 };
 
-static void pass_on_trouble(struct report *report)
+static void print_log_warning(struct report *report)
 {
-    char *trouble = report->log.trouble.text;
-    if (trouble[0])
-        printer_notice(&report->printer, trouble);
-    trouble[0] = '\0';
+    char *warning = report->log.warning.text;
+    if (warning[0])
+        printer_notice(&report->printer, warning);
+    warning[0] = '\0';
 }
 
-static void log_record(struct report *report, const struct record *record, enum worth worth)
+static void log_record(struct report *report, const struct record *record, enum priority priority)
 {
-    log_writer_write(&report->log, record, worth, true);
-    pass_on_trouble(report);
+    log_writer_write(&report->log, record, priority, true);
+    print_log_warning(report);
 }
 
 /* Copies as much of a list as fits in a buffer. */
@@ -80,13 +80,13 @@ static void begin(struct report *report)
     log_writer_begin(&report->log);
     struct record start = {.type = RECORD_START,
                            .argv = argv,
-                           .workspace = settings->project->places.workspace,
-                           .cwd = settings->project->places.cwd,
+                           .workspace = settings->project->dirs.workspace,
+                           .cwd = settings->project->dirs.cwd,
                            .mode = settings->audit ? "audit" : "enforce",
                            .trace = settings->options->trace,
                            .session = settings->options->session,
                            .removed_env = removed};
-    log_record(report, &start, WORTH_ALL);
+    log_record(report, &start, PRIORITY_ALWAYS);
 }
 
 static struct report *enter(void *context)
@@ -150,8 +150,8 @@ static void count_outcome(struct report *report, enum outcome outcome)
 }
 
 /* The stored log only counts a repeat, but --log has a line for each. */
-static void take_repeat(struct report *report, const struct event *event, struct record *record,
-                        struct finding *finding)
+static void count_repeat(struct report *report, const struct event *event, struct record *record,
+                         struct finding *finding)
 {
     finding->unstored++;
     if (report->log.copy < 0)
@@ -163,32 +163,33 @@ static void take_repeat(struct report *report, const struct event *event, struct
         record->preset = finding->example->preset;
         record->advice = finding->example->advice;
     }
-    log_record(report, record, WORTH_NOTHING);
+    log_record(report, record, PRIORITY_NONE);
 }
 
-static void take_new(struct report *report, const struct event *event, struct record *record,
-                     struct description *description, enum book book)
+static void report_new_target(struct report *report, const struct event *event,
+                              struct record *record, struct description *description,
+                              enum category category)
 {
-    struct tally *tally = &report->tallies[book];
+    struct tally *tally = &report->tallies[category];
     const struct cause *known = tally_find_cause(tally, record);
     long long before = known ? known->targets : 0;
-    bool shown = book == BOOK_DENIED && printer_has_room(&report->printer, known);
-    enum worth worth = book == BOOK_ALLOWED     ? WORTH_LITTLE
-                       : before < CROWDED_CAUSE ? WORTH_MOST
-                                                : WORTH_MORE;
-    bool stored = log_writer_has_room(&report->log, worth);
+    bool shown = category == CATEGORY_DENIED && printer_has_room(&report->printer, known);
+    enum priority priority = category == CATEGORY_ALLOWED ? PRIORITY_LOW
+                             : before < CROWDED_CAUSE     ? PRIORITY_HIGH
+                                                          : PRIORITY_MEDIUM;
+    bool stored = log_writer_has_room(&report->log, priority);
     if (stored || report->log.copy >= 0 || before < CAUSE_EXAMPLES)
         callers_identify(&report->callers, event, record);
-    if (book != BOOK_ALLOWED && event->request && before < CAUSE_EXAMPLES &&
+    if (category != CATEGORY_ALLOWED && event->request && before < CAUSE_EXAMPLES &&
         (shown || report->suggestions < SUGGESTION_LIMIT)) {
         report->suggestions += !shown;
         record_suggest(record, description, report->settings.project->policy, event->request);
     }
     struct cause *cause = tally_add(tally, record);
     report->end.dropped += !stored;
-    log_record(report, record, worth);
-    if (book == BOOK_DENIED)
-        printer_tell(&report->printer, record, cause, shown);
+    log_record(report, record, priority);
+    if (category == CATEGORY_DENIED)
+        printer_denial(&report->printer, record, cause, shown);
 }
 
 static bool is_against_rules(const struct report *report, const struct request *request)
@@ -207,19 +208,19 @@ static void on_decided(void *context, const struct event *event)
     }
     record.granted = event->request && event->outcome == OUTCOME_ALLOW && !record.asked &&
                      is_against_rules(context, event->request);
-    enum book book = event->outcome == OUTCOME_ALLOW ? BOOK_ALLOWED
-                     : record.quiet                  ? BOOK_QUIET
-                                                     : BOOK_DENIED;
+    enum category category = event->outcome == OUTCOME_ALLOW ? CATEGORY_ALLOWED
+                             : record.quiet                  ? CATEGORY_QUIET
+                                                             : CATEGORY_DENIED;
 
     scoped_report struct report *report = enter(context);
     if (!report->closed) {
         count_outcome(report, event->outcome);
-        struct finding *finding = tally_find(&report->tallies[book], &record);
+        struct finding *finding = tally_find(&report->tallies[category], &record);
         if (finding) {
-            take_repeat(report, event, &record, finding);
-            tally_repeat(&report->tallies[book], finding, &record);
+            count_repeat(report, event, &record, finding);
+            tally_repeat(&report->tallies[category], finding, &record);
         } else {
-            take_new(report, event, &record, &description, book);
+            report_new_target(report, event, &record, &description, category);
         }
     }
     description_release(&description);
@@ -242,7 +243,7 @@ static enum answer put_question(struct report *report, pid_t thread, const struc
                                 int cancel_fd)
 {
     struct formatter output;
-    if (!record || !format_in_memory(&output, &report->settings.project->places,
+    if (!record || !format_in_memory(&output, &report->settings.project->dirs,
                                      format_wants_colour(STDERR_FILENO)))
         return ANSWER_FAILED;
     message_decision(&output, record, (const char *const *)report->settings.argv);
@@ -270,9 +271,10 @@ static enum answer on_ask(void *context, const struct event *event, int cancel_f
 
 static void store_repeats(struct report *report)
 {
-    for (int book = 0; book < BOOK_COUNT; book++) {
-        enum worth worth = book == BOOK_ALLOWED ? WORTH_LITTLE : WORTH_MOST;
-        for (struct finding *each = report->tallies[book].findings; each; each = each->hh.next) {
+    for (int category = 0; category < CATEGORY_COUNT; category++) {
+        enum priority priority = category == CATEGORY_ALLOWED ? PRIORITY_LOW : PRIORITY_HIGH;
+        for (struct finding *each = report->tallies[category].findings; each;
+             each = each->hh.next) {
             if (each->unstored == 0)
                 continue;
             struct record repeat = {.type = RECORD_REPEAT,
@@ -280,11 +282,11 @@ static void store_repeats(struct report *report)
                                     .op = each->op,
                                     .target = each->target,
                                     .count = each->unstored};
-            log_writer_write(&report->log, &repeat, worth, false);
+            log_writer_write(&report->log, &repeat, priority, false);
             each->unstored = 0;
         }
     }
-    pass_on_trouble(report);
+    print_log_warning(report);
 }
 
 static int on_query(void *context, const char *question)
@@ -314,7 +316,7 @@ static void add_notice(struct report *report, const char *text)
         return;
     report->notices++;
     printer_notice(&report->printer, text);
-    log_record(report, &(struct record){.type = RECORD_NOTICE, .text = text}, WORTH_MOST);
+    log_record(report, &(struct record){.type = RECORD_NOTICE, .text = text}, PRIORITY_HIGH);
 }
 
 static void on_notice(void *context, const char *text)
@@ -350,15 +352,15 @@ static void end_log(struct report *report)
         return;
     report->closed = true;
     store_repeats(report);
-    log_record(report, &report->end, WORTH_ALL);
+    log_record(report, &report->end, PRIORITY_ALWAYS);
 }
 
-static char *word_warnings(struct report *report)
+static char *format_warnings(struct report *report)
 {
     struct formatter output;
     if ((report->repositories.count == 0 && !report->end.partial &&
          !staged_has_changed(&report->staged)) ||
-        !format_in_memory(&output, &report->settings.project->places,
+        !format_in_memory(&output, &report->settings.project->dirs,
                           format_wants_colour(STDERR_FILENO)))
         return NULL;
     repositories_warn(&report->repositories, &report->staged, report->settings.project->policy,
@@ -369,12 +371,12 @@ static char *word_warnings(struct report *report)
     return format_take(&output);
 }
 
-/* Returns what the user is to hear, to be freed. `*stuck`: changes were to be put back, and remain.
+/* Returns what the user is to see, to be freed. `*stuck`: changes were to be put back, and remain.
  */
 static char *end_changes(struct report *report, bool *stuck)
 {
     struct formatter output;
-    *stuck = !format_in_memory(&output, &report->settings.project->places,
+    *stuck = !format_in_memory(&output, &report->settings.project->dirs,
                                format_wants_colour(STDERR_FILENO));
     if (*stuck)
         return NULL;
@@ -394,15 +396,15 @@ static int on_finished(void *context, int status, bool lingers)
     report->changes.failed = status != 0 || fails;
     bool stuck;
     scoped_free char *changes = end_changes(report, &stuck);
-    /* The log must be whole by the time that the shell hears of the end. */
+    /* The log must be whole by the time that the shell sees the end. */
     if (lingers) {
         store_repeats(report);
         log_writer_release_pipe(&report->log);
     } else {
         end_log(report);
     }
-    scoped_free char *warnings = word_warnings(report);
-    printer_end(&report->printer, &(struct ending){.tally = &report->tallies[BOOK_DENIED],
+    scoped_free char *warnings = format_warnings(report);
+    printer_end(&report->printer, &(struct ending){.tally = &report->tallies[CATEGORY_DENIED],
                                                    .status = status,
                                                    .fails_on_denial = fails,
                                                    .partial = end->partial,
@@ -462,10 +464,10 @@ int report_new(const struct report_settings *settings, struct report **result,
     report->settings = *settings;
     report->end.type = RECORD_END;
     report->printer.file.fd = -1;
-    staged_start(&report->staged, settings->project->places.workspace);
+    staged_start(&report->staged, settings->project->dirs.workspace);
     pthread_mutex_init(&report->lock, NULL);
-    for (int book = 0; book < BOOK_COUNT; book++)
-        report->tallies[book].places = &settings->project->places;
+    for (int category = 0; category < CATEGORY_COUNT; category++)
+        report->tallies[category].dirs = &settings->project->dirs;
 
     int error = log_writer_open(&report->log, settings->project, settings->options->log, problem);
     if (error == 0)
@@ -488,8 +490,8 @@ void report_free(struct report *report)
         return;
     log_writer_close(&report->log);
     printer_close(&report->printer);
-    for (int book = 0; book < BOOK_COUNT; book++)
-        tally_release(&report->tallies[book]);
+    for (int category = 0; category < CATEGORY_COUNT; category++)
+        tally_release(&report->tallies[category]);
     asker_free(report->asker);
     staged_release(&report->staged);
     changes_release(&report->changes);

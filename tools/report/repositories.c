@@ -230,7 +230,7 @@ static void warn(const char *finding, const char *path, void *context)
 void repositories_warn(struct repositories *repositories, const struct staged *staged,
                        const struct policy *policy, struct formatter *output)
 {
-    const char *workspace = output->places->workspace;
+    const char *workspace = output->dirs->workspace;
     bool workspace_is_new = was_noted(repositories, workspace);
     struct warnings warnings = {.output = output};
     for (size_t i = 0; i < repositories->count; i++) {

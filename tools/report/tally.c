@@ -56,7 +56,7 @@ static void cause_key(struct key *key, const struct tally *tally, const struct r
     key_add(key, record->rule.file, KEY_SIZE);
     key_add(key, record->reason, KEY_SIZE);
     if (with_area && is_path(record))
-        key_add(key, record->target, area_length(tally->places, record->target, record->directory));
+        key_add(key, record->target, area_length(tally->dirs, record->target, record->directory));
 }
 
 struct finding *tally_find(const struct tally *tally, const struct record *record)

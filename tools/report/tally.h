@@ -20,7 +20,7 @@ struct cause {
     long long calls, targets;
     char *directory;   /* the deepest that holds every target, or NULL if they are not paths */
     char *programs[4]; /* the first few callers' names */
-    bool folded;       /* the user was told that more of these go unshown */
+    bool suppressed;   /* the user was told that more of these go unshown */
     UT_hash_handle hh;
     char key[];
 };
@@ -38,7 +38,7 @@ struct finding {
 
 /* Start it zeroed but for the places. */
 struct tally {
-    const struct places *places;
+    const struct base_dirs *dirs;
     struct cause *causes; /* in order of arrival, linked by hh.next */
     struct finding *findings;
     long long calls, targets;

@@ -1,4 +1,4 @@
-/* Words a whole tally: as a tree for an audit or a replay, and as a few lines for a summary. */
+/* Formats a whole tally: as a tree for an audit or a replay, and as a few lines for a summary. */
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/report/message.h"

@@ -147,9 +147,9 @@ static const char *choose_root(const struct undo_job *job)
 {
     struct selection selection = job->request->selection;
     for (size_t i = 0; i < selection.count; i++)
-        if (!path_beneath(selection.paths[i], job->project->places.workspace))
+        if (!path_beneath(selection.paths[i], job->project->dirs.workspace))
             return "/";
-    return job->project->places.workspace;
+    return job->project->dirs.workspace;
 }
 
 static int print_patch(const struct undo_job *job, const struct history *history,
@@ -161,13 +161,12 @@ static int print_patch(const struct undo_job *job, const struct history *history
         load_trees(history, &before, &after, problem) ?: patch_begin(job->project, &patch, problem);
     if (error)
         return error;
-    struct comparison comparison = {
-        job,
-        {before, after},
-        choose_root(job),
-        &patch,
-        .notes = {.out = job->output->out, .places = job->output->places},
-        .problem = problem};
+    struct comparison comparison = {job,
+                                    {before, after},
+                                    choose_root(job),
+                                    &patch,
+                                    .notes = {.out = job->output->out, .dirs = job->output->dirs},
+                                    .problem = problem};
     effect_visit(effect, job->request->selection, true, compare, &comparison);
     if (comparison.git_files) {
         format_add(&comparison.notes, STYLE_PLAIN, "# ");

@@ -37,7 +37,7 @@ struct parsed_record journal_parse(const struct stored_record *record);
 /* The path of the file that holds a record's content, to be freed. */
 char *journal_saved_path(const struct journal_reader *reader, const struct stored_record *record);
 
-/* Words the problem for any of a journal's files, and returns -EBADMSG. */
+/* Sets the problem's text for any of a journal's files, and returns -EBADMSG. */
 int journal_damaged(const char *directory, const char *what, struct problem *problem);
 
 /* Absolute, shorter than PATH_MAX, and with no empty, "." or ".." component. */

@@ -37,17 +37,17 @@ static uint64_t latest_claim(const struct project *project, const char *workspac
             continue;
         latest = entry->written;
         certain |= entry->summary.deleted_history ||
-                   (entry->label.cwd && path_beneath(entry->label.cwd, project->places.cwd));
+                   (entry->label.cwd && path_beneath(entry->label.cwd, project->dirs.cwd));
     }
     return certain ? latest : 0;
 }
 
 static void set_workspace(struct project *project, const char *workspace)
 {
-    free((char *)project->places.workspace);
+    free((char *)project->dirs.workspace);
     free(project->policy_file);
     free(project->local_file);
-    project->places.workspace = string_format("%s", workspace);
+    project->dirs.workspace = string_format("%s", workspace);
     project->policy_file = file_join(workspace, PROJECT_FILE);
     project->local_file = project_local_file(project, workspace);
 }
@@ -55,8 +55,8 @@ static void set_workspace(struct project *project, const char *workspace)
 /* The workspace may have been any directory from here up to the nearest that is still marked. */
 static void choose_workspace(struct project *project)
 {
-    scoped_free char *found = string_format("%s", project->places.workspace);
-    scoped_free char *directory = string_format("%s", project->places.cwd);
+    scoped_free char *found = string_format("%s", project->dirs.workspace);
+    scoped_free char *directory = string_format("%s", project->dirs.cwd);
     bool marked = workspace_has(found, ".git") || workspace_has(found, PROJECT_FILE);
     if (marked && strcmp(found, directory) == 0)
         return;
@@ -77,8 +77,8 @@ int locate_project(const struct options *options, struct project *project, struc
     char *deleted = leave_deleted_directory();
     int error = project_find(options, project, problem);
     if (deleted) {
-        free((char *)project->places.cwd);
-        project->places.cwd = deleted;
+        free((char *)project->dirs.cwd);
+        project->dirs.cwd = deleted;
     }
     if (!error && !options->workspace && !project->outer && !project->session_known)
         choose_workspace(project);

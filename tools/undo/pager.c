@@ -57,7 +57,7 @@ static void show_line(struct formatter *output, enum style style, const char *li
 void pager_show(const struct project *project, FILE *patch)
 {
     bool is_terminal = isatty(STDOUT_FILENO), in_header = false;
-    struct formatter output = format_on_stdout(&project->places);
+    struct formatter output = format_on_stdout(&project->dirs);
     FILE *pager = is_terminal ? open_pager(project) : NULL;
     output.out = pager ? pager : stdout;
     scoped_free char *line = NULL;

@@ -34,11 +34,11 @@ int request_perform(const struct undo_job *job)
         problem_set(&problem, EPERM, "a dry run cannot undo or redo, since that would be for real");
         return job_fail(job, &problem, EXIT_ERROR);
     }
-    scoped_free char *directory = undo_store_directory(project, project->places.workspace);
+    scoped_free char *directory = undo_store_directory(project, project->dirs.workspace);
     __attribute__((unused)) scoped_fd int lock =
         lists ? -1 : history_lock(directory, verb == VERB_DIFF ? LOCK_SH : LOCK_EX);
     scoped_history struct history history = {0};
-    if (history_load(project, project->places.workspace, &history, &problem) < 0)
+    if (history_load(project, project->dirs.workspace, &history, &problem) < 0)
         return job_fail(job, &problem, EXIT_ERROR);
     return lists               ? overview_print(job, &history)
            : verb == VERB_DIFF ? diff_print(job, &history)
@@ -99,7 +99,7 @@ int request_submit(const struct undo_job *job)
 json_t *request_states(const struct project *project)
 {
     struct formatter output;
-    if (!format_in_memory(&output, &project->places, false))
+    if (!format_in_memory(&output, &project->dirs, false))
         return NULL;
     struct undo_request request = {.verb = VERB_STATES};
     request_submit(&(struct undo_job){&request, project, .output = &output, .errors = &output});
@@ -133,11 +133,11 @@ static const char **decode_paths(const json_t *array)
 static int write_answer(struct undo_job job, const json_t *question, FILE *answer)
 {
     /* The asker may be in any directory, so no path is shown as relative. */
-    struct places places = job.project->places;
-    places.cwd = "/";
+    struct base_dirs dirs = job.project->dirs;
+    dirs.cwd = "/";
     struct formatter errors;
-    struct formatter output = {answer, &places, .colour = flag(question, "colour")};
-    if (!format_in_memory(&errors, &places, flag(question, "colour_errors")))
+    struct formatter output = {answer, &dirs, .colour = flag(question, "colour")};
+    if (!format_in_memory(&errors, &dirs, flag(question, "colour_errors")))
         return -ENOMEM;
     job.output = &output;
     job.errors = &errors;

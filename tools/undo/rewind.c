@@ -98,8 +98,8 @@ static void name_own_journal(const struct rewind *rewind, struct journal_setting
         .kind = request->verb == VERB_REDO ? LABEL_REDO : LABEL_UNDO,
         .run = id,
         .time = time(NULL),
-        .workspace = project->places.workspace,
-        .cwd = project->places.cwd,
+        .workspace = project->dirs.workspace,
+        .cwd = project->dirs.cwd,
         .session = project->session,
         .dry_run = request->verb == VERB_END_DRY_RUN,
         .reverts = names,
@@ -167,7 +167,7 @@ static int revert_selected(struct rewind *rewind, struct effect *effect, struct 
 {
     const struct undo_job *job = rewind->job;
     const struct undo_request *request = job->request;
-    const char *workspace = job->project->places.workspace;
+    const char *workspace = job->project->dirs.workspace;
     time_t started = time(NULL);
     struct revert_request order = {
         .selection = request->selection,

@@ -129,7 +129,7 @@ static int select_latest(const struct undo_job *job, struct history *history,
     }
     return problem_set(problem, ENOENT, "no run %s%s has changes%s that are not undone",
                        job->inside ? "of this session" : "in ",
-                       job->inside ? "" : job->project->places.workspace,
+                       job->inside ? "" : job->project->dirs.workspace,
                        job->request->selection.count ? " to those paths" : "");
 }
 
@@ -299,7 +299,7 @@ int select_journals(const struct undo_job *job, struct history *history, struct 
     const char *run = same_string(named, "last") ? last : named;
     if (request->whole_session && !session)
         return problem_set(problem, ENOENT, "no session has changed a file in %s",
-                           job->project->places.workspace);
+                           job->project->dirs.workspace);
     if (request->whole_session)
         return select_range(job, history, NULL, session, problem);
     if (!run)

@@ -1,7 +1,7 @@
 /*
  * Runs a program where there can be no supervisor: the hooks decide and refuse by themselves, and
  * tell a collector, which calls the observer. The hooks are no boundary, so only what the backstop
- * holds is held against a hostile program.
+ * enforces is enforced against a hostile program.
  */
 #pragma once
 

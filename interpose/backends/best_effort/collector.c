@@ -1,10 +1,10 @@
 /* Serves the hooks and the proxy: derives each verdict afresh, asks, and tells the observer. */
 #include "interpose/backends/best_effort/collector.h"
 
+#include "interpose/backends/best_effort/collector_message.h"
 #include "interpose/backends/best_effort/endpoints.h"
 #include "interpose/backends/best_effort/hook_coverage.h"
 #include "interpose/backends/best_effort/system.h"
-#include "interpose/backends/best_effort/talk.h"
 #include "interpose/protocol.h"
 #include "interpose/proxy/proxy.h"
 #include "interpose/system/resolver.h"
@@ -19,7 +19,7 @@
 
 extern char **environ;
 
-struct visit {
+struct client {
     struct collector *collector;
     int connection;
     struct wire_reader reader;
@@ -61,63 +61,63 @@ static int judge_endpoint(struct collector *collector, struct event event, struc
     return refusal;
 }
 
-static int on_judge(struct visit *visit)
+static int on_judge(struct client *client)
 {
-    const struct sandbox *sandbox = visit->collector->sandbox;
+    const struct sandbox *sandbox = client->collector->sandbox;
     struct request request;
-    __attribute__((unused)) scoped_free void *storage = wire_request(&visit->reader, &request);
-    bool link = wire_number(&visit->reader);
-    struct event event = {.request = &request, .pid = visit->pid, .via = VIA_HOOK};
-    event.given = wire_optional_string(&visit->reader);
-    event.call = wire_string(&visit->reader);
-    event.caller = wire_number(&visit->reader);
+    __attribute__((unused)) scoped_free void *storage = wire_request(&client->reader, &request);
+    bool link = wire_number(&client->reader);
+    struct event event = {.request = &request, .pid = client->pid, .via = VIA_HOOK};
+    event.given = wire_optional_string(&client->reader);
+    event.call = wire_string(&client->reader);
+    event.caller = wire_number(&client->reader);
     char name[HOST_NAME_SIZE];
     if (request.endpoint.name && host_normalize(request.endpoint.name, name))
         request.endpoint.name = name;
-    if (visit->reader.failed || (link && request.op > OP_DELETE))
+    if (client->reader.failed || (link && request.op > OP_DELETE))
         return -EINVAL;
     if (request.op == OP_CONNECT || request.op == OP_LISTEN)
-        return judge_endpoint(visit->collector, event, request);
+        return judge_endpoint(client->collector, event, request);
     event.decision = link ? policy_decide_link(sandbox->policy, request.op, request.path)
                           : policy_decide(sandbox->policy, &request);
-    int refusal = collector_apply(visit->collector, &event);
+    int refusal = collector_apply(client->collector, &event);
     if (!refusal && request.op == OP_EXEC && request.path)
         hook_coverage_expect(sandbox->observer, request.path);
     return refusal;
 }
 
-static int give_policy(struct visit *visit)
+static int give_policy(struct client *client)
 {
-    const struct sandbox *sandbox = visit->collector->sandbox;
-    int flags = (sandbox->audit ? TALK_AUDITS : 0) | (sandbox->trace ? TALK_TRACES : 0);
-    visit->fd = runtime_dir_open_policy(visit->collector->runtime_dir);
-    return visit->fd < 0 ? visit->fd : flags;
+    const struct sandbox *sandbox = client->collector->sandbox;
+    int flags = (sandbox->audit ? COLLECTOR_AUDITS : 0) | (sandbox->trace ? COLLECTOR_TRACES : 0);
+    client->fd = runtime_dir_open_policy(client->collector->runtime_dir);
+    return client->fd < 0 ? client->fd : flags;
 }
 
-static int on_hello(struct visit *visit)
+static int on_hello(struct client *client)
 {
     hook_coverage_arrive();
-    return give_policy(visit);
+    return give_policy(client);
 }
 
-static int on_query(struct visit *visit)
+static int on_query(struct client *client)
 {
-    const struct observer *observer = visit->collector->sandbox->observer;
-    const char *question = wire_string(&visit->reader);
+    const struct observer *observer = client->collector->sandbox->observer;
+    const char *question = wire_string(&client->reader);
     if (question[0] == QUERY_PRIVATE)
         return -EINVAL;
     if (strcmp(question, "policy") == 0)
-        return give_policy(visit);
-    visit->fd = observer->query(observer->context, question);
-    return visit->fd < 0 ? visit->fd : 0;
+        return give_policy(client);
+    client->fd = observer->query(observer->context, question);
+    return client->fd < 0 ? client->fd : 0;
 }
 
-static int on_resolved(struct visit *visit)
+static int on_resolved(struct client *client)
 {
     char name[HOST_NAME_SIZE];
-    bool named = host_normalize(wire_string(&visit->reader), name);
+    bool named = host_normalize(wire_string(&client->reader), name);
     size_t size;
-    const uint8_t *address = wire_bytes(&visit->reader, &size);
+    const uint8_t *address = wire_bytes(&client->reader, &size);
     if (!named || size != 16)
         return -EINVAL;
     endpoints_add_name(name, address);
@@ -125,30 +125,31 @@ static int on_resolved(struct visit *visit)
 }
 
 /* A group goes by its leader. The other runs of a session cannot be told from strangers. */
-static int on_signal(struct visit *visit)
+static int on_signal(struct client *client)
 {
-    const struct sandbox *sandbox = visit->collector->sandbox;
-    pid_t whom = (pid_t)wire_number(&visit->reader);
+    const struct sandbox *sandbox = client->collector->sandbox;
+    pid_t whom = (pid_t)wire_number(&client->reader);
     char target[32];
     snprintf(target, sizeof target, "pid %d", (int)whom);
     struct event event = {
         .outcome = OUTCOME_DENY,
         .decision = {.verdict = VERDICT_DENY, .rule = RULE_NONE},
         .refusal = &(struct refusal){"signal", target, "the process is outside the sandbox"},
-        .pid = visit->pid,
+        .pid = client->pid,
         .via = VIA_HOOK};
-    event.call = wire_string(&visit->reader);
-    event.caller = wire_number(&visit->reader);
+    event.call = wire_string(&client->reader);
+    event.caller = wire_number(&client->reader);
     if (whom != -1 && (sandbox->session_dir || whom == INT32_MIN ||
-                       !system_is_stranger(visit->collector->runtime_dir->public.tag, abs(whom))))
+                       !system_is_stranger(client->collector->runtime_dir->public.tag, abs(whom))))
         return 0;
     sandbox->observer->decided(sandbox->observer->context, &event);
     return -EPERM;
 }
 
-static int (*const handlers[TALK_KINDS])(struct visit *visit) = {
-    [TALK_HELLO] = on_hello,       [TALK_QUERY] = on_query,   [TALK_JUDGE] = on_judge,
-    [TALK_RESOLVED] = on_resolved, [TALK_SIGNAL] = on_signal,
+static int (*const handlers[COLLECTOR_KINDS])(struct client *client) = {
+    [COLLECTOR_HELLO] = on_hello,   [COLLECTOR_QUERY] = on_query,
+    [COLLECTOR_JUDGE] = on_judge,   [COLLECTOR_RESOLVED] = on_resolved,
+    [COLLECTOR_SIGNAL] = on_signal,
 };
 
 /* Reads to the end of what is sent. The caller frees the result, which is NULL if it is too long.
@@ -169,7 +170,7 @@ static char *receive(int connection, size_t *size)
     return NULL;
 }
 
-static void reply(const struct visit *visit, int32_t result)
+static void reply(const struct client *client, int32_t result)
 {
     union {
         struct cmsghdr header;
@@ -177,42 +178,42 @@ static void reply(const struct visit *visit, int32_t result)
     } control = {.header = {.cmsg_len = CMSG_LEN(sizeof(int)),
                             .cmsg_level = SOL_SOCKET,
                             .cmsg_type = SCM_RIGHTS}};
-    memcpy(CMSG_DATA(&control.header), &visit->fd, sizeof(int));
+    memcpy(CMSG_DATA(&control.header), &client->fd, sizeof(int));
     struct msghdr message = {.msg_iov = &(struct iovec){&result, sizeof result},
                              .msg_iovlen = 1,
-                             .msg_control = visit->fd >= 0 ? &control : NULL,
-                             .msg_controllen = visit->fd >= 0 ? sizeof control : 0};
-    sendmsg(visit->connection, &message, MSG_NOSIGNAL);
+                             .msg_control = client->fd >= 0 ? &control : NULL,
+                             .msg_controllen = client->fd >= 0 ? sizeof control : 0};
+    sendmsg(client->connection, &message, MSG_NOSIGNAL);
 }
 
 static void *serve(void *argument)
 {
-    scoped_free struct visit *visit = argument;
+    scoped_free struct client *client = argument;
     size_t size = 0;
-    scoped_free char *data = receive(visit->connection, &size);
-    visit->reader = (struct wire_reader){.at = data, .left = size, .failed = !data};
-    uint64_t kind = wire_number(&visit->reader);
-    visit->pid = (pid_t)(wire_number(&visit->reader) & INT32_MAX);
-    bool sound = !visit->reader.failed && kind < TALK_KINDS;
-    reply(visit, sound ? handlers[kind](visit) : -EINVAL);
-    scoped_close(&visit->fd);
-    close(visit->connection);
+    scoped_free char *data = receive(client->connection, &size);
+    client->reader = (struct wire_reader){.at = data, .left = size, .failed = !data};
+    uint64_t kind = wire_number(&client->reader);
+    client->pid = (pid_t)(wire_number(&client->reader) & INT32_MAX);
+    bool sound = !client->reader.failed && kind < COLLECTOR_KINDS;
+    reply(client, sound ? handlers[kind](client) : -EINVAL);
+    scoped_close(&client->fd);
+    close(client->connection);
     return NULL;
 }
 
 void collector_accept(struct collector *collector, int listener)
 {
     scoped_fd int connection = accept(listener, NULL, NULL);
-    struct visit *visit = connection < 0 ? NULL : malloc(sizeof *visit);
-    if (!visit)
+    struct client *client = connection < 0 ? NULL : malloc(sizeof *client);
+    if (!client)
         return;
     fcntl(connection, F_SETFD, FD_CLOEXEC);
     fcntl(connection, F_SETFL, 0); /* macOS hands down the listener's O_NONBLOCK */
-    *visit = (struct visit){.collector = collector, .connection = connection, .fd = -1};
-    if (thread_start(serve, visit) == 0)
+    *client = (struct client){.collector = collector, .connection = connection, .fd = -1};
+    if (thread_start(serve, client) == 0)
         scoped_take(&connection);
     else
-        free(visit);
+        free(client);
 }
 
 /* Nothing here can tell whose a connection is. The proxy gives a stranger only what the policy

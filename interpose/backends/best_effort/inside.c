@@ -1,6 +1,6 @@
 /* Lets the cordon command, run inside the sandbox, reach the collector. */
 #include "interpose/backends/best_effort/best_effort.h"
-#include "interpose/backends/best_effort/talk.h"
+#include "interpose/backends/best_effort/collector_message.h"
 #include "policy/base/scoped.h"
 
 bool best_effort_is_inside(void)
@@ -19,17 +19,17 @@ static int query(const char *question, int *fd)
     const char *path = getenv(COLLECTOR_VARIABLE);
     if (!path)
         return -EBADF;
-    struct talk talk;
-    talk_start(&talk, path, TALK_QUERY, connect_plainly);
-    wire_put_string(&talk.writer, question);
-    return talk_finish(&talk, fd);
+    struct collector_message message;
+    collector_message_start(&message, path, COLLECTOR_QUERY, connect_plainly);
+    wire_put_string(&message.writer, question);
+    return collector_message_finish(&message, fd);
 }
 
 bool best_effort_is_auditing(void)
 {
     scoped_fd int policy = -1;
     int reply = query("policy", &policy);
-    return reply < 0 ? best_effort_is_inside() : reply & TALK_AUDITS;
+    return reply < 0 ? best_effort_is_inside() : reply & COLLECTOR_AUDITS;
 }
 
 int best_effort_query(const char *question)

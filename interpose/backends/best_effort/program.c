@@ -49,22 +49,22 @@ static bool find(const struct sandbox *sandbox, char found[PATH_MAX])
 
 static _Noreturn void become_program(const struct sandbox *sandbox,
                                      const struct runtime_dir *runtime_dir,
-                                     const struct best_effort_backstop *backstop, int lead)
+                                     const struct best_effort_backstop *backstop, int control)
 {
     char path[PATH_MAX];
     bool found = find(sandbox, path); /* now, as envp may be the environment that is changed next */
     int error = runtime_dir_enter(runtime_dir, sandbox->envp);
     if (!error && backstop->confine)
         error = backstop->confine(backstop->context);
-    if (!send_number(lead, error) || error)
+    if (!send_number(control, error) || error)
         _exit(EXIT_CANNOT_RUN);
-    error = receive_number(lead, -EPIPE);
+    error = receive_number(control, -EPIPE);
     if (!error && !found)
         error = -ENOENT;
     if (!error) {
         error = backstop->execute ? backstop->execute(backstop->context, path, sandbox->argv)
                                   : or_errno(execvp(sandbox->argv[0], sandbox->argv));
-        send_number(lead, error);
+        send_number(control, error);
     }
     _exit(error == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
@@ -76,13 +76,13 @@ static int fork_confined(struct program *program, const struct sandbox *sandbox,
     int ends[2];
     if (forward_make_pair(ends) != 0)
         return -errno;
-    *program = (struct program){.pid = forward_fork(getppid()), .lead = ends[0]};
+    *program = (struct program){.pid = forward_fork(getppid()), .control = ends[0]};
     if (program->pid == 0) {
         close(ends[0]);
         become_program(sandbox, runtime_dir, backstop, ends[1]);
     }
     close(ends[1]);
-    return program->pid < 0 ? program->pid : receive_number(program->lead, -EINTR);
+    return program->pid < 0 ? program->pid : receive_number(program->control, -EINTR);
 }
 
 int program_fork(struct program *program, const struct sandbox *sandbox,
@@ -126,9 +126,9 @@ static int judge(struct collector *collector, pid_t pid)
 
 void program_release(struct program *program, struct collector *collector)
 {
-    scoped_fd int lead = scoped_take(&program->lead);
-    send_number(lead, judge(collector, program->pid));
-    int error = receive_number(lead, 0);
+    scoped_fd int control = scoped_take(&program->control);
+    send_number(control, judge(collector, program->pid));
+    int error = receive_number(control, 0);
     if (error) {
         say_why_not(collector->sandbox, error);
         hook_coverage_arrive();

@@ -8,10 +8,10 @@
 
 struct program {
     pid_t pid;
-    int lead; /* the child waits on it for leave to run, and tells on it why it could not */
+    int control; /* the child waits on it for leave to run, and tells on it why it could not */
 };
 
-/* Forks and confines the child. Returns 0, or -errno with the problem worded. */
+/* Forks and confines the child. Returns 0, or -errno with the problem set. */
 int program_fork(struct program *program, const struct sandbox *sandbox,
                  const struct runtime_dir *runtime_dir, const struct best_effort_backstop *backstop,
                  struct problem *problem);

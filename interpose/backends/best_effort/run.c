@@ -101,7 +101,7 @@ static void end_leftovers(struct run *run)
     run->sandbox->observer->notice(run->sandbox->observer->context, text);
 }
 
-static void tell_launcher(struct run *run, const struct ending *ending)
+static void send_result(struct run *run, const struct ending *ending)
 {
     scoped_fd int launcher = scoped_take(&run->launcher);
     send(launcher, ending, sizeof *ending, MSG_NOSIGNAL);
@@ -136,14 +136,14 @@ static void conclude(struct run *run)
         run->backstop->finish(run->backstop->context);
     struct ending ending = {observer->finished(observer->context, run->status, lingers), {""}};
     if (lingers) {
-        tell_launcher(run, &ending);
+        send_result(run, &ending);
         linger(run);
     }
     observer->closed(observer->context);
     runtime_dir_remove(&run->runtime_dir);
     if (run->sandbox->session_dir)
         session_registry_leave(run->sandbox->session_dir);
-    tell_launcher(run, &ending);
+    send_result(run, &ending);
 }
 
 static int start(struct run *run, struct problem *problem)
@@ -175,7 +175,7 @@ static _Noreturn void collect(struct run *run)
     struct ending failure = {0};
     failure.status = start(run, &failure.problem);
     if (failure.status < 0) {
-        tell_launcher(run, &failure);
+        send_result(run, &failure);
         _exit(1);
     }
     while (!run->ended && !session_registry_is_stopped() && serve_a_while(run))
@@ -219,7 +219,7 @@ int best_effort_run(const struct sandbox *sandbox, const struct best_effort_back
                     struct problem *problem)
 {
     struct run run = {.sandbox = sandbox, .backstop = backstop, .status = W_EXITCODE(0, SIGKILL)};
-    system_shield_self();
+    system_protect_self();
     system_adopt_orphans();
     int status = runtime_dir_make(&run.runtime_dir, sandbox, problem);
     if (status == 0)

@@ -1,7 +1,7 @@
 /* The directory and the sockets through which one run's programs reach its collector. */
 #include "interpose/backends/best_effort/runtime_dir.h"
 
-#include "interpose/backends/best_effort/talk.h"
+#include "interpose/backends/best_effort/collector_message.h"
 #include "policy/base/scoped.h"
 #include "policy/seatbelt/seatbelt.h"
 

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 /* Keeps this process's descriptors and memory from the program, as far as the system can. */
-void system_shield_self(void);
+void system_protect_self(void);
 
 /* Makes the program's orphans this process's children, where the system can. */
 void system_adopt_orphans(void);

@@ -19,7 +19,7 @@ extern const int SANDBOX_CHECK_NO_REPORT;
 #define UNIVERSAL_MAGIC "\xca\xfe\xba\xbe"
 
 /* The profile already denies the program every process outside its sandbox. */
-void system_shield_self(void)
+void system_protect_self(void)
 {
 }
 

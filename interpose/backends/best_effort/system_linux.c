@@ -13,7 +13,7 @@
 
 #define DEEPEST_TREE 1024
 
-void system_shield_self(void)
+void system_protect_self(void)
 {
     prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
 }

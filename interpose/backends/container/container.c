@@ -76,7 +76,7 @@ static void on_started(struct container_host *host, struct wire_reader *reader)
     host->stage = STAGE_RUNNING;
     host->observer->started(host->observer->context, host->engine.client, getpid());
     if (!host->supervised)
-        unenforced_tell(&host->plan, host->observer);
+        unenforced_report(&host->plan, host->observer);
 }
 
 /*

@@ -31,7 +31,7 @@ void engine_signal(const struct engine *engine, int number);
 /* Removes the channel's directory, and fails if the guest has not emptied it. */
 int engine_seal_channel(const struct engine *engine);
 
-/* Words why the client ended, with this wait status, before the guest said anything. */
+/* Says why the client ended, with this wait status, before the guest said anything. */
 int engine_diagnose(const struct engine *engine, int status, struct problem *problem);
 
 /* Leaves no container and no file. `gone` says that the client has removed the container. */

@@ -55,7 +55,7 @@ static void add_item(struct text *list, const char *workspace, const char *item)
     text_add(list, inside ? inside : item);
 }
 
-static void tell_section(const struct plan *plan, enum op op, const struct observer *observer)
+static void report_section(const struct plan *plan, enum op op, const struct observer *observer)
 {
     const char *workspace = policy_workspace(plan->policy);
     char items[8192], line[sizeof items + 64];
@@ -78,8 +78,8 @@ static void tell_section(const struct plan *plan, enum op op, const struct obser
     observer->notice(observer->context, line);
 }
 
-void unenforced_tell(const struct plan *plan, const struct observer *observer)
+void unenforced_report(const struct plan *plan, const struct observer *observer)
 {
     for (enum op op = 0; op < OP_UNDO && !plan->audit; op++)
-        tell_section(plan, op, observer);
+        report_section(plan, op, observer);
 }

@@ -1,4 +1,4 @@
-/* Answers sandbox.h on macOS: the hooks report alone, and Seatbelt is the backstop. */
+/* Answers sandbox.h on macOS: the hooks report by themselves, and Seatbelt is the backstop. */
 #include "interpose/sandbox.h"
 
 #include "interpose/backends/best_effort/best_effort.h"
@@ -161,7 +161,7 @@ bool sandbox_closes_gate(const struct policy *policy, char *directory, size_t si
 /* The built-in policy's profile, with all that a run adds: a release of macOS may lack any word. */
 static bool accepts_real_profile(void)
 {
-    const struct places places = {
+    const struct base_dirs dirs = {
         .workspace = "/Users/a/b", .home = "/Users/a", .cwd = "/Users/a/b"};
     const struct seatbelt seatbelt = {.run_dir = SEATBELT_RUN_PREFIX "doctor",
                                       .terminal = "/dev/ttys000",
@@ -169,7 +169,7 @@ static bool accepts_real_profile(void)
                                       .proxy_port = 1};
     struct problem problem;
     scoped_free struct policy *policy = NULL;
-    struct builder *builder = builder_new(&places);
+    struct builder *builder = builder_new(&dirs);
     if (!builder)
         return false;
     int error = builder_add_defaults(builder, &problem);

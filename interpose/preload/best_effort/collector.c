@@ -23,7 +23,7 @@ const struct policy *best_effort_policy(void)
 
 bool best_effort_audits(void)
 {
-    return flags & TALK_AUDITS;
+    return flags & COLLECTOR_AUDITS;
 }
 
 const char *best_effort_socket(void)
@@ -42,9 +42,9 @@ static int connect_unhooked(int fd, const struct sockaddr *address, socklen_t le
     return NEXT(connect)(fd, address, length);
 }
 
-void best_effort_talk(struct talk *talk, enum talk_kind kind)
+void best_effort_send(struct collector_message *message, enum collector_kind kind)
 {
-    talk_start(talk, best_effort_socket(), kind, connect_unhooked);
+    collector_message_start(message, best_effort_socket(), kind, connect_unhooked);
 }
 
 static void print_line(const char *first, const char *second, const char *target)
@@ -62,10 +62,10 @@ static void print_line(const char *first, const char *second, const char *target
 
 static const struct policy *fetch_policy(void)
 {
-    struct talk talk;
+    struct collector_message message;
     int fd;
-    best_effort_talk(&talk, TALK_HELLO);
-    flags = talk_finish(&talk, &fd);
+    best_effort_send(&message, COLLECTOR_HELLO);
+    flags = collector_message_finish(&message, &fd);
     if (fd < 0)
         return NULL;
     off_t size = lseek(fd, 0, SEEK_END);
@@ -96,14 +96,14 @@ static struct decision decide(const struct collector_request *question)
 
 static int ask_collector(const struct collector_request *question)
 {
-    struct talk talk;
-    best_effort_talk(&talk, TALK_JUDGE);
-    wire_put_request(&talk.writer, &question->request);
-    wire_put_number(&talk.writer, question->link);
-    wire_put_string(&talk.writer, question->given);
-    wire_put_string(&talk.writer, question->site.call);
-    wire_put_number(&talk.writer, (uintptr_t)question->site.caller);
-    return talk_finish(&talk, NULL);
+    struct collector_message message;
+    best_effort_send(&message, COLLECTOR_JUDGE);
+    wire_put_request(&message.writer, &question->request);
+    wire_put_number(&message.writer, question->link);
+    wire_put_string(&message.writer, question->given);
+    wire_put_string(&message.writer, question->site.call);
+    wire_put_number(&message.writer, (uintptr_t)question->site.caller);
+    return collector_message_finish(&message, NULL);
 }
 
 int best_effort_authorize(const struct collector_request *question)
@@ -111,13 +111,13 @@ int best_effort_authorize(const struct collector_request *question)
     const struct request *request = &question->request;
     struct decision decision = decide(question);
     bool allowed = decision.verdict == VERDICT_ALLOW;
-    if (allowed && request->op <= OP_DELETE && (question->link || !(flags & TALK_TRACES)))
+    if (allowed && request->op <= OP_DELETE && (question->link || !(flags & COLLECTOR_TRACES)))
         return 0;
     int reply = ask_collector(question);
     if (reply == 0 || reply == -EACCES || allowed)
         return reply == -EACCES ? reply : 0;
     /* The collector is out of reach, for want of a descriptor perhaps. */
-    bool refused = !best_effort_audits() || decision.binding;
+    bool refused = !best_effort_audits() || decision.mandatory;
     if (!decision.quiet)
         print_line(refused ? "cordon: denied " : "cordon: would deny ", op_name(request->op),
             request->path ?: request->endpoint.name ?: "an address");

@@ -1,14 +1,14 @@
 /* The hooks' link to the collector. All of it is safe in a signal handler and after vfork. */
 #pragma once
 
-#include "interpose/backends/best_effort/talk.h"
+#include "interpose/backends/best_effort/collector_message.h"
 #include "interpose/preload/hooked_call.h"
 
 const struct policy *best_effort_policy(void);
 bool best_effort_audits(void);
 const char *best_effort_socket(void);
 
-void best_effort_talk(struct talk *talk, enum talk_kind kind);
+void best_effort_send(struct collector_message *message, enum collector_kind kind);
 
 struct collector_request {
     struct call_site site;

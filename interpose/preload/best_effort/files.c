@@ -177,12 +177,12 @@ static int check_kill(const struct hooked_call *hooked)
     pid_t pid = hooked->kill.pid;
     if (hooked->kill.signal == 0 || pid == 0 || pid == getpid() || pid == -getpgrp())
         return 0;
-    struct talk talk;
-    best_effort_talk(&talk, TALK_SIGNAL);
-    wire_put_number(&talk.writer, pid);
-    wire_put_string(&talk.writer, hooked->site.call);
-    wire_put_number(&talk.writer, (uintptr_t)hooked->site.caller);
-    return talk_finish(&talk, NULL) == -EPERM ? -EPERM : 0;
+    struct collector_message message;
+    best_effort_send(&message, COLLECTOR_SIGNAL);
+    wire_put_number(&message.writer, pid);
+    wire_put_string(&message.writer, hooked->site.call);
+    wire_put_number(&message.writer, (uintptr_t)hooked->site.caller);
+    return collector_message_finish(&message, NULL) == -EPERM ? -EPERM : 0;
 }
 
 static int (*const checks[])(const struct hooked_call *hooked) = {

@@ -136,11 +136,11 @@ static void report_address(const char *name, const union inet_address *address)
         return;
     int saved = errno;
     struct endpoint endpoint = address_endpoint(address);
-    struct talk talk;
-    best_effort_talk(&talk, TALK_RESOLVED);
-    wire_put_string(&talk.writer, name);
-    wire_put_bytes(&talk.writer, endpoint.address, sizeof endpoint.address);
-    talk_finish(&talk, NULL);
+    struct collector_message message;
+    best_effort_send(&message, COLLECTOR_RESOLVED);
+    wire_put_string(&message.writer, name);
+    wire_put_bytes(&message.writer, endpoint.address, sizeof endpoint.address);
+    collector_message_finish(&message, NULL);
     errno = saved;
 }
 

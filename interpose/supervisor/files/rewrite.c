@@ -23,13 +23,13 @@ static bool is_protected(const struct call *call, const struct path_arg *arg)
 bool rewrite_is_same_file(const struct call *call, const struct path_arg *from,
                           const struct path_arg *to)
 {
-    const struct resolved_path *source = &from->resolved, *target = &to->resolved;
-    return is_protected(call, to) && source->status.st_mode == target->status.st_mode &&
-           source->status.st_size == target->status.st_size &&
-           source->status.st_ino != target->status.st_ino && !path_arg_entry_error(target) &&
+    const struct resolved_path *source = &from->resolved, *arg = &to->resolved;
+    return is_protected(call, to) && source->status.st_mode == arg->status.st_mode &&
+           source->status.st_size == arg->status.st_size &&
+           source->status.st_ino != arg->status.st_ino && !path_arg_entry_error(arg) &&
            path_arg_decide(call, from, &(struct request){.op = OP_DELETE}).verdict ==
                VERDICT_ALLOW &&
-           shadow_same_content(source->object, target->object);
+           shadow_same_content(source->object, arg->object);
 }
 
 bool rewrite_is_same_mode(const struct call *call, const struct path_arg *arg, mode_t mode)

@@ -98,7 +98,7 @@ int datagram_judge_connect(const struct call *call, const struct socket_copy *so
     names_decide(call->sandbox->policy, address, true, &destination);
     if (destination.decision.verdict != VERDICT_DENY || !only_probes_route(call, &endpoint))
         return apply(call, &destination, NULL);
-    return call->sandbox->audit && !destination.decision.binding ? 0 : silence(sock->fd);
+    return call->sandbox->audit && !destination.decision.mandatory ? 0 : silence(sock->fd);
 }
 
 int datagram_judge_send(const struct call *call, const union inet_address *address,

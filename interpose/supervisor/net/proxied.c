@@ -85,7 +85,7 @@ static enum access decide(void *context, struct endpoint *endpoint)
     enum server server = local ? servers_at_port(endpoint) : SERVER_FOREIGN;
     if (server != SERVER_FOREIGN)
         return server == SERVER_OWN ? ACCESS_OWN_SERVER : ACCESS_NO_SERVER;
-    if (served->audit && !decision.binding && rests_on_name(request, decision))
+    if (served->audit && !decision.mandatory && rests_on_name(request, decision))
         return ACCESS_AUDITED;
     return decision.verdict == VERDICT_ASK ? ACCESS_ASK : ACCESS_DENIED;
 }

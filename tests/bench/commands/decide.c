@@ -24,7 +24,7 @@ static struct policy *make_policy(int rules)
     struct problem problem;
     struct policy *policy = NULL;
     struct builder *builder =
-        builder_new(&(struct places){.workspace = "/w/project", .home = "/w", .cwd = "/w"});
+        builder_new(&(struct base_dirs){.workspace = "/w/project", .home = "/w", .cwd = "/w"});
     if (builder_add_text(builder, &(struct source){.layer = LAYER_USER, .name = "bench"}, text,
                          size, &problem) < 0 ||
         builder_finish(builder, &policy, &problem) < 0)

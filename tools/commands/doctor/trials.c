@@ -59,9 +59,9 @@ static bool is_tried(const struct trial *trial, enum side side)
 
 static int make_policy(const char *root, struct policy **policy, struct problem *problem)
 {
-    struct places places = {.workspace = root, .home = root, .cwd = root, .workspace_named = true};
+    struct base_dirs dirs = {.workspace = root, .home = root, .cwd = root, .workspace_named = true};
     struct source source = {.layer = LAYER_BUILTIN, .name = "doctor"};
-    struct builder *builder = builder_new(&places);
+    struct builder *builder = builder_new(&dirs);
     if (!builder)
         return problem_set(problem, ENOMEM, "out of memory");
     int error = builder_add_text(builder, &source, policy_text, sizeof policy_text - 1, problem);

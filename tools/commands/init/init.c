@@ -59,7 +59,7 @@ static const char examples[] = "\n[read]\n"
 static bool is_kind(const struct project *project, const struct kind *kind)
 {
     for (const char *const *marker = kind->markers; *marker; marker++) {
-        if (workspace_has(project->places.workspace, *marker))
+        if (workspace_has(project->dirs.workspace, *marker))
             return true;
     }
     return false;
@@ -117,13 +117,13 @@ static int refuse_to_overwrite(const struct project *project, struct problem *pr
 
 static int check_place(const struct project *project, struct problem *problem)
 {
-    const struct places *places = &project->places;
-    if (workspace_has(places->workspace, PROJECT_FILE))
+    const struct base_dirs *dirs = &project->dirs;
+    if (workspace_has(dirs->workspace, PROJECT_FILE))
         return refuse_to_overwrite(project, problem);
-    if (!places->workspace_named && path_beneath(places->home, places->workspace))
+    if (!dirs->workspace_named && path_beneath(dirs->home, dirs->workspace))
         return problem_set(problem, EINVAL,
                            "%s is too wide for a workspace; change to a project's directory",
-                           places->workspace);
+                           dirs->workspace);
     return 0;
 }
 

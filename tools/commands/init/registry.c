@@ -106,7 +106,7 @@ void registry_ask(const struct project *project, const struct registry_question 
     if (question->argv) {
         answer = capture(question->argv, project->policy);
     } else {
-        scoped_free char *path = file_join(project->places.home, question->file);
+        scoped_free char *path = file_join(project->dirs.home, question->file);
         size_t size;
         file_read(path, MAX_ANSWER, &answer, &size);
     }

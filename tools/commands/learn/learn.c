@@ -8,7 +8,7 @@
 #define LEFT_SHOWN 30
 #define REASON_COLUMN 40
 
-struct lesson {
+struct learning {
     struct reader readers[RUN_LIMIT];
     size_t run_count;
     struct proposal proposal;
@@ -16,25 +16,26 @@ struct lesson {
     char reasons[DRAFT_LIMIT][128];
 };
 
-static void lesson_free(struct lesson **lesson)
+static void learning_free(struct learning **learning)
 {
-    for (size_t i = 0; i < (*lesson)->run_count; i++)
-        reader_close(&(*lesson)->readers[i]);
-    proposal_release(&(*lesson)->proposal);
-    free(*lesson);
+    for (size_t i = 0; i < (*learning)->run_count; i++)
+        reader_close(&(*learning)->readers[i]);
+    proposal_release(&(*learning)->proposal);
+    free(*learning);
 }
 
-static int open_runs(struct lesson *lesson, const struct options *options, struct problem *problem)
+static int open_runs(struct learning *learning, const struct options *options,
+                     struct problem *problem)
 {
     if (options->operand_count > RUN_LIMIT)
         return problem_set(problem, E2BIG, "learn takes at most %d runs; join their logs with cat",
                            RUN_LIMIT);
     do {
-        int error = reader_open(&lesson->readers[lesson->run_count], lesson->proposal.project,
-                                options->operands[lesson->run_count], problem);
+        int error = reader_open(&learning->readers[learning->run_count], learning->proposal.project,
+                                options->operands[learning->run_count], problem);
         if (error < 0)
             return error;
-    } while (++lesson->run_count < (size_t)options->operand_count);
+    } while (++learning->run_count < (size_t)options->operand_count);
     return 0;
 }
 
@@ -48,28 +49,28 @@ static int compare_drafts(const void *left, const void *right)
     return strcmp(first->target, second->target);
 }
 
-static void word_rules(struct lesson *lesson)
+static void word_rules(struct learning *learning)
 {
-    struct proposal *proposal = &lesson->proposal;
+    struct proposal *proposal = &learning->proposal;
     qsort(proposal->drafts, proposal->count, sizeof *proposal->drafts, compare_drafts);
     for (size_t i = 0; i < proposal->count; i++) {
         const struct draft *draft = &proposal->drafts[i];
         const struct users *users = &draft->users;
         const char *joint = users->more ? ", " : " and ";
 
-        snprintf(lesson->reasons[i], sizeof lesson->reasons[i], "needed by %s%s%s%s",
+        snprintf(learning->reasons[i], sizeof learning->reasons[i], "needed by %s%s%s%s",
                  users->names[0][0] ? users->names[0] : "a recorded run",
                  users->names[1][0] ? joint : "", users->names[1],
                  users->more ? " and others" : "");
-        lesson->rules[i] = draft_as_rule(draft);
-        lesson->rules[i].reason = draft->kind == DRAFT_KEEP ? KEEP_REASON : lesson->reasons[i];
+        learning->rules[i] = draft_as_rule(draft);
+        learning->rules[i].reason = draft->kind == DRAFT_KEEP ? KEEP_REASON : learning->reasons[i];
     }
 }
 
-static void add_rules(struct formatter *output, const struct lesson *lesson)
+static void add_rules(struct formatter *output, const struct learning *learning)
 {
-    for (size_t i = 0; i < lesson->proposal.count; i++) {
-        const struct new_rule *rule = &lesson->rules[i];
+    for (size_t i = 0; i < learning->proposal.count; i++) {
+        const struct new_rule *rule = &learning->rules[i];
         if (i == 0 || strcmp(rule->section, rule[-1].section) != 0) {
             format_end_line(output);
             format_add(output, STYLE_BOLD, "[%s]", rule->section);
@@ -116,55 +117,55 @@ static void add_verdict(struct formatter *output, struct proposal *proposal)
         format_line(output, ";   and %zu more, which --json lists", count - LEFT_SHOWN);
 }
 
-static void add_hints(struct formatter *output, const struct lesson *lesson)
+static void add_hints(struct formatter *output, const struct learning *learning)
 {
-    const struct record *start = lesson->readers[lesson->run_count - 1].facts.start;
+    const struct record *start = learning->readers[learning->run_count - 1].facts.start;
     if (!start)
         return;
     if (record_is_audit(start) && start->removed_env && start->removed_env[0]) {
         format_add(output, STYLE_PLAIN, "; ");
         message_removed(output, start->removed_env, true);
     }
-    if (!record_is_audit(start) && lesson->proposal.count > 0)
+    if (!record_is_audit(start) && learning->proposal.count > 0)
         format_line(output,
                     "; The command may have stopped early; `cordon audit --dry-run` records "
                     "all that it needs.");
 }
 
-static void print_text(struct lesson *lesson, const char *written)
+static void print_text(struct learning *learning, const char *written)
 {
-    struct formatter output = format_on_stdout(&lesson->proposal.project->places);
-    for (size_t i = 0; i < lesson->run_count; i++) {
+    struct formatter output = format_on_stdout(&learning->proposal.project->dirs);
+    for (size_t i = 0; i < learning->run_count; i++) {
         format_add(&output, STYLE_PLAIN, "; From ");
-        message_run(&output, &lesson->readers[i].facts);
+        message_run(&output, &learning->readers[i].facts);
         format_end_line(&output);
     }
-    add_rules(&output, lesson);
-    add_verdict(&output, &lesson->proposal);
-    add_hints(&output, lesson);
+    add_rules(&output, learning);
+    add_verdict(&output, &learning->proposal);
+    add_hints(&output, learning);
     if (written) {
         format_add(&output, STYLE_PLAIN, "; Added ");
-        format_count(&output, STYLE_PLAIN, lesson->proposal.count, "rule");
+        format_count(&output, STYLE_PLAIN, learning->proposal.count, "rule");
         format_add(&output, STYLE_PLAIN, " to ");
         format_path(&output, STYLE_BOLD, written);
         format_end_line(&output);
-    } else if (lesson->proposal.count > 0) {
+    } else if (learning->proposal.count > 0) {
         format_line(&output, "; Nothing was changed: `cordon learn --write` adds these rules.");
     }
 }
 
-static void print_json(struct lesson *lesson, const char *written)
+static void print_json(struct learning *learning, const char *written)
 {
     json_t *rules = json_array();
-    for (size_t i = 0; i < lesson->proposal.count; i++) {
-        const struct new_rule *rule = &lesson->rules[i];
+    for (size_t i = 0; i < learning->proposal.count; i++) {
+        const struct new_rule *rule = &learning->rules[i];
         json_array_append_new(rules, json_pack("{ss ss so so}", "section", rule->section, "key",
                                                rule->key, "target", record_string(rule->target),
                                                "reason", record_string(rule->reason)));
     }
     record_print_json(json_pack("{si ss sI so so so?}", "v", RECORD_VERSION, "type", "proposal",
-                                "calls", (json_int_t)lesson->proposal.calls, "rules", rules,
-                                "still_denied", message_causes_as_json(&lesson->proposal.left),
+                                "calls", (json_int_t)learning->proposal.calls, "rules", rules,
+                                "still_denied", message_causes_as_json(&learning->proposal.left),
                                 "written", record_string(written)));
 }
 
@@ -188,31 +189,31 @@ static int check_written(const struct project *before, const struct options *opt
     return 0;
 }
 
-static int learn(struct lesson *lesson, const struct options *options, struct problem *problem)
+static int learn(struct learning *learning, const struct options *options, struct problem *problem)
 {
-    const struct project *project = lesson->proposal.project;
-    int error = open_runs(lesson, options, problem);
+    const struct project *project = learning->proposal.project;
+    int error = open_runs(learning, options, problem);
     if (error == -ENOENT && options->operand_count == 0) {
         command_say("%s; `cordon audit --dry-run -- COMMAND` records what a command needs",
                     problem->text);
         if (options->json)
-            print_json(lesson, NULL);
+            print_json(learning, NULL);
         return 0;
     }
     if (error == 0)
-        error = proposal_make(&lesson->proposal, lesson->readers, lesson->run_count, problem);
+        error = proposal_make(&learning->proposal, learning->readers, learning->run_count, problem);
     if (error < 0)
         return error;
-    word_rules(lesson);
+    word_rules(learning);
 
     const char *written = NULL;
-    if (options->write && lesson->proposal.count > 0) {
+    if (options->write && learning->proposal.count > 0) {
         written = options->user ? project->local_file : project->policy_file;
-        error = project_add_rules(project, options->user, lesson->rules, lesson->proposal.count,
+        error = project_add_rules(project, options->user, learning->rules, learning->proposal.count,
                                   problem);
     }
     if (error == 0)
-        (options->json ? print_json : print_text)(lesson, written);
+        (options->json ? print_json : print_text)(learning, written);
     return error == 0 && written ? check_written(project, options, problem) : error;
 }
 
@@ -220,14 +221,14 @@ static int learn_main(const struct options *options)
 {
     struct problem problem;
     scoped_project struct project project = {0};
-    __attribute__((cleanup(lesson_free))) struct lesson *lesson =
-        memory_allocate(1, sizeof *lesson);
-    lesson->proposal.project = &project;
+    __attribute__((cleanup(learning_free))) struct learning *learning =
+        memory_allocate(1, sizeof *learning);
+    learning->proposal.project = &project;
     int error = options->write ? project_refuse_inside("learn --write", &problem) : 0;
     if (error == 0)
         error = project_load(options, &project, &problem);
     if (error == 0)
-        error = learn(lesson, options, &problem);
+        error = learn(learning, options, &problem);
     return error < 0 ? command_fail(&problem, EXIT_ERROR) : 0;
 }
 

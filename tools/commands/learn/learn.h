@@ -89,7 +89,7 @@ struct folded {
 /* Whether the policy allows its example. */
 bool folded_is_allowed(const struct folded *folded, const struct policy *policy);
 
-struct needs *needs_new(const struct places *places, enum op section);
+struct needs *needs_new(const struct base_dirs *dirs, enum op section);
 void needs_free(struct needs *needs);
 
 /* False if no rule narrow enough could cover it. */

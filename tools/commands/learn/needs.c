@@ -24,7 +24,7 @@ struct node {
 };
 
 struct needs {
-    const struct places *places;
+    const struct base_dirs *dirs;
     enum op section;
     struct node *root;
     size_t count;
@@ -49,10 +49,10 @@ void users_merge(struct users *users, const struct users *others)
     users->more |= others->more;
 }
 
-struct needs *needs_new(const struct places *places, enum op section)
+struct needs *needs_new(const struct base_dirs *dirs, enum op section)
 {
     struct needs *needs = memory_allocate(1, sizeof *needs);
-    needs->places = places;
+    needs->dirs = dirs;
     needs->section = section;
     needs->root = memory_allocate(1, sizeof *needs->root + 1);
     needs->root->shared = true;
@@ -113,7 +113,7 @@ static struct node *find_child(struct needs *needs, struct node *parent, const c
         if (strcmp((*link)->name, name) == 0)
             return *link;
     char shape[SHAPE_SIZE];
-    bool shared = parent->shared && area_is_shared(needs->places, path, strlen(path));
+    bool shared = parent->shared && area_is_shared(needs->dirs, path, strlen(path));
     bool shaped = !shared && shape_of(name, false, shape);
     struct node *node = shaped && parent->shared ? find_by_shape(parent, shape) : NULL;
     if (node || (!shared && (parent->child_count >= CHILD_LIMIT || needs->count >= NODE_LIMIT)))

@@ -161,15 +161,15 @@ static void round_release(struct round *round)
 int proposal_make(struct proposal *proposal, struct reader *readers, size_t count,
                   struct problem *problem)
 {
-    const struct places *places = &proposal->project->places;
+    const struct base_dirs *dirs = &proposal->project->dirs;
     bool progress = true;
     for (int number = 0;; number++) {
         __attribute__((cleanup(round_release))) struct round round = {
             .proposal = proposal, .gathers = progress && number < ROUNDS};
         for (int section = 0; section < PATH_SECTIONS; section++)
-            round.paths[section] = needs_new(places, section);
+            round.paths[section] = needs_new(dirs, section);
         tally_release(&proposal->left);
-        proposal->left = (struct tally){.places = places};
+        proposal->left = (struct tally){.dirs = dirs};
         proposal->calls = 0;
         for (size_t i = 0; i < count; i++) {
             if (number > 0)

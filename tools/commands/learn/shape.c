@@ -118,5 +118,5 @@ bool learn_is_explicit(const struct policy *policy, const struct decision *decis
     if (decision->verdict == VERDICT_ALLOW || decision->rule == RULE_NONE)
         return false;
     struct rule rule = policy_rule(policy, decision->rule);
-    return decision->binding || (rule.verdict != VERDICT_ALLOW && !rule.fallback);
+    return decision->mandatory || (rule.verdict != VERDICT_ALLOW && !rule.fallback);
 }

@@ -7,16 +7,16 @@
 #include <limits.h>
 #include <string.h>
 
-static char *make_absolute(const struct places *places, const char *path)
+static char *make_absolute(const struct base_dirs *dirs, const char *path)
 {
     bool in_home = path[0] == '~' && (path[1] == '/' || path[1] == '\0');
-    return in_home ? string_format("%s%s", places->home, path + 1) : file_join(places->cwd, path);
+    return in_home ? string_format("%s%s", dirs->home, path + 1) : file_join(dirs->cwd, path);
 }
 
 int why_resolve(const struct project *project, enum op op, const char *path,
                 struct resolved *resolved, struct problem *problem)
 {
-    scoped_free char *pending = make_absolute(&project->places, path);
+    scoped_free char *pending = make_absolute(&project->dirs, path);
     struct path_walk walk;
     *resolved = (struct resolved){0};
     for (path_walk_start(&walk, "/", pending); path_walk_next(&walk);) {

@@ -71,7 +71,7 @@ static void add_cause(struct formatter *output, const struct cause *cause,
 
 static void print_run(struct tally *tally, const struct run_facts *facts)
 {
-    struct formatter output = format_on_stdout(tally->places);
+    struct formatter output = format_on_stdout(tally->dirs);
     const struct record *start = facts->starts == 1 ? facts->start : NULL;
     message_run(&output, facts);
     format_line(&output, "%s", tally->calls == 0 ? " had no denial" : "");
@@ -105,7 +105,7 @@ static void print_json(struct tally *tally, const struct run_facts *facts)
 /* With no denial to explain, a variable that the last run went without may be the answer. */
 static int explain_nothing(const struct project *project, struct problem *reason, bool json)
 {
-    struct formatter output = format_on_stdout(&project->places);
+    struct formatter output = format_on_stdout(&project->dirs);
     scoped_reader struct reader reader = {0};
     struct record start;
     if (json) {
@@ -122,7 +122,7 @@ int why_run(const struct project *project, const char *run, bool json)
 {
     struct problem problem;
     scoped_reader struct reader reader = {0};
-    scoped_tally struct tally tally = {.places = &project->places};
+    scoped_tally struct tally tally = {.dirs = &project->dirs};
     int error = reader_open(&reader, project, run, &problem);
     if (error == -ENOENT && !run)
         return explain_nothing(project, &problem, json);

@@ -10,7 +10,7 @@
 #define PATH_OPS (OP_DELETE + 1)
 
 /* Owns what its request points to. */
-struct inquiry {
+struct query {
     const struct project *project;
     struct parsed_request parsed;
     struct resolved resolved;
@@ -33,32 +33,32 @@ static const struct {
     [ENFORCED_BY_LAUNCHER] = {"launcher", "by the launcher, which filters the environment"},
 };
 
-static void inquiry_release(struct inquiry *inquiry)
+static void query_release(struct query *query)
 {
-    free(inquiry->parsed.storage);
-    free(inquiry->resolved.path);
-    free(inquiry->resolved.link);
-    free(inquiry->invoked);
-    description_release(&inquiry->description);
+    free(query->parsed.storage);
+    free(query->resolved.path);
+    free(query->resolved.link);
+    free(query->invoked);
+    description_release(&query->description);
 }
 
-static int read_path(struct inquiry *inquiry, enum op op, const char *path, struct problem *problem)
+static int read_path(struct query *query, enum op op, const char *path, struct problem *problem)
 {
-    int error = why_resolve(inquiry->project, op, path, &inquiry->resolved, problem);
-    inquiry->parsed.request =
+    int error = why_resolve(query->project, op, path, &query->resolved, problem);
+    query->parsed.request =
         (struct request){.op = op,
-                         .path = inquiry->resolved.path,
+                         .path = query->resolved.path,
                          .makes_directory = op == OP_WRITE && path[strlen(path) - 1] == '/' &&
-                                            access(inquiry->resolved.path, F_OK) < 0};
-    inquiry->record.given = path;
+                                            access(query->resolved.path, F_OK) < 0};
+    query->record.given = path;
     return error;
 }
 
-static int read_command(struct inquiry *inquiry, char *const *words, struct problem *problem)
+static int read_command(struct query *query, char *const *words, struct problem *problem)
 {
-    struct request *request = &inquiry->parsed.request;
+    struct request *request = &query->parsed.request;
     *request = (struct request){.op = OP_EXEC, .argv = (const char *const *)words};
-    int error = words[1] ? 0 : request_parse(OP_EXEC, words[0], &inquiry->parsed, problem);
+    int error = words[1] ? 0 : request_parse(OP_EXEC, words[0], &query->parsed, problem);
     if (error < 0)
         return error;
     const char *name = request->argv[0];
@@ -69,73 +69,72 @@ static int read_command(struct inquiry *inquiry, char *const *words, struct prob
         return 0;
     /* The name itself is kept, as in a deletion, and only its directory resolved. */
     struct resolved invoked;
-    error = why_resolve(inquiry->project, OP_DELETE, found, &invoked, problem);
-    request->invoked = inquiry->invoked = invoked.path;
+    error = why_resolve(query->project, OP_DELETE, found, &invoked, problem);
+    request->invoked = query->invoked = invoked.path;
     free(invoked.link);
     if (error == 0)
-        error = why_resolve(inquiry->project, OP_EXEC, found, &inquiry->resolved, problem);
-    request->path = inquiry->resolved.path;
-    inquiry->record.given = name;
+        error = why_resolve(query->project, OP_EXEC, found, &query->resolved, problem);
+    request->path = query->resolved.path;
+    query->record.given = name;
     return error;
 }
 
-static int read_other(struct inquiry *inquiry, enum op op, const char *target,
-                      struct problem *problem)
+static int read_other(struct query *query, enum op op, const char *target, struct problem *problem)
 {
     static const char prefix[] = "unix:";
     scoped_free char *socket = NULL;
     const char *path = strncmp(target, prefix, strlen(prefix)) ? "" : target + strlen(prefix);
     if (op != OP_ENV && path[0] && path[0] != '@') {
-        int error = why_resolve(inquiry->project, op, path, &inquiry->resolved, problem);
+        int error = why_resolve(query->project, op, path, &query->resolved, problem);
         if (error < 0)
             return error;
-        target = socket = string_format("%s%s", prefix, inquiry->resolved.path);
+        target = socket = string_format("%s%s", prefix, query->resolved.path);
     }
-    return request_parse(op, target, &inquiry->parsed, problem);
+    return request_parse(op, target, &query->parsed, problem);
 }
 
-static struct decision decide(struct inquiry *inquiry)
+static struct decision decide(struct query *query)
 {
-    const struct policy *policy = inquiry->project->policy;
-    struct request *request = &inquiry->parsed.request;
+    const struct policy *policy = query->project->policy;
+    struct request *request = &query->parsed.request;
     struct decision decision = policy_decide(policy, request);
-    if (inquiry->resolved.link && request->op < PATH_OPS) {
-        struct decision by_link = policy_decide_link(policy, request->op, inquiry->resolved.link);
+    if (query->resolved.link && request->op < PATH_OPS) {
+        struct decision by_link = policy_decide_link(policy, request->op, query->resolved.link);
         if (by_link.verdict > decision.verdict) {
             decision = by_link;
-            request->path = inquiry->resolved.link;
+            request->path = query->resolved.link;
         }
     }
     if (decision.verdict != VERDICT_ALLOW)
-        inquiry->exemption = why_exempt(request->op, &inquiry->resolved);
-    if (inquiry->exemption)
+        query->exemption = why_exempt(request->op, &query->resolved);
+    if (query->exemption)
         decision =
             (struct decision){.verdict = VERDICT_ALLOW, .section = request->op, .rule = RULE_NONE};
-    record_describe(&inquiry->record, &inquiry->description, policy, request, &decision);
-    inquiry->record.verdict = record_verdict(decision.verdict);
-    if (inquiry->exemption) {
-        inquiry->record.reason = inquiry->exemption;
-        inquiry->holder = ENFORCED_BY_SUPERVISOR;
+    record_describe(&query->record, &query->description, policy, request, &decision);
+    query->record.verdict = record_verdict(decision.verdict);
+    if (query->exemption) {
+        query->record.reason = query->exemption;
+        query->holder = ENFORCED_BY_SUPERVISOR;
         return decision;
     }
     if (decision.verdict != VERDICT_ALLOW)
-        record_suggest(&inquiry->record, &inquiry->description, policy, request);
-    inquiry->match_count = policy_matches(policy, request, inquiry->matches, MATCHES_SHOWN);
-    inquiry->holder = sandbox_enforcer(policy, request);
+        record_suggest(&query->record, &query->description, policy, request);
+    query->match_count = policy_matches(policy, request, query->matches, MATCHES_SHOWN);
+    query->holder = sandbox_enforcer(policy, request);
     return decision;
 }
 
-static size_t matches_kept(const struct inquiry *inquiry)
+static size_t matches_kept(const struct query *query)
 {
-    return inquiry->match_count < MATCHES_SHOWN ? inquiry->match_count : MATCHES_SHOWN;
+    return query->match_count < MATCHES_SHOWN ? query->match_count : MATCHES_SHOWN;
 }
 
-static void print_json(const struct inquiry *inquiry)
+static void print_json(const struct query *query)
 {
-    const struct policy *policy = inquiry->project->policy;
-    json_t *object = record_to_json(&inquiry->record), *matches = json_array();
-    for (size_t i = 0; i < matches_kept(inquiry); i++) {
-        const struct match *match = &inquiry->matches[i];
+    const struct policy *policy = query->project->policy;
+    json_t *object = record_to_json(&query->record), *matches = json_array();
+    for (size_t i = 0; i < matches_kept(query); i++) {
+        const struct match *match = &query->matches[i];
         struct recorded_rule rule = record_rule(policy, match->rule);
         json_array_append_new(matches,
                               json_pack("{so ss sb ss?}", "rule", record_rule_to_json(&rule),
@@ -143,7 +142,7 @@ static void print_json(const struct inquiry *inquiry)
                                         "won", match->won, "why", match->why));
     }
     json_object_set_new(object, "matches", matches);
-    json_object_set_new(object, "held_by", json_string(holders[inquiry->holder].name));
+    json_object_set_new(object, "held_by", json_string(holders[query->holder].name));
     record_print_json(object);
 }
 
@@ -156,15 +155,15 @@ static void add_comment(struct formatter *output, const struct match *match)
     format_end_line(output);
 }
 
-static void add_matches(struct formatter *output, const struct inquiry *inquiry,
+static void add_matches(struct formatter *output, const struct query *query,
                         const struct decision *decision)
 {
-    const struct policy *policy = inquiry->project->policy;
+    const struct policy *policy = query->project->policy;
     bool contested = false;
-    for (size_t i = 1; i < matches_kept(inquiry); i++)
-        contested |= policy_rule(policy, inquiry->matches[i].rule).op == decision->section;
-    for (size_t i = 0; i < matches_kept(inquiry); i++) {
-        const struct match *match = &inquiry->matches[i];
+    for (size_t i = 1; i < matches_kept(query); i++)
+        contested |= policy_rule(policy, query->matches[i].rule).op == decision->section;
+    for (size_t i = 0; i < matches_kept(query); i++) {
+        const struct match *match = &query->matches[i];
         enum op section = policy_rule(policy, match->rule).op;
         struct recorded_rule rule = record_rule(policy, match->rule);
         if (match->rule != decision->rule) {
@@ -180,9 +179,9 @@ static void add_matches(struct formatter *output, const struct inquiry *inquiry,
                 : policy_rule(policy, match->rule).verdict != VERDICT_ALLOW)
             add_comment(output, match);
     }
-    if (inquiry->match_count > MATCHES_SHOWN) {
+    if (query->match_count > MATCHES_SHOWN) {
         format_label(output, 2, "also");
-        format_line(output, "%zu more", inquiry->match_count - MATCHES_SHOWN);
+        format_line(output, "%zu more", query->match_count - MATCHES_SHOWN);
     }
 }
 
@@ -198,11 +197,11 @@ static bool is_wildcard(const char *target)
            strncmp(target, "[::]", strlen("[::]")) == 0;
 }
 
-static void print_text(const struct inquiry *inquiry, const struct decision *decision)
+static void print_text(const struct query *query, const struct decision *decision)
 {
-    struct formatter output = format_on_stdout(&inquiry->project->places);
-    const struct record *record = &inquiry->record;
-    const struct request *request = &inquiry->parsed.request;
+    struct formatter output = format_on_stdout(&query->project->dirs);
+    const struct record *record = &query->record;
+    const struct request *request = &query->parsed.request;
     message_verdict(&output, record);
     format_add(&output, STYLE_PLAIN, " ");
     message_target(&output, STYLE_BOLD, record);
@@ -213,9 +212,9 @@ static void print_text(const struct inquiry *inquiry, const struct decision *dec
         format_label(&output, 2, "rule");
         format_line(&output, "none matches, and this is allowed by default");
     }
-    add_matches(&output, inquiry, decision);
+    add_matches(&output, query, decision);
     format_label(&output, 2, "held");
-    format_line(&output, "%s", holders[inquiry->holder].words);
+    format_line(&output, "%s", holders[query->holder].words);
     message_fix(&output, 2, record);
     if (request->op == OP_EXEC && !request->path)
         add_note(&output, "no such program is in PATH");
@@ -225,25 +224,25 @@ static void print_text(const struct inquiry *inquiry, const struct decision *dec
     if (request->op == OP_LISTEN && decision->verdict == VERDICT_DENY && !record->rule.text &&
         is_wildcard(record->target))
         add_note(&output, "such a server starts all the same, and serves loopback only");
-    if (decision->verdict != VERDICT_ALLOW && !decision->binding &&
-        policy_audits(inquiry->project->policy))
+    if (decision->verdict != VERDICT_ALLOW && !decision->mandatory &&
+        policy_audits(query->project->policy))
         add_note(&output, "the policy has mode = audit, so this is reported but not enforced");
 }
 
 int why_target(const struct project *project, enum op op, char *const *words, bool json)
 {
     static const int statuses[] = {[VERDICT_ASK] = EXIT_WOULD_ASK, [VERDICT_DENY] = EXIT_DENIED};
-    __attribute__((cleanup(inquiry_release))) struct inquiry inquiry = {.project = project};
+    __attribute__((cleanup(query_release))) struct query query = {.project = project};
     struct problem problem;
-    int error = op < PATH_OPS   ? read_path(&inquiry, op, words[0], &problem)
-                : op == OP_EXEC ? read_command(&inquiry, words, &problem)
-                                : read_other(&inquiry, op, words[0], &problem);
+    int error = op < PATH_OPS   ? read_path(&query, op, words[0], &problem)
+                : op == OP_EXEC ? read_command(&query, words, &problem)
+                                : read_other(&query, op, words[0], &problem);
     if (error < 0)
         return command_fail(&problem, EXIT_ERROR);
-    struct decision decision = decide(&inquiry);
+    struct decision decision = decide(&query);
     if (json)
-        print_json(&inquiry);
+        print_json(&query);
     else
-        print_text(&inquiry, &decision);
+        print_text(&query, &decision);
     return statuses[decision.verdict];
 }

@@ -15,31 +15,30 @@ bool import_recognises(const char *path)
 }
 
 /* A project's settings belong to the directory that holds .claude, and others to their own. */
-static char *claude_root(const char *path, const struct places *places)
+static char *claude_root(const char *path, const struct base_dirs *dirs)
 {
-    scoped_free char *file = file_join(places->cwd, path);
+    scoped_free char *file = file_join(dirs->cwd, path);
     scoped_free char *given = file_parent(file);
     scoped_free char *parent = file_parent(given);
     scoped_free char *project = file_resolve(parent);
-    bool in_project =
-        !strcmp(strrchr(given, '/'), "/.claude") && strcmp(project, places->home) != 0;
+    bool in_project = !strcmp(strrchr(given, '/'), "/.claude") && strcmp(project, dirs->home) != 0;
     return file_resolve(in_project ? project : given);
 }
 
 /* Between rules that are equally specific the later wins, so they are written in this order. */
 enum { RANK_COUNT = 4 };
 
-static int rank(const struct draft_rule *rule)
+static int rank(const struct imported_rule *rule)
 {
     return rule->yields && rule->pattern ? 0 : 1 + (int)rule->verdict;
 }
 
-static void write_section(FILE *out, const struct imported_policy *draft, enum op op)
+static void write_section(FILE *out, const struct imported_policy *imported_policy, enum op op)
 {
     bool begun = false;
     for (int turn = 0; turn < RANK_COUNT; turn++) {
-        for (size_t i = 0; i < draft->count; i++) {
-            const struct draft_rule *rule = &draft->rules[i];
+        for (size_t i = 0; i < imported_policy->count; i++) {
+            const struct imported_rule *rule = &imported_policy->rules[i];
             if (rule->op != op || rank(rule) != turn)
                 continue;
             if (!begun)
@@ -54,56 +53,59 @@ static void write_section(FILE *out, const struct imported_policy *draft, enum o
     }
 }
 
-static int write_policy(const struct imported_policy *draft)
+static int write_policy(const struct imported_policy *imported_policy)
 {
     size_t size;
-    FILE *out = open_memstream(&draft->imported->text, &size);
+    FILE *out = open_memstream(&imported_policy->imported->text, &size);
     if (out) {
-        scoped_free char *file = string_printable(draft->file);
+        scoped_free char *file = string_printable(imported_policy->file);
         fprintf(out, "; From %s, the settings of %s.\n; Cordon's built-in rules apply as well.\n",
-                file, draft->is_claude ? "Claude Code" : "srt");
+                file, imported_policy->is_claude ? "Claude Code" : "srt");
         for (enum op op = 0; op < OP_COUNT; op++)
-            write_section(out, draft, op);
+            write_section(out, imported_policy, op);
     }
-    return out && fclose(out) == 0 ? 0 : problem_set(draft->problem, ENOMEM, "out of memory");
+    return out && fclose(out) == 0 ? 0
+                                   : problem_set(imported_policy->problem, ENOMEM, "out of memory");
 }
 
-static int convert(struct imported_policy *draft)
+static int convert(struct imported_policy *imported_policy)
 {
-    const json_t *root = draft->root;
-    const struct places *places = draft->places;
+    const json_t *root = imported_policy->root;
+    const struct base_dirs *dirs = imported_policy->dirs;
     bool is_srt = json_object_get(root, "filesystem") || json_object_get(root, "network");
-    draft->is_claude = json_object_get(root, "sandbox") || json_object_get(root, "permissions");
-    if (is_srt == draft->is_claude)
-        return problem_set(draft->problem, EINVAL,
+    imported_policy->is_claude =
+        json_object_get(root, "sandbox") || json_object_get(root, "permissions");
+    if (is_srt == imported_policy->is_claude)
+        return problem_set(imported_policy->problem, EINVAL,
                            "%s: expected either srt's \"filesystem\" and \"network\", or Claude "
                            "Code's \"sandbox\" and \"permissions\"",
-                           draft->file);
+                           imported_policy->file);
 
     /* A `cd` out of the workspace must not carry an allow for "." along. */
-    draft->cwd = path_beneath(places->cwd, places->workspace) ? places->cwd : places->workspace;
-    scoped_free char *base = claude_root(draft->file, places);
-    draft->base = draft->is_claude ? base : draft->cwd;
-    keys_read(draft);
-    if (!draft->error)
-        precedence_keep(draft);
-    draft->base = NULL;
-    return draft->error ? draft->error : write_policy(draft);
+    imported_policy->cwd = path_beneath(dirs->cwd, dirs->workspace) ? dirs->cwd : dirs->workspace;
+    scoped_free char *base = claude_root(imported_policy->file, dirs);
+    imported_policy->base = imported_policy->is_claude ? base : imported_policy->cwd;
+    keys_read(imported_policy);
+    if (!imported_policy->error)
+        precedence_keep(imported_policy);
+    imported_policy->base = NULL;
+    return imported_policy->error ? imported_policy->error : write_policy(imported_policy);
 }
 
-static void release_draft(struct imported_policy *draft)
+static void release_draft(struct imported_policy *imported_policy)
 {
-    for (struct draft_rule *rule = draft->rules; rule < draft->rules + draft->count; rule++) {
+    for (struct imported_rule *rule = imported_policy->rules;
+         rule < imported_policy->rules + imported_policy->count; rule++) {
         free(rule->target);
         free(rule->pattern);
         free(rule->resolved);
         free(rule->reason);
     }
-    free(draft->rules);
-    builder_free(draft->checker);
+    free(imported_policy->rules);
+    builder_free(imported_policy->checker);
 }
 
-int import_file(const char *path, const struct places *places, struct imported *imported,
+int import_file(const char *path, const struct base_dirs *dirs, struct imported *imported,
                 struct problem *problem)
 {
     *imported = (struct imported){0};
@@ -111,17 +113,18 @@ int import_file(const char *path, const struct places *places, struct imported *
     int result = settings_read(path, &settings, problem);
     if (result < 0)
         return result;
-    struct imported_policy draft = {
+    struct imported_policy imported_policy = {
         .file = path,
-        .places = places,
+        .dirs = dirs,
         .root = settings.root,
-        .rules = memory_allocate(DRAFT_RULE_LIMIT, sizeof *draft.rules),
-        .checker = builder_new(places),
+        .rules = memory_allocate(IMPORT_RULE_LIMIT, sizeof *imported_policy.rules),
+        .checker = builder_new(dirs),
         .imported = imported,
         .problem = problem,
     };
-    result = draft.checker ? convert(&draft) : problem_set(problem, ENOMEM, "out of memory");
-    release_draft(&draft);
+    result = imported_policy.checker ? convert(&imported_policy)
+                                     : problem_set(problem, ENOMEM, "out of memory");
+    release_draft(&imported_policy);
     if (result < 0)
         import_release(imported);
     return result;

@@ -16,7 +16,7 @@ struct imported {
 /* Whether a file is to be read as JSON settings, by its name. */
 bool import_recognises(const char *path);
 
-/* Returns 0, or -errno with the problem worded and nothing to release. */
-int import_file(const char *path, const struct places *places, struct imported *imported,
+/* Returns 0, or -errno with the problem set and nothing to release. */
+int import_file(const char *path, const struct base_dirs *dirs, struct imported *imported,
                 struct problem *problem);
 void import_release(struct imported *imported);

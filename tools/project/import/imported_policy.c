@@ -11,9 +11,9 @@
 
 enum { TARGET_LIMIT = 1024, WARNING_LIMIT = 100 };
 
-void draft_warn(struct imported_policy *draft, const char *format, ...)
+void imported_warn(struct imported_policy *imported_policy, const char *format, ...)
 {
-    struct imported *imported = draft->imported;
+    struct imported *imported = imported_policy->imported;
     if (imported->warning_count > WARNING_LIMIT)
         return;
     if (!imported->warnings)
@@ -24,22 +24,23 @@ void draft_warn(struct imported_policy *draft, const char *format, ...)
     if (imported->warning_count < WARNING_LIMIT)
         vsnprintf(words, sizeof words, format, arguments);
     va_end(arguments);
-    scoped_free char *line = string_format("%s: %s", draft->file, words);
+    scoped_free char *line = string_format("%s: %s", imported_policy->file, words);
     imported->warnings[imported->warning_count++] = string_printable(line);
 }
 
-void draft_fail(struct imported_policy *draft, const char *format, ...)
+void imported_fail(struct imported_policy *imported_policy, const char *format, ...)
 {
     char words[2 * TARGET_LIMIT];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(words, sizeof words, format, arguments);
     va_end(arguments);
-    if (!draft->error)
-        draft->error = problem_set(draft->problem, EINVAL, "%s: %s", draft->file, words);
+    if (!imported_policy->error)
+        imported_policy->error =
+            problem_set(imported_policy->problem, EINVAL, "%s: %s", imported_policy->file, words);
 }
 
-char *draft_escape(const char *path, const char *special)
+char *imported_escape(const char *path, const char *special)
 {
     char *escaped = memory_allocate(strlen(path) + 1, 2);
     for (char *end = escaped; *path; *end++ = *path++)
@@ -48,18 +49,18 @@ char *draft_escape(const char *path, const char *special)
     return escaped;
 }
 
-char *draft_line(const struct draft_rule *rule)
+char *draft_line(const struct imported_rule *rule)
 {
     static const char *const keys[] = {"allow", "ask", "deny"};
     const char *target = rule->target;
     bool quoted = rule->op != OP_EXEC && strpbrk(target, " ;#$,{\"'");
-    scoped_free char *text = draft_escape(target, "\"");
+    scoped_free char *text = imported_escape(target, "\"");
     return string_format(quoted ? "%s = \"%s\"" : "%s = %s", keys[rule->verdict], text);
 }
 
 /* Returns why a rule cannot stand in a policy, or NULL. */
-static const char *find_fault(const struct imported_policy *draft, const struct draft_rule *rule,
-                              struct problem *problem)
+static const char *find_fault(const struct imported_policy *imported_policy,
+                              const struct imported_rule *rule, struct problem *problem)
 {
     if (strlen(rule->target) > TARGET_LIMIT)
         return "it is longer than 1,024 bytes";
@@ -69,46 +70,49 @@ static const char *find_fault(const struct imported_policy *draft, const struct 
     scoped_free char *line = draft_line(rule);
     scoped_free char *text = string_format("[%s]\n%s\n", op_name(rule->op), line);
     struct source source = {.layer = LAYER_PROJECT, .name = "rule"};
-    if (builder_add_text(draft->checker, &source, text, strlen(text), problem) == 0)
+    if (builder_add_text(imported_policy->checker, &source, text, strlen(text), problem) == 0)
         return NULL;
     const char *after_place = strstr(problem->text, ": ");
     return after_place ? after_place + 2 : problem->text;
 }
 
-static struct draft_rule *add(struct imported_policy *draft, struct intent intent,
-                              const char *target)
+static struct imported_rule *add(struct imported_policy *imported_policy, struct intent intent,
+                                 const char *target)
 {
-    if (draft->count == DRAFT_RULE_LIMIT)
-        draft_fail(draft, "more than %d rules, the limit for imported settings", DRAFT_RULE_LIMIT);
-    if (draft->error)
+    if (imported_policy->count == IMPORT_RULE_LIMIT)
+        imported_fail(imported_policy, "more than %d rules, the limit for imported settings",
+                      IMPORT_RULE_LIMIT);
+    if (imported_policy->error)
         return NULL;
-    struct draft_rule rule = {intent.op, intent.verdict, intent.yields,
-                              .target = string_format("%s", target)};
+    struct imported_rule rule = {intent.op, intent.verdict, intent.yields,
+                                 .target = string_format("%s", target)};
     struct problem problem;
-    const char *fault = find_fault(draft, &rule, &problem);
+    const char *fault = find_fault(imported_policy, &rule, &problem);
     if (fault) {
         if (intent.verdict == VERDICT_ALLOW)
-            draft_warn(draft, "%.200s: '%.200s' is left out: %s", intent.reason, target, fault);
+            imported_warn(imported_policy, "%.200s: '%.200s' is left out: %s", intent.reason,
+                          target, fault);
         else
-            draft_fail(draft, "%.200s: '%.200s' cannot be held: %s", intent.reason, target, fault);
+            imported_fail(imported_policy, "%.200s: '%.200s' cannot be held: %s", intent.reason,
+                          target, fault);
         free(rule.target);
         return NULL;
     }
     scoped_free char *reason = string_format("%.400s", intent.reason);
     rule.reason = string_printable(reason);
-    draft->rules[draft->count] = rule;
-    return &draft->rules[draft->count++];
+    imported_policy->rules[imported_policy->count] = rule;
+    return &imported_policy->rules[imported_policy->count++];
 }
 
-void draft_add(struct imported_policy *draft, struct intent intent, const char *target)
+void imported_add(struct imported_policy *imported_policy, struct intent intent, const char *target)
 {
-    add(draft, intent, target);
+    add(imported_policy, intent, target);
 }
 
 /* Without `.`, `..`, doubled slashes, or the endings that only mean "and all beneath it". */
 static char *normalise(const char *directory, const char *path)
 {
-    scoped_free char *escaped = draft_escape(directory, DRAFT_WILDCARDS);
+    scoped_free char *escaped = imported_escape(directory, IMPORT_WILDCARDS);
     scoped_free char *whole = string_format("%s/%s", escaped, path);
     char *result = memory_allocate(strlen(whole) + 2, 1), *end = result, *rest = whole;
     for (const char *name; (name = strsep(&rest, "/"));) {
@@ -126,42 +130,47 @@ static char *normalise(const char *directory, const char *path)
 
 static char *shorten(const char *pattern, const char *directory, const char *name)
 {
-    scoped_free char *escaped = draft_escape(directory, DRAFT_WILDCARDS);
+    scoped_free char *escaped = imported_escape(directory, IMPORT_WILDCARDS);
     const char *rest = path_beneath(pattern, escaped);
     return rest ? string_format("%s%s", name, rest) : NULL;
 }
 
 /* What was relative to the project, or to the home directory, stays so. */
-static char *spell(const struct imported_policy *draft, const char *pattern, const char *start)
+static char *spell(const struct imported_policy *imported_policy, const char *pattern,
+                   const char *start)
 {
     char *target = NULL;
-    if (start && path_beneath(start, draft->places->workspace))
-        target = shorten(pattern, draft->places->workspace, ".");
-    if (!target && strcmp(draft->places->home, "/") != 0)
-        target = shorten(pattern, draft->places->home, "~");
+    if (start && path_beneath(start, imported_policy->dirs->workspace))
+        target = shorten(pattern, imported_policy->dirs->workspace, ".");
+    if (!target && strcmp(imported_policy->dirs->home, "/") != 0)
+        target = shorten(pattern, imported_policy->dirs->home, "~");
     return target ? target : string_format("%s", pattern);
 }
 
-void draft_add_path(struct imported_policy *draft, struct intent intent, const char *base,
-                    const char *path)
+void imported_add_path(struct imported_policy *imported_policy, struct intent intent,
+                       const char *base, const char *path)
 {
     bool at_home = path[0] == '~' && (!path[1] || path[1] == '/');
     const char *start = at_home || path[0] == '/' ? NULL : base;
     if (!*path)
-        draft_fail(draft, "%s: a path is empty", intent.reason);
+        imported_fail(imported_policy, "%s: a path is empty", intent.reason);
     if (path[0] == '~' && !at_home)
-        draft_fail(draft, "%s: '%.200s' names another user's home; write the full path",
-                   intent.reason, path);
-    char *pattern = normalise(at_home ? draft->places->home : start ? start : "", path + at_home);
-    scoped_free char *target = spell(draft, pattern, start);
-    struct draft_rule *rule = add(draft, intent, target);
+        imported_fail(imported_policy,
+                      "%s: '%.200s' names another user's home; write the full path", intent.reason,
+                      path);
+    char *pattern = normalise(at_home ? imported_policy->dirs->home
+                              : start ? start
+                                      : "",
+                              path + at_home);
+    scoped_free char *target = spell(imported_policy, pattern, start);
+    struct imported_rule *rule = add(imported_policy, intent, target);
     if (!rule) {
         free(pattern);
         return;
     }
     rule->pattern = pattern;
-    if (!strpbrk(pattern, DRAFT_WILDCARDS)) {
+    if (!strpbrk(pattern, IMPORT_WILDCARDS)) {
         scoped_free char *resolved = file_resolve(pattern);
-        rule->resolved = draft_escape(resolved, DRAFT_WILDCARDS);
+        rule->resolved = imported_escape(resolved, IMPORT_WILDCARDS);
     }
 }

@@ -5,10 +5,10 @@
 
 #include <jansson.h>
 
-#define DRAFT_RULE_LIMIT 2000
+#define IMPORT_RULE_LIMIT 2000
 
 /* Owns its strings. */
-struct draft_rule {
+struct imported_rule {
     enum op op;
     enum verdict verdict;
     bool yields;    /* to a looser rule that is more specific, as all of Cordon's rules do */
@@ -21,12 +21,12 @@ struct draft_rule {
 
 struct imported_policy {
     const char *file;
-    const struct places *places;
+    const struct base_dirs *dirs;
     json_t *root;
     bool is_claude;
     const char *base; /* where the file's relative paths start */
     const char *cwd;
-    struct draft_rule *rules; /* room for the limit */
+    struct imported_rule *rules; /* room for the limit */
     size_t count;
     struct builder *checker;
     struct imported *imported;
@@ -43,34 +43,35 @@ struct intent {
 };
 
 /* A target that Cordon cannot express is an error if it restricts, and a warning if it allows. */
-void draft_add(struct imported_policy *draft, struct intent intent, const char *target);
+void imported_add(struct imported_policy *imported_policy, struct intent intent,
+                  const char *target);
 
 /* `path` is a pattern that starts at `/`, at `~`, or else at `base`. */
-void draft_add_path(struct imported_policy *draft, struct intent intent, const char *base,
-                    const char *path);
+void imported_add_path(struct imported_policy *imported_policy, struct intent intent,
+                       const char *base, const char *path);
 
-void draft_warn(struct imported_policy *draft, const char *format, ...)
+void imported_warn(struct imported_policy *imported_policy, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-void draft_fail(struct imported_policy *draft, const char *format, ...)
+void imported_fail(struct imported_policy *imported_policy, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* The rule as a line of a policy, without its reason. The caller frees it. */
-char *draft_line(const struct draft_rule *rule);
+char *draft_line(const struct imported_rule *rule);
 
 /* A path as the pattern that matches it alone. The caller frees it. */
-char *draft_escape(const char *path, const char *special);
-#define DRAFT_WILDCARDS "*?[\\"
+char *imported_escape(const char *path, const char *special);
+#define IMPORT_WILDCARDS "*?[\\"
 
 /* Reads every key of the file. */
-void keys_read(struct imported_policy *draft);
+void keys_read(struct imported_policy *imported_policy);
 
 /* Reads one rule of Claude Code's, such as Read(./.env). */
-void permission_read(struct imported_policy *draft, enum verdict verdict, const char *key,
+void permission_read(struct imported_policy *imported_policy, enum verdict verdict, const char *key,
                      const char *rule);
 
 /* Denies writing to a place that Cordon would leave writable, unless an allow covers it. */
-void precedence_close(struct imported_policy *draft, const char *base, const char *path,
+void precedence_close(struct imported_policy *imported_policy, const char *base, const char *path,
                       const char *reason);
 
 /* Overrules and adds rules until the most specific one is also the one that the settings prefer. */
-void precedence_keep(struct imported_policy *draft);
+void precedence_keep(struct imported_policy *imported_policy);

@@ -9,7 +9,7 @@ struct key;
 
 /* Where a value stands: `name` is in full, with dots. */
 struct place {
-    struct imported_policy *draft;
+    struct imported_policy *imported_policy;
     const struct key *key;
     const char *name;
 };
@@ -34,13 +34,14 @@ static struct intent intent_of(const struct place *place)
 static const char *string_of(const struct place *place, const json_t *item)
 {
     if (json_is_object(item) && place->key->verdict == VERDICT_ALLOW)
-        draft_warn(place->draft, "%s: a rule with conditions has no equivalent, and is left out",
-                   place->name);
+        imported_warn(place->imported_policy,
+                      "%s: a rule with conditions has no equivalent, and is left out", place->name);
     else if (json_is_object(item))
-        draft_fail(place->draft, "%s: an entry names no target that Cordon knows; write a string",
-                   place->name);
+        imported_fail(place->imported_policy,
+                      "%s: an entry names no target that Cordon knows; write a string",
+                      place->name);
     else if (!json_is_string(item))
-        draft_fail(place->draft, "%s should be a list of strings", place->name);
+        imported_fail(place->imported_policy, "%s should be a list of strings", place->name);
     return json_string_value(item);
 }
 
@@ -58,8 +59,9 @@ static void read_entry(const struct place *place, json_t *entry,
     if (!targets || (conditional && place->key->verdict == VERDICT_ALLOW))
         targets = entry;
     else if (conditional)
-        draft_warn(place->draft, "%s: Cordon cannot test a rule's conditions, so it always applies",
-                   place->name);
+        imported_warn(place->imported_policy,
+                      "%s: Cordon cannot test a rule's conditions, so it always applies",
+                      place->name);
     bool several = targets != entry && json_is_array(targets);
     for (size_t i = 0; i < (several ? json_array_size(targets) : 1); i++) {
         const char *target = string_of(place, several ? json_array_get(targets, i) : targets);
@@ -72,8 +74,9 @@ static void add_path(const struct place *place, const char *path, json_t *entry)
 {
     /* These paths have no way to escape a wildcard, so a backslash stands for itself. */
     bool literal = json_is_true(json_object_get(entry, "literal"));
-    scoped_free char *pattern = draft_escape(path, literal ? DRAFT_WILDCARDS : "\\");
-    draft_add_path(place->draft, intent_of(place), place->draft->base, pattern);
+    scoped_free char *pattern = imported_escape(path, literal ? IMPORT_WILDCARDS : "\\");
+    imported_add_path(place->imported_policy, intent_of(place), place->imported_policy->base,
+                      pattern);
 }
 
 static void read_path(const struct place *place, json_t *item)
@@ -83,16 +86,16 @@ static void read_path(const struct place *place, json_t *item)
 
 static void add_host(const struct place *place, const char *host, json_t *entry)
 {
-    json_t *root = place->draft->root;
+    json_t *root = place->imported_policy->root;
     json_t *network = json_object_get(
-        place->draft->is_claude ? json_object_get(root, "sandbox") : root, "network");
+        place->imported_policy->is_claude ? json_object_get(root, "sandbox") : root, "network");
     const json_t *reason = json_object_get(entry, "reason");
     if (!reason)
         reason = json_object_get(json_object_get(network, "deniedDomainReasons"), host);
     struct intent intent = intent_of(place);
     if (intent.verdict == VERDICT_DENY && json_is_string(reason))
         intent.reason = json_string_value(reason);
-    draft_add(place->draft, intent, host);
+    imported_add(place->imported_policy, intent, host);
 }
 
 static void read_host(const struct place *place, json_t *item)
@@ -107,9 +110,9 @@ static void add_requests(const struct place *place, const char *requests, json_t
     int length = (int)strcspn(requests, is_url ? "" : "/");
     scoped_free char *host = string_format("%.*s", length, requests);
     if (requests[length] || strstr(place->key->name, "Write"))
-        draft_warn(place->draft,
-                   "%s: Cordon cannot tell requests apart, so this covers all of %.200s",
-                   place->name, host);
+        imported_warn(place->imported_policy,
+                      "%s: Cordon cannot tell requests apart, so this covers all of %.200s",
+                      place->name, host);
     add_host(place, host, entry);
 }
 
@@ -124,7 +127,7 @@ static void read_socket(const struct place *place, json_t *item)
     if (!path)
         return;
     scoped_free char *target = string_format("unix:%s%s", strchr("/~", *path) ? "" : "./", path);
-    draft_add(place->draft, intent_of(place), target);
+    imported_add(place->imported_policy, intent_of(place), target);
 }
 
 static void read_credential(const struct place *place, json_t *item)
@@ -133,14 +136,14 @@ static void read_credential(const struct place *place, json_t *item)
     const char *target = json_string_value(json_object_get(item, field));
     const char *mode = json_string_value(json_object_get(item, "mode"));
     if (!target) {
-        draft_fail(place->draft, "%s: each entry needs a \"%s\"", place->name, field);
+        imported_fail(place->imported_policy, "%s: each entry needs a \"%s\"", place->name, field);
         return;
     }
     if (mode && strcmp(mode, "deny") != 0)
-        draft_warn(place->draft, "%s: Cordon cannot mask %.200s, so it is denied", place->name,
-                   target);
+        imported_warn(place->imported_policy, "%s: Cordon cannot mask %.200s, so it is denied",
+                      place->name, target);
     if (place->key->op == OP_ENV)
-        draft_add(place->draft, intent_of(place), target);
+        imported_add(place->imported_policy, intent_of(place), target);
     else
         add_path(place, target, item);
 }
@@ -149,15 +152,16 @@ static void read_permission(const struct place *place, json_t *item)
 {
     const char *rule = string_of(place, item);
     if (rule)
-        permission_read(place->draft, place->key->verdict, place->name, rule);
+        permission_read(place->imported_policy, place->key->verdict, place->name, rule);
 }
 
 static void allow_git_config(const struct place *place, json_t *flag)
 {
     (void)flag;
-    draft_add_path(place->draft, intent_of(place), place->draft->places->workspace, ".git/config");
-    draft_add_path(place->draft, intent_of(place), place->draft->places->workspace,
-                   ".git/config.lock");
+    imported_add_path(place->imported_policy, intent_of(place),
+                      place->imported_policy->dirs->workspace, ".git/config");
+    imported_add_path(place->imported_policy, intent_of(place),
+                      place->imported_policy->dirs->workspace, ".git/config.lock");
 }
 
 #define STAYS_CONFINED "Cordon confines commands all the same"
@@ -211,9 +215,9 @@ static void read_flag(const struct place *place, json_t *value)
 {
     const char *warning = json_is_true(value) ? place->key->if_true : place->key->if_false;
     if (!json_is_boolean(value))
-        draft_fail(place->draft, "%s should be true or false", place->name);
+        imported_fail(place->imported_policy, "%s should be true or false", place->name);
     else if (warning)
-        draft_warn(place->draft, "%s has no equivalent: %s", place->name, warning);
+        imported_warn(place->imported_policy, "%s has no equivalent: %s", place->name, warning);
     else if (json_is_true(value) && place->key->read)
         place->key->read(place, value);
 }
@@ -221,8 +225,8 @@ static void read_flag(const struct place *place, json_t *value)
 static void read_list(const struct place *place, json_t *value)
 {
     if (!json_is_array(value))
-        draft_fail(place->draft, "%s should be a list, in [ ]", place->name);
-    for (size_t i = 0; i < json_array_size(value) && !place->draft->error; i++)
+        imported_fail(place->imported_policy, "%s should be a list, in [ ]", place->name);
+    for (size_t i = 0; i < json_array_size(value) && !place->imported_policy->error; i++)
         place->key->read(place, json_array_get(value, i));
 }
 
@@ -252,44 +256,44 @@ static bool holds_denials(const char *key, json_t *value)
     return false;
 }
 
-static void report_unknown(struct imported_policy *draft, const char *name, const char *key,
-                           json_t *value)
+static void report_unknown(struct imported_policy *imported_policy, const char *name,
+                           const char *key, json_t *value)
 {
     if (holds_denials(key, value))
-        draft_fail(draft,
-                   "%s looks like a denial, but has no equivalent; correct its name, or "
-                   "remove it and write the rule in a policy file",
-                   name);
+        imported_fail(imported_policy,
+                      "%s looks like a denial, but has no equivalent; correct its name, or "
+                      "remove it and write the rule in a policy file",
+                      name);
     else
-        draft_warn(draft, "%s has no equivalent, and is left out", name);
+        imported_warn(imported_policy, "%s has no equivalent, and is left out", name);
 }
 
 /* `shown` names the group for the user, and `known_as` in the table. */
-static void read_group(struct imported_policy *draft, const char *shown, const char *known_as,
-                       json_t *group)
+static void read_group(struct imported_policy *imported_policy, const char *shown,
+                       const char *known_as, json_t *group)
 {
     if (group && !json_is_object(group))
-        draft_fail(draft, "%s should be an object, in { }", shown);
+        imported_fail(imported_policy, "%s should be an object, in { }", shown);
     const char *key;
     json_t *value;
     json_object_foreach(group, key, value)
     {
         scoped_free char *name = string_format("%s%s%.200s", shown, *shown ? "." : "", key);
         scoped_free char *row = string_format("%s%s%s", known_as, *known_as ? "." : "", key);
-        struct place place = {draft, strchr(key, '.') ? NULL : find_key(row), name};
+        struct place place = {imported_policy, strchr(key, '.') ? NULL : find_key(row), name};
         if (!place.key && !needs_no_warning(row, key, value))
-            report_unknown(draft, name, key, value);
+            report_unknown(imported_policy, name, key, value);
         if (!place.key || json_is_null(value))
             continue;
         if (place.key->shape == GROUP)
-            read_group(draft, name, row, value);
+            read_group(imported_policy, name, row, value);
         else
             (place.key->shape == LIST ? read_list : read_flag)(&place, value);
     }
 }
 
 /* What srt never lets a command write in its directory, beyond git's hooks and configuration. */
-static void add_srt_protections(struct imported_policy *draft)
+static void add_srt_protections(struct imported_policy *imported_policy)
 {
     static const char *const names[] = {
         ".gitconfig",       ".gitmodules", ".bashrc",        ".bash_profile", ".zshrc",
@@ -297,30 +301,32 @@ static void add_srt_protections(struct imported_policy *draft)
         ".claude/commands", ".idea",       ".claude/agents", ".git/hooks"};
     struct intent intent = {OP_WRITE, VERDICT_DENY, .reason = "srt always denies this"};
     for (size_t i = 0; i < COUNT(names); i++)
-        draft_add_path(draft, intent, draft->cwd, names[i]);
+        imported_add_path(imported_policy, intent, imported_policy->cwd, names[i]);
 }
 
 /* srt denies what is not listed, where Cordon starts with more places writable. */
-static void add_srt_defaults(struct imported_policy *draft)
+static void add_srt_defaults(struct imported_policy *imported_policy)
 {
     static const char *const writable[] = {"/tmp/claude", "~/.npm/_logs", "~/.claude/debug"};
     struct intent intent = {OP_WRITE, VERDICT_ALLOW, .reason = "srt always allows this"};
     for (size_t i = 0; i < COUNT(writable); i++)
-        draft_add_path(draft, intent, NULL, writable[i]);
-    precedence_close(draft, draft->places->workspace, ".", "not in filesystem.allowWrite");
-    precedence_close(draft, NULL, "/tmp",
+        imported_add_path(imported_policy, intent, NULL, writable[i]);
+    precedence_close(imported_policy, imported_policy->dirs->workspace, ".",
+                     "not in filesystem.allowWrite");
+    precedence_close(imported_policy, NULL, "/tmp",
                      "not in filesystem.allowWrite; srt sets TMPDIR=/tmp/claude");
 }
 
-void keys_read(struct imported_policy *draft)
+void keys_read(struct imported_policy *imported_policy)
 {
-    if (draft->is_claude) {
-        read_group(draft, "sandbox", "", json_object_get(draft->root, "sandbox"));
-        read_group(draft, "permissions", "permissions",
-                   json_object_get(draft->root, "permissions"));
+    if (imported_policy->is_claude) {
+        read_group(imported_policy, "sandbox", "",
+                   json_object_get(imported_policy->root, "sandbox"));
+        read_group(imported_policy, "permissions", "permissions",
+                   json_object_get(imported_policy->root, "permissions"));
         return;
     }
-    read_group(draft, "", "", draft->root);
-    add_srt_protections(draft);
-    add_srt_defaults(draft);
+    read_group(imported_policy, "", "", imported_policy->root);
+    add_srt_protections(imported_policy);
+    add_srt_defaults(imported_policy);
 }

@@ -6,9 +6,10 @@
 #include <string.h>
 
 /* Each returns false if the rule has no equivalent. `specifier` may be cut short in place. */
-typedef bool read_specifier(struct imported_policy *draft, struct intent intent, char *specifier);
+typedef bool read_specifier(struct imported_policy *imported_policy, struct intent intent,
+                            char *specifier);
 
-static bool read_path(struct imported_policy *draft, struct intent intent, char *path)
+static bool read_path(struct imported_policy *imported_policy, struct intent intent, char *path)
 {
     /* A rule for the whole tool is about the tool: for commands it would mean every file. */
     if (!*path)
@@ -19,18 +20,19 @@ static bool read_path(struct imported_policy *draft, struct intent intent, char 
     if (*path == '!')
         return false;
     if (*path == '/') {
-        draft_add_path(draft, intent, draft->base, path[1] ? path + 1 : ".");
+        imported_add_path(imported_policy, intent, imported_policy->base, path[1] ? path + 1 : ".");
         return true;
     }
     /* As in gitignore, a name with no slash before its end matches at any depth. */
     const char *slash = strchr(path, '/');
     bool any_depth = (!slash || !slash[1]) && strspn(path, "~.") < strcspn(path, "/");
     scoped_free char *pattern = string_format("%s%s", any_depth ? "**/" : "", path);
-    draft_add_path(draft, intent, draft->cwd, pattern);
+    imported_add_path(imported_policy, intent, imported_policy->cwd, pattern);
     return true;
 }
 
-static bool read_command(struct imported_policy *draft, struct intent intent, char *command)
+static bool read_command(struct imported_policy *imported_policy, struct intent intent,
+                         char *command)
 {
     /* Cordon runs what is not denied, and no allow of Claude Code's beats a denial. */
     if (intent.verdict == VERDICT_ALLOW)
@@ -44,16 +46,17 @@ static bool read_command(struct imported_policy *draft, struct intent intent, ch
     /* In a denial, other arguments may stand between the words anyway. */
     for (char *gap; (gap = strstr(command, " * "));)
         memmove(gap, gap + 2, strlen(gap + 2) + 1);
-    scoped_free char *words = draft_escape(*command ? command : "*", "#,[{");
-    draft_add(draft, intent, words);
+    scoped_free char *words = imported_escape(*command ? command : "*", "#,[{");
+    imported_add(imported_policy, intent, words);
     return true;
 }
 
-static bool read_domain(struct imported_policy *draft, struct intent intent, char *specifier)
+static bool read_domain(struct imported_policy *imported_policy, struct intent intent,
+                        char *specifier)
 {
     if (strncmp(specifier, "domain:", strlen("domain:")) != 0)
         return false;
-    draft_add(draft, intent, specifier + strlen("domain:"));
+    imported_add(imported_policy, intent, specifier + strlen("domain:"));
     return true;
 }
 
@@ -85,14 +88,14 @@ static char *cut_specifier(char *rule)
     return open + 1;
 }
 
-void permission_read(struct imported_policy *draft, enum verdict verdict, const char *key,
+void permission_read(struct imported_policy *imported_policy, enum verdict verdict, const char *key,
                      const char *rule)
 {
     scoped_free char *tool = string_format("%s", rule + strspn(rule, " "));
     char *specifier = cut_specifier(tool);
     if (!specifier) {
-        (verdict == VERDICT_ALLOW ? draft_warn : draft_fail)(
-            draft, "%s: '%.200s' does not end in its closing ')'", key, rule);
+        (verdict == VERDICT_ALLOW ? imported_warn : imported_fail)(
+            imported_policy, "%s: '%.200s' does not end in its closing ')'", key, rule);
         return;
     }
     /* A rule for a whole tool, or for one that is not listed here, is about the agent and not about
@@ -103,15 +106,15 @@ void permission_read(struct imported_policy *draft, enum verdict verdict, const 
         if (strcmp(tools[i].name, tool) != 0 ||
             (verdict == VERDICT_ALLOW && tools[i].only_restricts))
             continue;
-        if (tools[i].read(draft, intent, specifier))
+        if (tools[i].read(imported_policy, intent, specifier))
             return;
         if (restricts)
-            draft_fail(draft,
-                       "%s: %.200s cannot be enforced, since a rule names one %s; rewrite or "
-                       "remove it in a copy of the file",
-                       key, rule,
-                       tools[i].op == OP_EXEC ? "program and its arguments, with no shell syntax"
-                                              : "host, as in domain:example.com");
+            imported_fail(imported_policy,
+                          "%s: %.200s cannot be enforced, since a rule names one %s; rewrite or "
+                          "remove it in a copy of the file",
+                          key, rule,
+                          tools[i].op == OP_EXEC ? "program and its arguments, with no shell syntax"
+                                                 : "host, as in domain:example.com");
     }
-    draft_warn(draft, "%s: %.200s has no equivalent, and is left out", key, rule);
+    imported_warn(imported_policy, "%s: %.200s has no equivalent, and is left out", key, rule);
 }

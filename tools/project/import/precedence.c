@@ -73,7 +73,7 @@ static bool may_lie_within(const char *inner, const char *outer)
     return memchr(reached, true, inner_count + 1);
 }
 
-static enum reach path_reach(const struct draft_rule *strict, const struct draft_rule *loose)
+static enum reach path_reach(const struct imported_rule *strict, const struct imported_rule *loose)
 {
     const char *outer = strict->resolved ? strict->resolved : strict->pattern;
     const char *inner = loose->resolved ? loose->resolved : loose->pattern;
@@ -84,7 +84,8 @@ static enum reach path_reach(const struct draft_rule *strict, const struct draft
 }
 
 /* A rule for programs is a prefix in Claude Code, so a shorter one covers a longer. */
-static enum reach command_reach(const struct draft_rule *strict, const struct draft_rule *loose)
+static enum reach command_reach(const struct imported_rule *strict,
+                                const struct imported_rule *loose)
 {
     scoped_free char *pattern = string_format("%s *", strict->target);
     scoped_free char *command = string_format("%s ", loose->target);
@@ -104,7 +105,7 @@ static char *host_of(const char *target)
     return string_format("%.*s", length - (length > 0 && target[length - 1] == '.'), target);
 }
 
-static enum reach host_reach(const struct draft_rule *strict, const struct draft_rule *loose)
+static enum reach host_reach(const struct imported_rule *strict, const struct imported_rule *loose)
 {
     scoped_free char *outer = host_of(strict->target), *inner = host_of(loose->target);
     const char *port = port_of(strict->target), *loose_port = port_of(loose->target);
@@ -120,22 +121,23 @@ static enum reach host_reach(const struct draft_rule *strict, const struct draft
     return *loose_port || wins ? REACH_NONE : REACH_PART;
 }
 
-static void settle_part(struct imported_policy *draft, const struct draft_rule *strict,
-                        struct draft_rule *loose)
+static void settle_part(struct imported_policy *imported_policy, const struct imported_rule *strict,
+                        struct imported_rule *loose)
 {
     if (loose->op == OP_CONNECT) {
         scoped_free char *target = string_format("%s%s", loose->target, port_of(strict->target));
-        draft_add(draft, (struct intent){OP_CONNECT, strict->verdict, true, strict->reason},
-                  target);
+        imported_add(imported_policy,
+                     (struct intent){OP_CONNECT, strict->verdict, true, strict->reason}, target);
         return;
     }
     loose->overruled = true;
-    draft_warn(draft, "%s: '%s' is left out, as its wildcard could reach into '%s' of %s",
-               loose->reason, loose->target, strict->target, strict->reason);
+    imported_warn(imported_policy,
+                  "%s: '%s' is left out, as its wildcard could reach into '%s' of %s",
+                  loose->reason, loose->target, strict->target, strict->reason);
 }
 
-static void settle(struct imported_policy *draft, const struct draft_rule *strict,
-                   struct draft_rule *loose)
+static void settle(struct imported_policy *imported_policy, const struct imported_rule *strict,
+                   struct imported_rule *loose)
 {
     if (strict->op != loose->op || strict->verdict <= loose->verdict || strict->yields ||
         loose->overruled)
@@ -147,25 +149,26 @@ static void settle(struct imported_policy *draft, const struct draft_rule *stric
     if (reach == REACH_ALL)
         loose->overruled = true;
     else if (reach == REACH_PART)
-        settle_part(draft, strict, loose);
+        settle_part(imported_policy, strict, loose);
 }
 
-static bool covers(const struct draft_rule *rule, const char *pattern)
+static bool covers(const struct imported_rule *rule, const char *pattern)
 {
     if (rule->resolved)
         return path_beneath(pattern, rule->resolved) || path_beneath(pattern, rule->pattern);
     /* A wildcard covers another if it matches that one's text, as `*` does `*.pub`. */
-    scoped_free char *text = draft_escape(pattern, "*?");
+    scoped_free char *text = imported_escape(pattern, "*?");
     return may_lie_within(text, rule->pattern);
 }
 
 /* The deepest rule that is sure to cover a pattern, or NULL. One that does not yield comes first.
  */
-static const struct draft_rule *find_cover(const struct imported_policy *draft, enum op op,
-                                           const char *pattern)
+static const struct imported_rule *find_cover(const struct imported_policy *imported_policy,
+                                              enum op op, const char *pattern)
 {
-    const struct draft_rule *best = NULL;
-    for (const struct draft_rule *rule = draft->rules; rule < draft->rules + draft->count; rule++) {
+    const struct imported_rule *best = NULL;
+    for (const struct imported_rule *rule = imported_policy->rules;
+         rule < imported_policy->rules + imported_policy->count; rule++) {
         if (rule->op != op || rule->overruled || !rule->pattern || !covers(rule, pattern))
             continue;
         if (rule->verdict != VERDICT_ALLOW && !rule->yields)
@@ -177,57 +180,61 @@ static const struct draft_rule *find_cover(const struct imported_policy *draft, 
     return best;
 }
 
-void precedence_close(struct imported_policy *draft, const char *base, const char *path,
+void precedence_close(struct imported_policy *imported_policy, const char *base, const char *path,
                       const char *reason)
 {
-    scoped_free char *pattern = draft_escape(base ? base : path, DRAFT_WILDCARDS);
-    if (!find_cover(draft, OP_WRITE, pattern))
-        draft_add_path(draft, (struct intent){OP_WRITE, VERDICT_DENY, true, reason}, base, path);
+    scoped_free char *pattern = imported_escape(base ? base : path, IMPORT_WILDCARDS);
+    if (!find_cover(imported_policy, OP_WRITE, pattern))
+        imported_add_path(imported_policy, (struct intent){OP_WRITE, VERDICT_DENY, true, reason},
+                          base, path);
 }
 
-static int build_defaults(const struct imported_policy *draft, struct policy **policy)
+static int build_defaults(const struct imported_policy *imported_policy, struct policy **policy)
 {
-    struct builder *builder = builder_new(draft->places);
+    struct builder *builder = builder_new(imported_policy->dirs);
     if (!builder)
-        return problem_set(draft->problem, ENOMEM, "out of memory");
-    scoped_free char *git_dir = git_dir_find(draft->places->workspace);
+        return problem_set(imported_policy->problem, ENOMEM, "out of memory");
+    scoped_free char *git_dir = git_dir_find(imported_policy->dirs->workspace);
     struct source source = {.layer = LAYER_BUILTIN, .base = git_dir};
-    int result = builder_add_defaults(builder, draft->problem);
+    int result = builder_add_defaults(builder, imported_policy->problem);
     if (result == 0 && git_dir)
-        result = builder_add_preset(builder, &source, "repository", draft->problem);
+        result = builder_add_preset(builder, &source, "repository", imported_policy->problem);
     if (result == 0)
-        result = builder_finish(builder, policy, draft->problem);
+        result = builder_finish(builder, policy, imported_policy->problem);
     builder_free(builder);
     return result;
 }
 
 /* A built-in allow, as for ~/.ssh/known_hosts, would win over an imported denial above it. */
-static void cancel_built_in_allows(struct imported_policy *draft)
+static void cancel_built_in_allows(struct imported_policy *imported_policy)
 {
     scoped_free struct policy *policy = NULL;
-    draft->error = build_defaults(draft, &policy);
-    scoped_free char *workspace = draft_escape(draft->places->workspace, DRAFT_WILDCARDS);
-    for (int i = 0; !draft->error && i < policy_rule_count(policy); i++) {
+    imported_policy->error = build_defaults(imported_policy, &policy);
+    scoped_free char *workspace =
+        imported_escape(imported_policy->dirs->workspace, IMPORT_WILDCARDS);
+    for (int i = 0; !imported_policy->error && i < policy_rule_count(policy); i++) {
         struct rule rule = policy_rule(policy, i);
         if (rule.verdict != VERDICT_ALLOW || path_beneath(rule.pattern, "/dev"))
             continue;
-        const struct draft_rule *cover = find_cover(draft, rule.op, rule.pattern);
+        const struct imported_rule *cover = find_cover(imported_policy, rule.op, rule.pattern);
         if (!cover || cover->verdict == VERDICT_ALLOW || !strcmp(cover->pattern, rule.pattern))
             continue;
         const char *inside = path_beneath(rule.pattern, workspace);
         scoped_free char *path =
             string_format(inside ? ".%s" : "%s", inside ? inside : rule.pattern);
-        draft_add_path(draft, (struct intent){rule.op, cover->verdict, true, cover->reason},
-                       draft->places->workspace, path);
+        imported_add_path(imported_policy,
+                          (struct intent){rule.op, cover->verdict, true, cover->reason},
+                          imported_policy->dirs->workspace, path);
     }
 }
 
-void precedence_keep(struct imported_policy *draft)
+void precedence_keep(struct imported_policy *imported_policy)
 {
-    size_t count = draft->count;
+    size_t count = imported_policy->count;
     for (size_t strict = 0; strict < count; strict++)
         for (size_t loose = 0; loose < count; loose++)
-            settle(draft, &draft->rules[strict], &draft->rules[loose]);
-    if (!draft->error)
-        cancel_built_in_allows(draft);
+            settle(imported_policy, &imported_policy->rules[strict],
+                   &imported_policy->rules[loose]);
+    if (!imported_policy->error)
+        cancel_built_in_allows(imported_policy);
 }

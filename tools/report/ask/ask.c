@@ -195,11 +195,11 @@ bool asker_resume(struct asker *asker, pid_t thread, const struct record *record
     return *answer != ANSWER_NONE;
 }
 
-static char *word_scope(const struct asker *asker, const struct record *record)
+static char *format_scope(const struct asker *asker, const struct record *record)
 {
     scoped_free char *directory = grants_directory(&asker->grants, record);
     struct formatter output;
-    if (!format_in_memory(&output, &asker->grants.project->places, false))
+    if (!format_in_memory(&output, &asker->grants.project->dirs, false))
         return NULL;
     format_add(&output, STYLE_PLAIN, "allow it for this %s",
                asker->grants.project->session_dir ? "session" : "run");
@@ -220,7 +220,7 @@ enum answer asker_ask(struct asker *asker, pid_t thread, const struct record *re
     question->thread = thread;
     question->record = record_copy(record);
     question->facts = strdup(facts);
-    question->scope = word_scope(asker, record);
+    question->scope = format_scope(asker, record);
     question->caller_is_visible = thread > 0 && process_find(thread, &(struct process){0}) == 0;
     question->deadline = question_clock() + ASK_SECONDS * 1000LL;
 

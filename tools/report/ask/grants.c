@@ -57,7 +57,7 @@ char *grants_directory(const struct grants *grants, const struct record *record)
     if ((op != OP_READ && op != OP_WRITE && op != OP_DELETE) || record->target[0] != '/')
         return NULL;
     size_t length = strrchr(record->target, '/') - record->target;
-    if (length == 0 || area_is_shared(&grants->project->places, record->target, length))
+    if (length == 0 || area_is_shared(&grants->project->dirs, record->target, length))
         return NULL;
     return strndup(record->target, length);
 }

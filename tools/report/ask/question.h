@@ -25,7 +25,7 @@ struct question {
 /* Milliseconds of a clock that never goes back. */
 long long question_clock(void);
 
-/* Whether there is still time, and a caller to hear the answer. */
+/* Whether there is still time, and a caller to get the answer. */
 bool question_stands(const struct question *question);
 
 struct job {
@@ -40,7 +40,7 @@ enum answer program_ask(const struct question *question, const char *command, pi
                         const struct project *project);
 
 /* Answers that last for the session, or without one for the run. Start it zeroed but for the
- * project. The caller keeps threads apart. */
+ * project. Not thread-safe. */
 struct grants {
     const struct project *project;
     struct record **records;

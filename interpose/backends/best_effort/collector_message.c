@@ -1,5 +1,5 @@
 /* Sends the collector one message and waits for its reply. Also part of the preloaded library. */
-#include "interpose/backends/best_effort/talk.h"
+#include "interpose/backends/best_effort/collector_message.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,44 +13,46 @@
 #define MSG_CMSG_CLOEXEC 0
 #endif
 
-static void send_all(struct talk *talk, const char *bytes, size_t size)
+static void send_all(struct collector_message *message, const char *bytes, size_t size)
 {
-    while (size > 0 && !talk->error) {
-        ssize_t sent = send(talk->fd, bytes, size, MSG_NOSIGNAL);
+    while (size > 0 && !message->error) {
+        ssize_t sent = send(message->fd, bytes, size, MSG_NOSIGNAL);
         if (sent >= 0) {
             bytes += sent;
             size -= sent;
         } else if (errno != EINTR) {
-            talk->error = errno;
+            message->error = errno;
         }
     }
 }
 
 static void put(void *context, const void *bytes, size_t size)
 {
-    struct talk *talk = context;
-    if (size > sizeof talk->buffer - talk->length) {
-        send_all(talk, talk->buffer, talk->length);
-        send_all(talk, bytes, size);
-        talk->length = 0;
+    struct collector_message *message = context;
+    if (size > sizeof message->buffer - message->length) {
+        send_all(message, message->buffer, message->length);
+        send_all(message, bytes, size);
+        message->length = 0;
         return;
     }
-    memcpy(talk->buffer + talk->length, bytes, size);
-    talk->length += size;
+    memcpy(message->buffer + message->length, bytes, size);
+    message->length += size;
 }
 
-void talk_start(struct talk *talk, const char *socket_path, enum talk_kind kind,
-                int (*connector)(int, const struct sockaddr *, socklen_t))
+void collector_message_start(struct collector_message *message, const char *socket_path,
+                     enum collector_kind kind,
+                     int (*connector)(int, const struct sockaddr *, socklen_t))
 {
-    *talk = (struct talk){.writer = {put, talk}};
+    *message = (struct collector_message){.writer = {put, message}};
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     memcpy(address.sun_path, socket_path, strnlen(socket_path, sizeof address.sun_path - 1));
-    talk->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    message->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     do
-        talk->error = connector(talk->fd, (struct sockaddr *)&address, sizeof address) ? errno : 0;
-    while (talk->error == EINTR);
-    wire_put_number(&talk->writer, kind);
-    wire_put_number(&talk->writer, getpid());
+        message->error =
+            connector(message->fd, (struct sockaddr *)&address, sizeof address) ? errno : 0;
+    while (message->error == EINTR);
+    wire_put_number(&message->writer, kind);
+    wire_put_number(&message->writer, getpid());
 }
 
 static int receive_reply(int connection, int *fd)
@@ -73,14 +75,14 @@ static int receive_reply(int connection, int *fd)
     return length == sizeof reply ? reply : -ENOTCONN;
 }
 
-int talk_finish(struct talk *talk, int *fd)
+int collector_message_finish(struct collector_message *message, int *fd)
 {
     if (fd)
         *fd = -1;
-    send_all(talk, talk->buffer, talk->length);
-    bool sent = !talk->error && shutdown(talk->fd, SHUT_WR) == 0;
-    int reply = sent ? receive_reply(talk->fd, fd) : -ENOTCONN;
-    if (talk->fd >= 0)
-        close(talk->fd);
+    send_all(message, message->buffer, message->length);
+    bool sent = !message->error && shutdown(message->fd, SHUT_WR) == 0;
+    int reply = sent ? receive_reply(message->fd, fd) : -ENOTCONN;
+    if (message->fd >= 0)
+        close(message->fd);
     return reply;
 }
