@@ -40,8 +40,8 @@ static void put(void *context, const void *bytes, size_t size)
 }
 
 void collector_message_start(struct collector_message *message, const char *socket_path,
-                     enum collector_kind kind,
-                     int (*connector)(int, const struct sockaddr *, socklen_t))
+                             enum collector_kind kind,
+                             int (*connector)(int, const struct sockaddr *, socklen_t))
 {
     *message = (struct collector_message){.writer = {put, message}};
     struct sockaddr_un address = {.sun_family = AF_UNIX};

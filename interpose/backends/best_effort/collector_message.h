@@ -34,8 +34,8 @@ struct collector_message {
 
 /* `connector` is connect, from behind any hook. */
 void collector_message_start(struct collector_message *message, const char *socket_path,
-                     enum collector_kind kind,
-                     int (*connector)(int, const struct sockaddr *, socklen_t));
+                             enum collector_kind kind,
+                             int (*connector)(int, const struct sockaddr *, socklen_t));
 
 /* Returns the reply, or -ENOTCONN if there was none. Sets `*fd`, if asked to, or makes it -1. */
 int collector_message_finish(struct collector_message *message, int *fd);
