@@ -28,16 +28,22 @@ struct match {
 size_t policy_matches(const struct policy *policy, const struct request *request,
                       struct match *matches, size_t room);
 
+#define FIX_RULE_LIMIT 3
+
 struct fix {
-    char *options;      /* safe to paste into a shell: "--allow write=~/.bashrc"; or NULL */
-    char *rules[3];     /* the same as OP=TARGET words, not quoted for a shell; unused ones NULL */
-    const char *preset; /* a preset that would allow the request too, or NULL */
-    const char *advice; /* static: what to do if no option can allow it, or NULL */
+    char *options; /* safe to paste into a shell: "--allow write=~/.bashrc"; or NULL */
+    char *rules[FIX_RULE_LIMIT]; /* the same as unquoted OP=TARGET words; unused ones NULL */
+    const char *preset;          /* a preset that would allow the request too, or NULL */
+    const char *advice;          /* static: what to do if no option can allow it, or NULL */
 };
 
 /* Finds options that allow a denied request, and checks them against the policy. For any
  * operation, request.argv may hold the caller's command, to choose among presets that would do. */
 void policy_suggest(const struct policy *policy, const struct request *request, struct fix *fix);
+
+/* The same, with options that first allow `related` requests, if one fix can hold them all. */
+void policy_suggest_with(const struct policy *policy, const struct request *related, size_t count,
+                         const struct request *request, struct fix *fix);
 void fix_release(struct fix *fix);
 
 /* A path as the pattern that matches it alone: `~` or `./` where they fit, wildcards escaped.

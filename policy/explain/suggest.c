@@ -153,23 +153,39 @@ static const char *advice_for(const struct policy *policy, const struct request 
     return NULL;
 }
 
-static bool find_rules(const struct policy *policy, const struct request *request, struct fix *fix)
+/* Adds rules to the fix, and to the builder, until they allow the request. */
+static bool add_rules(const struct policy *policy, struct builder *builder,
+                      const struct request *request, struct fix *fix)
 {
-    struct builder *builder = builder_from_policy(policy);
     scoped_free struct policy *tried = NULL;
     struct decision decision = policy_decide(policy, request);
     struct problem problem;
-    for (size_t i = 0; builder && decision.verdict != VERDICT_ALLOW; i++) {
-        fix->advice = advice_for(tried ? tried : policy, request, &decision);
-        if (fix->advice || i == COUNT(fix->rules))
+    size_t used = 0;
+    while (used < COUNT(fix->rules) && fix->rules[used])
+        used++;
+    for (; used == 0 || decide_with(builder, request, &decision, &tried); used++) {
+        if (decision.verdict == VERDICT_ALLOW)
+            return true;
+        fix->advice = advice_for(tried ?: policy, request, &decision);
+        if (fix->advice || used == COUNT(fix->rules))
             break;
-        fix->rules[i] = rule_against(tried ? tried : policy, request, &decision);
-        if (!fix->rules[i] || builder_add_option(builder, "allow", fix->rules[i], &problem) < 0 ||
-            !decide_with(builder, request, &decision, &tried))
+        fix->rules[used] = rule_against(tried ?: policy, request, &decision);
+        if (!fix->rules[used] ||
+            builder_add_option(builder, "allow", fix->rules[used], &problem) < 0)
             break;
     }
+    return false;
+}
+
+static bool find_rules(const struct policy *policy, const struct request *related, size_t count,
+                       const struct request *request, struct fix *fix)
+{
+    struct builder *builder = builder_from_policy(policy);
+    bool found = builder != NULL;
+    for (size_t i = 0; found && i <= count; i++)
+        found = add_rules(policy, builder, i < count ? &related[i] : request, fix);
     builder_free(builder);
-    return decision.verdict == VERDICT_ALLOW;
+    return found;
 }
 
 /* Some shells expand the `~` of `write=~/x`, which is harmless if the home's name is plain. */
@@ -249,10 +265,14 @@ static const char *find_preset(const struct policy *policy, const struct request
     return count == 1 ? found : NULL;
 }
 
-void policy_suggest(const struct policy *policy, const struct request *request, struct fix *fix)
+void policy_suggest_with(const struct policy *policy, const struct request *related, size_t count,
+                         const struct request *request, struct fix *fix)
 {
     *fix = (struct fix){0};
-    if (!find_rules(policy, request, fix)) {
+    bool found = count > 0 && find_rules(policy, related, count, request, fix);
+    if (!found)
+        fix_release(fix);
+    if (!found && !find_rules(policy, NULL, 0, request, fix)) {
         const char *advice = fix->advice;
         fix_release(fix);
         fix->advice = advice ? advice : "no rule can name this target";
@@ -260,6 +280,11 @@ void policy_suggest(const struct policy *policy, const struct request *request, 
         fix->options = join_options(policy, fix);
         fix->preset = find_preset(policy, request);
     }
+}
+
+void policy_suggest(const struct policy *policy, const struct request *request, struct fix *fix)
+{
+    policy_suggest_with(policy, NULL, 0, request, fix);
 }
 
 void fix_release(struct fix *fix)

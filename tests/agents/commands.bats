@@ -8,7 +8,7 @@ FETCH='curl -sS --retry 9 --retry-connrefused http://127.0.0.1:8123/made && xarg
 
 was_explained() {
     contains "$(result "$1")" "cordon: denied write ~/.bashrc"
-    contains "$(result "$1")" "cordon allow"
+    contains "$(result "$1")" "tell your user"
     [ "$(cat "$HOME/.bashrc")" = '# start-up' ]
 }
 

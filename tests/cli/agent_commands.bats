@@ -35,7 +35,7 @@ EOF
     for agent in claude codex gemini crush; do
         run -1 bash -c "$(wrapped $agent 'true; echo x >>~/.bashrc')"
         contains "$output" "cordon: denied write ~/.bashrc"
-        contains "$output" "cordon allow"
+        contains "$output" "tell your user"
     done
     [ "$(cat "$HOME/.bashrc")" = '# start-up' ]
     bash -c 'true; echo x >>~/.bashrc'

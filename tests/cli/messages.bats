@@ -15,7 +15,8 @@ load ../report/records
         [[ ${stderr_lines[1]} == "  by:    tee -a $HOME/.bashrc (pid "*") < sh < "*"make setup" ]]
         [[ ${stderr_lines[2]} == "  rule:  built-in protect:"*"  deny = ~/.bashrc  ("*")" ]]
         same "${stderr_lines[3]}" '  allow: --allow write=~/.bashrc'
-        same "${#stderr_lines[@]}" 4
+        same "${stderr_lines[4]}" '  risk:  allowing this lets a command run code outside the sandbox'
+        same "${#stderr_lines[@]}" 6
         same "$(cat ~/.bashrc)" '# start-up'
     done
     silently bash -c "cordon run ${stderr_lines[3]#*allow: } -- make setup"
@@ -140,8 +141,9 @@ load ../report/records
 @test "under an agent, a denial says what to ask the user for" {
     CORDON_AGENT=claude run -1 cordon run -- touch "$SIBLING/a b"
     line=$(sed -n 's/.*ask your user to run: //p' <<<"$output")
-    [[ $line == "cordon allow "* ]]
+    [[ $line == "cordon allow --user "* ]]
     bash -c "$line"
+    [[ ! -e .cordon.ini ]]
     silently cordon run -- touch "$SIBLING/a b"
 }
 

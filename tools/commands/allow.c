@@ -2,9 +2,11 @@
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/project/project.h"
+#include "tools/project/risk.h"
 #include "tools/project/sample.h"
 
 #include <string.h>
+#include <strings.h>
 
 #define SPECIAL "$'{,;#"
 
@@ -94,6 +96,51 @@ static int verify(const struct options *options, const struct policy *typed)
     return status;
 }
 
+/* Returns whether there was anything to warn of. */
+static bool warn_of_risks(const struct options *options, const struct project *project,
+                          const struct policy *typed)
+{
+    struct problem problem;
+    scoped_project struct project loaded = {0};
+    struct options now = {
+        .workspace = options->workspace, .session = options->session, .messages = "none"};
+    /* A policy that does not load is reported later, when the rules are written or verified. */
+    const struct policy *policy =
+        project_load(&now, &loaded, &problem) == 0 ? loaded.policy : typed;
+    bool risky = false;
+    for (int i = 0; i < options->operand_count; i++) {
+        const struct risk *risk = risk_of_option(policy, &project->dirs, options->operands[i]);
+        if (risk)
+            command_say("warning: %s %s%s%s", options->operands[i], risk->effect,
+                        risk->safer ? "; safer: " : "", risk->safer ?: "");
+        risky |= risk != NULL;
+    }
+    for (size_t i = 0; i < options->rule_count; i++) {
+        const char *name = options->rules[i].value;
+        scoped_free char *opens = risk_list_preset(policy, &project->dirs, name);
+        if (opens)
+            command_say("warning: the preset %s also lifts protections: %s", name, opens);
+        risky |= opens != NULL;
+    }
+    return risky;
+}
+
+/* Asks on a terminal, where the answer may also make the rules personal. */
+static bool confirm(struct options *options)
+{
+    char answer[16];
+    if (options->yes || !isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
+        return true;
+    fputs(options->user ? "Add it? [y/N] "
+                        : "Add it? y: to the project's file, u: only for you [y/u/N] ",
+          stderr);
+    if (!fgets(answer, sizeof answer, stdin))
+        return false;
+    bool personal = strcasecmp(answer, "u\n") == 0;
+    options->user |= personal;
+    return personal || strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0;
+}
+
 static int allow_main(const struct options *options)
 {
     struct problem problem;
@@ -105,10 +152,16 @@ static int allow_main(const struct options *options)
     }
     if (project_refuse_inside("allow", &problem) < 0 ||
         project_find(options, &project, &problem) < 0 ||
-        compile_operands(options, &project, &typed, &problem) < 0 ||
-        write_rules(options, &project, typed, &problem) < 0)
+        compile_operands(options, &project, &typed, &problem) < 0)
         return command_fail(&problem, EXIT_ERROR);
-    return verify(options, typed);
+    struct options chosen = *options;
+    if (warn_of_risks(options, &project, typed) && !confirm(&chosen)) {
+        puts("Nothing was added.");
+        return EXIT_DENIED;
+    }
+    if (write_rules(&chosen, &project, typed, &problem) < 0)
+        return command_fail(&problem, EXIT_ERROR);
+    return verify(&chosen, typed);
 }
 
 const struct command command_allow = {
@@ -119,7 +172,10 @@ const struct command command_allow = {
             "that was trusted stays trusted. A relative path starts at the current directory.\n\n"
             "  cordon allow write=~/.cache/tool connect=example.com:443\n"
             "  cordon allow --user 'exec=git push'\n\n"
-            "The exit status is 1 if another rule still denies it, and 2 for an error.\n",
-    .options = "user preset workspace session",
+            "It warns of a rule that opens a credential, the home directory, a container\n"
+            "engine or a way to run code outside. On a terminal it then asks first.\n\n"
+            "The exit status is 1 if you decline or another rule still denies it, and 2 for an\n"
+            "error.\n",
+    .options = "user preset yes workspace session",
     .main = allow_main,
 };

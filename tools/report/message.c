@@ -4,7 +4,6 @@
 #include "policy/base/scoped.h"
 #include "tools/report/area.h"
 
-#include <fnmatch.h>
 #include <time.h>
 
 #define COMMAND_WIDTH 100
@@ -12,7 +11,6 @@
 #define RUN_WIDTH 60
 #define EXEC_WIDTH 400
 #define NAMES_SHOWN 12
-#define LEAST_TELLING_PID 100 /* a smaller number is in a name by chance */
 
 void message_verdict(struct formatter *output, const struct record *record)
 {
@@ -138,53 +136,62 @@ void message_rule(struct formatter *output, size_t indent, const struct record *
     }
 }
 
-/* A model cannot lift a denial, and should not look for a way round it. */
+/* A model cannot lift a denial, and should not look for a way round it. The rule that it asks for
+ * is personal, so that following the advice changes no file of the repository. */
 static void advise_model(struct formatter *output, size_t indent, const struct record *record)
 {
     format_label(output, indent, "next");
-    if (!record->fix_rules || !record->fix_rules[0]) {
+    if (record->risk || !record->fix_rules || !record->fix_rules[0]) {
         format_line(output, "do not work around this; tell your user if the task needs it");
         return;
     }
     format_add(output, STYLE_PLAIN,
                "do not work around this; if the task needs it, ask your user to run:");
+    format_add(output, STYLE_GREEN, " cordon allow --user");
     for (const char *const *rule = record->fix_rules; *rule; rule++) {
-        format_add(output, STYLE_GREEN, "%s cordon allow ", rule == record->fix_rules ? "" : " &&");
+        format_add(output, STYLE_PLAIN, " ");
         format_word(output, STYLE_GREEN, *rule);
     }
     format_end_line(output);
 }
 
-static bool looks_temporary(const struct record *record)
+static void add_options(struct formatter *output, size_t indent, const struct record *record,
+                        bool for_model)
 {
-    if (record->call && fnmatch("mk*temp*", record->call, 0) == 0)
-        return true;
-    if (record->target[0] != '/')
-        return false;
-    /* Python's tempfile and coreutils' mktemp make their names up without libc. */
-    const char *name = strrchr(record->target, '/');
-    return fnmatch("/tmp????????", name, 0) == 0 || fnmatch("/tmp.??????????", name, 0) == 0 ||
-           (record->pid >= LEAST_TELLING_PID && area_holds_pid(name, record->pid));
+    if (record->fix) {
+        format_label(output, indent, "allow");
+        format_add(output, record->risk ? STYLE_YELLOW : STYLE_GREEN, "%s", record->fix);
+        format_end_line(output);
+    }
+    if (!record->preset)
+        return;
+    format_label(output, indent, record->fix ? "or" : "allow");
+    format_add(output, STYLE_GREEN, "--preset %s", record->preset);
+    if (!for_model || !record->preset_opens)
+        format_add(output, STYLE_PLAIN, "  (for good: cordon allow --user --preset %s)",
+                   record->preset);
+    format_end_line(output);
+    if (record->preset_opens) {
+        format_label(output, indent, "");
+        format_line(output, "which also lifts protections: %s", record->preset_opens);
+    }
 }
 
 void message_fix(struct formatter *output, size_t indent, const struct record *record)
 {
-    if (record->fix) {
-        format_label(output, indent, "allow");
-        format_add(output, STYLE_GREEN, "%s", record->fix);
-        format_end_line(output);
+    const char *agent = getenv("CORDON_AGENT");
+    bool for_model = agent && agent[0];
+    if (!for_model || !record->risk)
+        add_options(output, indent, record, for_model);
+    if (record->risk) {
+        format_label(output, indent, "risk");
+        format_line(output, "allowing this %s", record->risk);
     }
-    if (record->preset) {
-        format_label(output, indent, record->fix ? "or" : "allow");
-        format_add(output, STYLE_GREEN, "--preset %s", record->preset);
-        format_line(output, "  (for good: include = %s under [policy])", record->preset);
+    if (record->safer && !for_model) {
+        format_label(output, indent, "safer");
+        format_line(output, "%s", record->safer);
     }
-    if (record->fix && looks_temporary(record)) {
-        format_label(output, indent, "note");
-        format_line(output,
-                    "the name changes with each run; `cordon learn` finds a pattern for it");
-    }
-    if (record->fix && !record->preset && record->directory &&
+    if (record->fix && !record->preset && !record->risk && record->directory &&
         area_is_shared(output->dirs, record->target, strlen(record->target))) {
         format_label(output, indent, "note");
         format_line(output, "other programs keep files there too; `cordon audit --dry-run` and "
@@ -194,8 +201,7 @@ void message_fix(struct formatter *output, size_t indent, const struct record *r
         format_label(output, indent, "note");
         format_line(output, "%s", record->advice);
     }
-    const char *agent = getenv("CORDON_AGENT");
-    if (agent && agent[0] && strcmp(record->verdict, "deny") == 0)
+    if (for_model && strcmp(record->verdict, "deny") == 0)
         advise_model(output, indent, record);
 }
 

@@ -4,6 +4,7 @@
 #include "policy/base/scoped.h"
 #include "policy/compile/spelling.h"
 #include "tools/log/log_writer.h"
+#include "tools/report/removed.h"
 
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -188,10 +189,8 @@ static void add_ending(struct printer *printer, struct formatter *output,
         if (calls > 1 || unshown)
             message_causes(output, ending->tally, SUMMARY_ROWS);
     }
-    if (failed && calls > 0 && !printer->settings->audit && removed && removed[0]) {
-        format_add(output, STYLE_PLAIN, "  ");
-        message_removed(output, removed, false);
-    }
+    if (failed && !printer->settings->audit)
+        removed_explain(output, printer->settings, calls > 0);
     if (ending->fails_on_denial)
         format_line(output, "cordon: exiting with %d because of --fail-on-denial", EXIT_HAD_DENIAL);
 }
@@ -200,12 +199,13 @@ void printer_end(struct printer *printer, const struct ending *ending)
 {
     struct formatter output;
     scoped_free char *text = NULL;
-    bool eventful = ending->tally->calls > 0 || printer->settings->audit || ending->fails_on_denial;
+    bool eventful = ending->tally->calls > 0 || printer->settings->audit ||
+                    ending->fails_on_denial || WEXITSTATUS(ending->status) != 0;
     if (eventful && printer->verbosity != PRINT_NOTHING && start_output(printer, &output)) {
         add_ending(printer, &output, ending);
         text = format_take(&output);
     }
-    if (text)
+    if (text && text[0])
         nonblocking_writer_queue(writer_of(printer), text);
     if (ending->warnings)
         nonblocking_writer_queue(&printer->errors, ending->warnings);

@@ -9,6 +9,7 @@
 #include "tools/report/caller.h"
 #include "tools/report/changes.h"
 #include "tools/report/printer.h"
+#include "tools/report/remedy.h"
 #include "tools/report/repositories.h"
 #include "tools/undo/prune.h"
 #include "tools/undo/request.h"
@@ -162,6 +163,9 @@ static void count_repeat(struct report *report, const struct event *event, struc
         record->fix_rules = finding->example->fix_rules;
         record->preset = finding->example->preset;
         record->advice = finding->example->advice;
+        record->risk = finding->example->risk;
+        record->safer = finding->example->safer;
+        record->preset_opens = finding->example->preset_opens;
     }
     log_record(report, record, PRIORITY_NONE);
 }
@@ -183,7 +187,7 @@ static void report_new_target(struct report *report, const struct event *event,
     if (category != CATEGORY_ALLOWED && event->request && before < CAUSE_EXAMPLES &&
         (shown || report->suggestions < SUGGESTION_LIMIT)) {
         report->suggestions += !shown;
-        record_suggest(record, description, report->settings.project->policy, event->request);
+        remedy_find(record, description, report->settings.project, event->request);
     }
     struct cause *cause = tally_add(tally, record);
     report->end.dropped += !stored;
@@ -235,7 +239,7 @@ static struct record *complete_question(void *context, const struct event *event
     record.run = report->log.run.id;
     record.time = now.text;
     callers_identify(&report->callers, event, &record);
-    record_suggest(&record, description, report->settings.project->policy, event->request);
+    remedy_find(&record, description, report->settings.project, event->request);
     return record_copy(&record);
 }
 

@@ -8,6 +8,7 @@
 #include "policy/compile/spelling.h"
 #include "policy/match/glob.h"
 #include "tools/command.h"
+#include "tools/project/risk.h"
 #include "tools/project/sample.h"
 
 #include <limits.h>
@@ -118,14 +119,20 @@ static char *find_breadth(const struct policy *policy, int index, const struct r
                : NULL;
 }
 
+static char *find_risk(const struct policy *policy, int index, const struct rule *rule)
+{
+    (void)index;
+    const struct risk *risk = risk_of_rule(policy, rule);
+    return risk ? string_format("%s", risk->effect) : NULL;
+}
+
 static const struct {
     const char *kind;
     char *(*find)(const struct policy *policy, int index, const struct rule *rule);
     bool costly; /* looks at every other rule, or at a whole directory */
 } checks[] = {
-    {"overbroad", find_breadth, false},
-    {"shadowed", find_shadow, false},
-    {"dead", find_cover, true},
+    {"overbroad", find_breadth, false}, {"shadowed", find_shadow, false},
+    {"risky", find_risk, false},        {"dead", find_cover, true},
     {"dead", find_slip, true},
 };
 

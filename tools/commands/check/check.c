@@ -141,8 +141,9 @@ const struct command command_check = {
     .usage = "[OPTIONS] [--against RUN]",
     .summary = "validate and print the policy in force",
     .help = "Prints every rule in force with its origin, and warns of rules that have no\n"
-            "effect, are very broad, or make runs slower. With --against, shows what the\n"
-            "policy would decide differently for a recorded RUN: an id, 'last' or a log file.\n\n"
+            "effect, are risky or very broad, or make runs slower. With --against, shows what\n"
+            "the policy would decide differently for a recorded RUN: an id, 'last' or a log\n"
+            "file.\n\n"
             "The exit status is 0 for a valid policy, warnings or not, 1 if --against finds\n"
             "something newly denied, and 2 for an error.\n",
     .options = POLICY_OPTIONS " against json seatbelt",

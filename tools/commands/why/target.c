@@ -5,6 +5,7 @@
 #include "policy/base/text.h"
 #include "tools/commands/why/why.h"
 #include "tools/report/message.h"
+#include "tools/report/remedy.h"
 
 #define MATCHES_SHOWN 200
 #define PATH_OPS (OP_DELETE + 1)
@@ -118,7 +119,7 @@ static struct decision decide(struct query *query)
         return decision;
     }
     if (decision.verdict != VERDICT_ALLOW)
-        record_suggest(&query->record, &query->description, policy, request);
+        remedy_find(&query->record, &query->description, query->project, request);
     query->match_count = policy_matches(policy, request, query->matches, MATCHES_SHOWN);
     query->holder = sandbox_enforcer(policy, request);
     return decision;

@@ -5,7 +5,6 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#define DNS_PORT 53
 #define TARGET_LIMIT 8192 /* only a command's words can be longer */
 
 static const uint8_t mapped_prefix[12] = {[10] = 0xff, [11] = 0xff};
@@ -79,29 +78,10 @@ void record_describe(struct record *record, struct description *description,
     record->quiet = decision->quiet;
 }
 
-void record_suggest(struct record *record, struct description *description,
-                    const struct policy *policy, const struct request *request)
-{
-    struct fix *fix = &description->fix;
-    struct request with_caller = *request;
-    if (request->op != OP_EXEC)
-        with_caller.argv = record->argv;
-    policy_suggest(policy, &with_caller, fix);
-    for (size_t i = 0; i < COUNT(fix->rules); i++)
-        description->fix_rules[i] = fix->rules[i];
-    record->fix = fix->options;
-    record->fix_rules = fix->rules[0] ? description->fix_rules : NULL;
-    record->preset = fix->preset;
-    record->advice = fix->advice;
-    if (!fix->advice && request->op == OP_CONNECT && request->endpoint.udp &&
-        request->endpoint.port == DNS_PORT)
-        record->advice = "the program looks names up by itself: better to have it use "
-                         "$HTTPS_PROXY, since allowing DNS lets it query any name";
-}
-
 void description_release(struct description *description)
 {
     free(description->target);
+    free(description->preset_opens);
     fix_release(&description->fix);
 }
 

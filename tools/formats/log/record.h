@@ -47,6 +47,8 @@ struct record {
     const char *via, *call, *library;
     const char *fix, *preset, *advice;
     const char *const *fix_rules;
+    const char *risk, *safer;  /* what else the fix allows, and what to do instead */
+    const char *preset_opens;  /* the preset's risky rules */
     struct recorded_rule rule; /* without text if no rule decided */
 
     /* notice */
@@ -100,13 +102,14 @@ long long record_calls(const struct record *record);
 /* The name of the program that made the call, or NULL. */
 const char *record_caller_name(const struct record *record);
 
-/* Holds what record_describe and record_suggest point a record to. Start it zeroed. */
+/* Holds what record_describe and remedy_find point a record to. Start it zeroed. */
 struct description {
     char *target;
     bool cut; /* the target was too long to keep whole */
     char address[48];
     struct fix fix;
-    const char *fix_rules[4];
+    const char *fix_rules[FIX_RULE_LIMIT + 1];
+    char *preset_opens;
 };
 
 /* Fills in the operation, the target and the rule of a decision, but not its verdict. */
@@ -114,9 +117,6 @@ void record_describe(struct record *record, struct description *description,
                      const struct policy *policy, const struct request *request,
                      const struct decision *decision);
 
-/* Fills in the fix, which takes far longer than a decision. */
-void record_suggest(struct record *record, struct description *description,
-                    const struct policy *policy, const struct request *request);
 void description_release(struct description *description);
 
 /* "allow", "ask" or "deny". */

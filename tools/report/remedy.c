@@ -1,0 +1,141 @@
+/* A fix must work on the next run, so it covers the whole act and names no made-up file. */
+#include "tools/report/remedy.h"
+
+#include "policy/base/file.h"
+#include "policy/base/path.h"
+#include "policy/base/scoped.h"
+#include "tools/project/risk.h"
+#include "tools/report/area.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#define DNS_PORT 53
+#define SMALLEST_DISTINCT_PID 100 /* a smaller number is in a name by chance */
+#define LOCK_SUFFIX ".lock"
+#define NAME_CHANGES "the name changes with each run, "
+
+/* Paths that the same act goes on to write, or that stand for a temporary name. */
+struct related {
+    char *paths[FIX_RULE_LIMIT];
+    size_t count;
+};
+
+static bool is_temporary_name(const struct record *record, const char *path)
+{
+    /* Python's tempfile and coreutils' mktemp make their names up without libc. */
+    const char *name = strrchr(path, '/');
+    return (record->call && fnmatch("mk*temp*", record->call, 0) == 0) ||
+           fnmatch("/tmp????????", name, 0) == 0 || fnmatch("/tmp.??????????", name, 0) == 0 ||
+           (record->pid >= SMALLEST_DISTINCT_PID && area_holds_pid(name, record->pid));
+}
+
+static bool has_entry(const char *directory, const char *name)
+{
+    scoped_free char *path = file_join(directory, name);
+    return access(path, F_OK) == 0;
+}
+
+/* A push writes a repository's objects, then its references, and locks HEAD if that names the
+ * branch. It needs neither the hooks nor the configuration. */
+static bool relate_push(const char *path, struct related *related)
+{
+    static const char *const names[FIX_RULE_LIMIT] = {"objects", "refs", "HEAD.lock"};
+    if (fnmatch("*/objects/tmp_objdir-*", path, 0) != 0)
+        return false;
+    scoped_free char *objects = file_parent(path), *repository = file_parent(objects);
+    if (!has_entry(repository, "HEAD") || !has_entry(repository, "refs"))
+        return false;
+    for (size_t i = 0; i < COUNT(names); i++)
+        related->paths[related->count++] = file_join(repository, names[i]);
+    return true;
+}
+
+/* FILE.lock beside FILE is about to replace it. */
+static void relate_lock(const char *path, struct related *related)
+{
+    const char *suffix = strrchr(path, '.');
+    if (!suffix || strcmp(suffix, LOCK_SUFFIX) != 0)
+        return;
+    struct stat info;
+    char *file = string_format("%.*s", (int)(suffix - path), path);
+    if (lstat(file, &info) == 0 && S_ISREG(info.st_mode))
+        related->paths[related->count++] = file;
+    else
+        free(file);
+}
+
+static void suggest(const struct policy *policy, struct related *related,
+                    const struct request *request, struct fix *fix)
+{
+    struct request earlier[FIX_RULE_LIMIT];
+    for (size_t i = 0; i < related->count; i++)
+        earlier[i] = (struct request){.op = OP_WRITE, .path = related->paths[i]};
+    policy_suggest_with(policy, earlier, related->count, request, fix);
+    for (size_t i = 0; i < related->count; i++)
+        free(related->paths[i]);
+}
+
+static void suggest_for_write(const struct record *record, const struct project *project,
+                              const struct request *request, struct fix *fix)
+{
+    struct related related = {0};
+    if (relate_push(request->path, &related) || !is_temporary_name(record, request->path)) {
+        relate_lock(request->path, &related);
+        suggest(project->policy, &related, request, fix);
+        return;
+    }
+    scoped_free char *parent = file_parent(request->path);
+    bool shared = area_is_shared(&project->dirs, parent, strlen(parent));
+    if (!shared)
+        related.paths[related.count++] = string_format("%s", parent);
+    suggest(project->policy, &related, request, fix);
+    if (fix->advice)
+        return;
+    if (shared) {
+        const char *preset = fix->preset;
+        fix_release(fix);
+        fix->preset = preset;
+    }
+    fix->advice = shared ? NAME_CHANGES "and other programs keep files there too; `cordon audit "
+                                        "--dry-run` and `cordon learn` may find a pattern"
+                         : NAME_CHANGES "so the rule names its directory";
+}
+
+static void grade(struct record *record, struct description *description,
+                  const struct project *project)
+{
+    const struct fix *fix = &description->fix;
+    const struct risk *risk = NULL;
+    for (size_t i = 0; !risk && i < COUNT(fix->rules) && fix->rules[i]; i++)
+        risk = risk_of_option(project->policy, &project->dirs, fix->rules[i]);
+    record->risk = risk ? risk->effect : NULL;
+    record->safer = risk ? risk->safer : NULL;
+    if (fix->preset)
+        description->preset_opens = risk_list_preset(project->policy, &project->dirs, fix->preset);
+    record->preset_opens = description->preset_opens;
+}
+
+void remedy_find(struct record *record, struct description *description,
+                 const struct project *project, const struct request *request)
+{
+    struct fix *fix = &description->fix;
+    struct request with_caller = *request;
+    if (request->op != OP_EXEC)
+        with_caller.argv = record->argv;
+    if (request->op == OP_WRITE)
+        suggest_for_write(record, project, &with_caller, fix);
+    else
+        policy_suggest(project->policy, &with_caller, fix);
+    for (size_t i = 0; i < COUNT(fix->rules); i++)
+        description->fix_rules[i] = fix->rules[i];
+    record->fix = fix->options;
+    record->fix_rules = fix->rules[0] ? description->fix_rules : NULL;
+    record->preset = fix->preset;
+    record->advice = fix->advice;
+    if (!fix->advice && request->op == OP_CONNECT && request->endpoint.udp &&
+        request->endpoint.port == DNS_PORT)
+        record->advice = "the program looks names up by itself: better to have it use "
+                         "$HTTPS_PROXY, since allowing DNS lets it query any name";
+    grade(record, description, project);
+}
