@@ -26,6 +26,8 @@ struct observer {
     void (*unsaved)(void *context, const char *path, int error);
     /* The journal has grown by some tens of megabytes more. May be NULL. */
     void (*journal_grew)(void *context);
+    /* The run has no supervisor, so the journal that was asked for is not kept. May be NULL. */
+    void (*journal_off)(void *context);
     /* A program ran whose calls nobody could see, so the run is only partly recorded. */
     void (*unseen)(void *context, const char *program);
     /* A line for the user that is no decision, without the "cordon: " prefix. */

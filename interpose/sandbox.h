@@ -25,6 +25,9 @@ struct sandbox {
  * cannot be run), or -errno with `problem` set if nothing was started. */
 int sandbox_run(const struct sandbox *sandbox, struct problem *problem);
 
+#define SANDBOX_NO_JOURNAL \
+    "--dry-run and --undo-on-failure need a journal, but a run without a supervisor keeps none"
+
 /* For the observer: runs a program unconfined in the process group `job`, with `input_fd` as its
  * standard input and its output on standard error. Returns its wait status, -ETIMEDOUT or -errno.
  */

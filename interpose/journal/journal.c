@@ -86,12 +86,20 @@ void journal_free(struct journal *journal)
     free(journal);
 }
 
+static bool is_in_roots(const char *const *roots, const char *path)
+{
+    while (roots && *roots && !path_beneath(path, *roots))
+        roots++;
+    return !roots || *roots;
+}
+
 bool journal_covers(const struct journal *journal, const char *path)
 {
     for (const struct unseen_tree *tree = journal->unseen; tree; tree = tree->next)
         if (path_beneath(path, tree->path))
             return false;
-    return path[0] == '/' && (!journal->policy || policy_journals(journal->policy, path));
+    return path[0] == '/' && is_in_roots(journal->writer.settings->roots, path) &&
+           (!journal->policy || policy_journals(journal->policy, path));
 }
 
 /* Whether all that may come to be beneath the path is journalled, but for what `from` skips too. */

@@ -10,11 +10,13 @@
 #include <sys/types.h>
 
 struct journal_settings {
-    const char *directory; /* made at the first change, with its parents; NULL for no journal */
-    const char *label;     /* describes the run to whoever reads the journal */
-    uint64_t file_limit;   /* bytes in one copy */
-    uint64_t size_limit;   /* bytes in all copies and records */
-    bool strict;           /* refuse a change that cannot be saved */
+    const char *directory;    /* made at the first change, with its parents; NULL for no journal */
+    const char *label;        /* describes the run to whoever reads the journal */
+    uint64_t file_limit;      /* bytes in one copy */
+    uint64_t size_limit;      /* bytes in all copies and records */
+    bool strict;              /* refuse a change that cannot be saved */
+    bool required;            /* refuse to run where no journal can be kept */
+    const char *const *roots; /* unless NULL, the only trees that are journalled; ends in NULL */
 };
 
 /* A file as a directory and a name, as the *at calls take them. */

@@ -13,7 +13,7 @@
 /* With its fields. In a file, a frame that is answered starts with an id, which the answer repeats.
  */
 enum frame_kind {
-    FRAME_SETUP,       /* to a container: policy, arguments, environment, directory, flags */
+    FRAME_SETUP,       /* to a container: policy, arguments, environment, flags, journal */
     FRAME_ANSWER,      /* result */
     FRAME_HELLO,       /* whether a container can have a supervisor; an answer of 1 starts it */
     FRAME_STARTED,     /* the program's pid */

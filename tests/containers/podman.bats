@@ -263,3 +263,43 @@ start() {
     wait $! || status=$?
     [ "$status" -eq 9 ]
 }
+
+@test "what a command changes in a container is undone on the host" {
+    mkdir src
+    echo old >src/kept
+    echo gone >deleted
+    silently "${STATIC[@]}" -c 'rm deleted; echo new >src/kept; mv src moved; echo x >made >/tmp/x'
+    [[ ! -e deleted && -e made && $(cat moved/kept) = new ]]
+    run -0 cordon undo
+    [[ $(cat deleted src/kept) = $'gone\nold' && ! -e made && ! -e moved ]]
+    run -0 "${STATIC[@]}" --dry-run rm -r src
+    [ -e src/kept ]
+}
+
+@test "a file that only the container had is not taken for the host's" {
+    silently "${STATIC[@]}" --allow 'write=~/**/*.log' -c 'echo x >made; echo guest >~/late.log'
+    echo host >"$HOME/late.log"
+    run -0 cordon undo
+    [[ ! -e made && $(cat "$HOME/late.log") = host ]]
+}
+
+@test "the program can neither read nor write its journal" {
+    echo secret >file
+    run -1 "${STATIC[@]}" -c 'rm file; d=$(sed -n "s,.* \(/[^ ]*/undo/[^ ]*\) .*,\1,p" /proc/mounts)
+        echo "at $d"; cat "$d/journal"; echo forged >>"$d/journal"; echo x >"$d/x" || exit 1'
+    contains "$output" "at $HOME/"
+    lacks "$output" cordon-journal
+    run -1 grep -rq forged "$HOME/.local/state/cordon/undo" --include=x
+    run -0 cordon undo
+    [ "$(cat file)" = secret ]
+}
+
+@test "gVisor: no journal is claimed, and a dry run is refused" {
+    need_gvisor
+    run -0 "${STATIC[@]}" "${GVISOR[@]}" touch made
+    run -0 cordon log last --json
+    contains "$output" '"undo":"off"'
+    run -125 "${STATIC[@]}" "${GVISOR[@]}" --dry-run rm made
+    contains "$output" 'need a journal'
+    [ -e made ]
+}

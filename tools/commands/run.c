@@ -125,11 +125,10 @@ static int confine(struct project *project, const struct report_settings *settin
     if (container.runtime && !container.image)
         return problem_set(problem, EINVAL, "--runtime needs an image; add --container IMAGE");
 
-    if (!settings->journals && (options->dry_run || options->undo_on_failure))
-        return problem_set(problem, ENOTSUP, "%s needs a journal, but %s",
-                           options->dry_run ? "--dry-run" : "--undo-on-failure",
-                           options->no_undo ? "--no-undo turns that off; keep one of them"
-                                            : "a run without a supervisor keeps none");
+    if (options->no_undo && (options->dry_run || options->undo_on_failure))
+        return problem_set(problem, ENOTSUP,
+                           "%s needs a journal, but --no-undo turns that off; keep one of them",
+                           options->dry_run ? "--dry-run" : "--undo-on-failure");
 
     struct report *report;
     int error = report_new(settings, &report, problem);
@@ -198,21 +197,6 @@ static int prepare(const struct options *options, struct project *project, struc
     return error ? error : project_load_policy(options, project, problem);
 }
 
-static bool lacks_supervisor(void)
-{
-    struct facility facilities[32];
-    for (size_t i = sandbox_facilities(facilities, COUNT(facilities)); i-- > 0;)
-        if (facilities[i].required && !facilities[i].present)
-            return true;
-    return false;
-}
-
-static bool keeps_journal(const struct options *options, const struct project *project)
-{
-    return !options->no_undo && !options->container && !policy_container(project->policy) &&
-           !(options->best_effort && lacks_supervisor());
-}
-
 static int start(const struct options *options, bool audit)
 {
     struct problem problem;
@@ -246,7 +230,6 @@ static int start(const struct options *options, bool audit)
         .project = &project,
         .argv = argv,
         .audit = audit,
-        .journals = keeps_journal(options, &project),
         .removed_variables = environment.removed,
     };
     int status = confine(&project, &settings, environment.kept, &problem);

@@ -21,7 +21,7 @@ void changes_open(struct changes *changes, const struct report_settings *setting
 {
     const struct project *project = settings->project;
     *changes = (struct changes){.settings = settings, .run = run, .started = time(NULL)};
-    if (!settings->journals)
+    if (settings->options->no_undo)
         return;
     struct label label = {.run = run,
                           .time = changes->started,
@@ -31,6 +31,7 @@ void changes_open(struct changes *changes, const struct report_settings *setting
                           .argv = argv};
     undo_store_name(project, &label, &changes->journal);
     changes->journal.strict = settings->options->dry_run;
+    changes->journal.required = settings->options->dry_run || settings->options->undo_on_failure;
 }
 
 void changes_release(struct changes *changes)
@@ -109,7 +110,7 @@ bool changes_end(struct changes *changes, struct record *end, struct formatter *
     const struct options *options = changes->settings->options;
     struct seal_summary *total = &changes->total;
     end->undo = "off";
-    if (!changes->journal.directory)
+    if (!changes->journal.directory || changes->off)
         return true;
     total->incomplete |= end->partial;
     bool changed = seal_segment(changes, output);

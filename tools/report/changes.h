@@ -15,6 +15,7 @@ struct changes {
     struct seal_summary total;       /* of the segments that are sealed */
     unsigned segment;                /* the next to seal */
     int unsaved;                     /* changes that could not be saved */
+    bool off;                        /* the back end keeps no journal after all */
     bool failed;                     /* the command; to be set before changes_end */
 };
 

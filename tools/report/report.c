@@ -342,6 +342,12 @@ static void on_journal_grew(void *context)
     prune_to_limit(((const struct report *)context)->settings.project, true);
 }
 
+static void on_journal_off(void *context)
+{
+    scoped_report struct report *report = enter(context);
+    report->changes.off = true;
+}
+
 static void on_unseen(void *context, const char *program)
 {
     scoped_report struct report *report = enter(context);
@@ -439,6 +445,7 @@ struct observer report_observer(struct report *report)
                              .made_git_file = on_made_git_file,
                              .unsaved = on_unsaved,
                              .journal_grew = on_journal_grew,
+                             .journal_off = on_journal_off,
                              .unseen = on_unseen,
                              .notice = on_notice,
                              .finished = on_finished,

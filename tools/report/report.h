@@ -12,7 +12,6 @@ struct report_settings {
     const struct project *project;
     char *const *argv;
     bool audit;
-    bool journals;
     char *const *removed_variables; /* ends in NULL */
 };
 
@@ -22,7 +21,7 @@ int report_new(const struct report_settings *settings, struct report **report,
                struct problem *problem);
 void report_free(struct report *report);
 
-/* Where the run's journal is to be kept. Its directory is NULL without `journals`. */
+/* Where the run's journal is to be kept. Its directory is NULL under --no-undo. */
 const struct journal_settings *report_journal(const struct report *report);
 
 struct observer report_observer(struct report *report);

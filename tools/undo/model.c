@@ -3,7 +3,6 @@
 
 #include "policy/base/scoped.h"
 #include "tools/command.h"
-#include "tools/undo/retimed.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
@@ -69,7 +68,8 @@ void effect_free(struct effect *effect)
     if (!effect)
         return;
     cursor_release(&effect->cursor);
-    retimed_free(effect);
+    HASH_CLEAR(hh, effect->renumbered);
+    HASH_CLEAR(hh, effect->retimed);
     HASH_CLEAR(hh, effect->groups);
     for (struct block *block = effect->blocks; block; block = block->next) {
         for (size_t at = 0; block->holds_nodes && at < block->used;) {

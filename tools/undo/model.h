@@ -13,6 +13,7 @@
 #include "tools/undo/cursor.h"
 #include "tools/undo/effect.h"
 #include "tools/undo/journal_reader.h"
+#include "tools/undo/retimed.h"
 #include "tools/undo/seal_file.h"
 
 /* The default hash falls through a switch, which clang warns of. */
@@ -68,6 +69,13 @@ struct interference {
 struct loaded_journal {
     struct journal_reader reader;
     struct seal seal;
+};
+
+struct retimed {
+    UT_hash_handle hh;
+    struct retimed_entry entry;
+    struct retimed *same_inode;
+    bool visited;
 };
 
 struct effect {

@@ -10,13 +10,6 @@
 
 #define KEY_SIZE offsetof(struct retimed_entry, earlier)
 
-struct retimed {
-    UT_hash_handle hh;
-    struct retimed_entry entry;
-    struct retimed *same_inode;
-    bool visited;
-};
-
 void retimed_store(const char *directory, const void *entries, size_t size)
 {
     scoped_free char *path = file_join(directory, RETIMED_FILE);
@@ -117,10 +110,4 @@ bool retimed_any_inode(struct effect *effect, uint64_t inode, struct file_versio
         step->visited = false;
     }
     return found;
-}
-
-void retimed_free(struct effect *effect)
-{
-    HASH_CLEAR(hh, effect->renumbered);
-    HASH_CLEAR(hh, effect->retimed);
 }

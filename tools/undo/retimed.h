@@ -29,5 +29,3 @@ bool retimed_has_inode(struct effect *effect, uint64_t inode);
 /* Visits, until that returns true, the numbers that a file had before undos restored it. */
 bool retimed_any_inode(struct effect *effect, uint64_t inode, struct file_version version,
                        bool (*visit)(uint64_t inode, void *context), void *context);
-
-void retimed_free(struct effect *effect);

@@ -166,6 +166,8 @@ static int start(struct run *run, struct problem *problem)
     endpoints_add_server(&(struct endpoint){.port = run->runtime_dir.public.proxy_port}, getpid());
     collector_start(&run->collector, sandbox, &run->runtime_dir);
     sandbox->observer->started(sandbox->observer->context, run->program.pid, getpid());
+    if (sandbox->observer->journal_off)
+        sandbox->observer->journal_off(sandbox->observer->context);
     program_release(&run->program, &run->collector);
     return 0;
 }
@@ -219,6 +221,8 @@ int best_effort_run(const struct sandbox *sandbox, const struct best_effort_back
                     struct problem *problem)
 {
     struct run run = {.sandbox = sandbox, .backstop = backstop, .status = W_EXITCODE(0, SIGKILL)};
+    if (sandbox->journal.required)
+        return problem_set(problem, ENOTSUP, SANDBOX_NO_JOURNAL);
     system_protect_self();
     system_adopt_orphans();
     int status = runtime_dir_make(&run.runtime_dir, sandbox, problem);

@@ -139,6 +139,8 @@ int arguments_make(struct arguments *arguments, const struct engine *engine,
     add_isolation(arguments, engine->container->runtime, plan);
     for (size_t i = 0; i < plan->count; i++)
         add_mount(arguments, engine, &plan->mounts[i]);
+    if (plan->journal) /* at its own path, which the policy denies to the program */
+        add_bind(arguments, plan->journal, plan->journal, true);
     add_own_bind(arguments, engine, RUN_CHANNEL, GUEST_CHANNEL, true);
     int error = add_cordon(arguments, engine->container, preload, problem);
     add(arguments, "%s", engine->container->image);

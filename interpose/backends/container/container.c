@@ -43,6 +43,42 @@ static void answer(struct container_host *host, uint64_t id, int result, const v
     frame_append(&frame, host->engine.to_guest);
 }
 
+/*
+ * Undo acts on the host as the journal says, so the program must have no way to write one. Only a
+ * supervisor that enforces the policy ensures that.
+ */
+static int offer_journal(struct container_host *host, const struct container *container)
+{
+    const struct journal_settings *journal = &host->sandbox->journal;
+    if (!journal->directory || host->sandbox->audit || !runtime_shares_kernel(container->runtime))
+        return journal->required
+                   ? problem_set(
+                         host->problem, ENOTSUP,
+                         "--dry-run and --undo-on-failure need a journal, which a container keeps "
+                         "only on the host's kernel, and in an audit only with --keep-denials")
+                   : 0;
+    int error = file_make_directories(journal->directory, 0700);
+    if (error)
+        return problem_set(host->problem, -error,
+                           "cannot make the journal %s: %s; free some space, or add --no-undo",
+                           journal->directory, strerror(-error));
+    host->plan.journal = journal->directory;
+    return 0;
+}
+
+/* Nothing can be made in a removed directory, even through its mount. */
+static int withdraw_journal(struct container_host *host)
+{
+    if (host->sandbox->journal.required)
+        return problem_set(host->problem, ENOTSUP, SANDBOX_NO_JOURNAL);
+    if (host->plan.journal && rmdir(host->plan.journal) != 0)
+        return problem_set(host->problem, errno,
+                           "cannot close %s to the program: %s; add --no-undo", host->plan.journal,
+                           strerror(errno));
+    host->plan.journal = NULL;
+    return 0;
+}
+
 static int check_start(struct container_host *host)
 {
     int error = engine_seal_channel(&host->engine);
@@ -53,7 +89,9 @@ static int check_start(struct container_host *host)
                            strerror(-error));
     if (host->interrupted)
         return problem_set(host->problem, EINTR, "interrupted while the container was starting");
-    return host->supervised ? 0 : unenforced_check(&host->plan, host->sandbox, host->problem);
+    if (host->supervised)
+        return 0;
+    return unenforced_check(&host->plan, host->sandbox, host->problem) ?: withdraw_journal(host);
 }
 
 static void on_hello(struct container_host *host, struct wire_reader *reader)
@@ -75,6 +113,8 @@ static void on_started(struct container_host *host, struct wire_reader *reader)
     (void)reader;
     host->stage = STAGE_RUNNING;
     host->observer->started(host->observer->context, host->engine.client, getpid());
+    if (!host->plan.journal)
+        host->observer->journal_off(host->observer->context);
     if (!host->supervised)
         unenforced_report(&host->plan, host->observer);
 }
@@ -153,6 +193,19 @@ static void on_unseen(struct container_host *host, struct wire_reader *reader)
     host->observer->unseen(host->observer->context, wire_string(reader));
 }
 
+static void on_unsaved(struct container_host *host, struct wire_reader *reader)
+{
+    const char *path = wire_string(reader);
+    host->observer->unsaved(host->observer->context, path, (int)wire_number(reader));
+}
+
+static void on_journal_grew(struct container_host *host, struct wire_reader *reader)
+{
+    (void)reader;
+    if (host->plan.journal)
+        host->observer->journal_grew(host->observer->context);
+}
+
 /* Cordon ends as the status says, so it must be one with which a program can end. */
 static bool is_ending(uint64_t number)
 {
@@ -184,6 +237,8 @@ static const struct {
     [FRAME_GIT_FILE] = {IN(STAGE_RUNNING), on_git_file},
     [FRAME_NOTICE] = {IN(STAGE_GREETED) | IN(STAGE_RUNNING), on_notice},
     [FRAME_UNSEEN] = {IN(STAGE_RUNNING), on_unseen},
+    [FRAME_UNSAVED] = {IN(STAGE_RUNNING), on_unsaved},
+    [FRAME_JOURNAL_GREW] = {IN(STAGE_RUNNING), on_journal_grew},
     [FRAME_FINISHED] = {IN(STAGE_RUNNING), on_finished},
 };
 
@@ -224,6 +279,22 @@ static int relay(struct container_host *host)
     return status;
 }
 
+/* Only the writable mounts are the host's files: any other path is another file in the guest. */
+static void put_journal(const struct wire_writer *writer, const struct plan *plan,
+                        const struct journal_settings *journal)
+{
+    const char *roots[MOUNT_LIMIT + 1] = {NULL};
+    for (size_t i = 0, count = 0; i < plan->count; i++)
+        if (plan->mounts[i].kind == MOUNT_WRITE)
+            roots[count++] = plan->mounts[i].path;
+    wire_put_string(writer, plan->journal);
+    wire_put_string(writer, journal->label);
+    wire_put_number(writer, journal->file_limit);
+    wire_put_number(writer, journal->size_limit);
+    wire_put_number(writer, journal->strict);
+    wire_put_list(writer, roots);
+}
+
 static int send_setup(struct container_host *host, const char *cwd)
 {
     const struct sandbox *sandbox = host->sandbox;
@@ -238,6 +309,7 @@ static int send_setup(struct container_host *host, const char *cwd)
     wire_put_number(&frame.writer, sandbox->audit);
     wire_put_number(&frame.writer, sandbox->trace);
     wire_put_number(&frame.writer, sandbox->best_effort);
+    put_journal(&frame.writer, &host->plan, &sandbox->journal);
     int error = frame_append(&frame, host->engine.to_guest);
     if (error)
         return problem_set(host->problem, -error, "cannot write to %s: %s", host->engine.directory,
@@ -293,12 +365,16 @@ static int run(struct container_host *host, const struct container *container)
     if (!error)
         error = make_plan(host, container);
     if (!error)
+        error = offer_journal(host, container);
+    if (!error)
         error = send_setup(host, container->cwd);
     if (!error)
         error = engine_start(&host->engine, &host->plan, sandbox->preload, host->problem);
     int client_status = error ? 0 : relay(host);
     engine_finish(&host->engine,
                   error || (host->stage >= STAGE_FINISHED && WIFEXITED(client_status)));
+    if (host->plan.journal)
+        rmdir(host->plan.journal); /* if it is still empty */
     return error ? error : conclude(host, client_status);
 }
 

@@ -140,6 +140,22 @@ static void on_unseen(void *context, const char *program)
     tell(FRAME_UNSEEN, program);
 }
 
+static void on_unsaved(void *context, const char *path, int error)
+{
+    (void)context;
+    struct frame frame;
+    frame_start(&frame, FRAME_UNSAVED);
+    wire_put_string(&frame.writer, path);
+    wire_put_number(&frame.writer, error);
+    frame_append(&frame, to_host);
+}
+
+static void on_journal_grew(void *context)
+{
+    (void)context;
+    tell(FRAME_JOURNAL_GREW, "");
+}
+
 static int on_finished(void *context, int status, bool lingers)
 {
     (void)context, (void)lingers;
@@ -162,6 +178,8 @@ static const struct observer relay = {
     .query = on_query,
     .made_git_file = on_git_file,
     .notice = on_notice,
+    .unsaved = on_unsaved,
+    .journal_grew = on_journal_grew,
     .unseen = on_unseen,
     .finished = on_finished,
     .closed = on_closed,
@@ -193,6 +211,12 @@ static int read_setup(struct sandbox *sandbox, struct problem *problem)
     sandbox->audit = wire_number(&reader);
     sandbox->trace = wire_number(&reader);
     sandbox->best_effort = wire_number(&reader);
+    sandbox->journal.directory = wire_optional_string(&reader);
+    sandbox->journal.label = wire_optional_string(&reader);
+    sandbox->journal.file_limit = wire_number(&reader);
+    sandbox->journal.size_limit = wire_number(&reader);
+    sandbox->journal.strict = wire_number(&reader);
+    sandbox->journal.roots = wire_list(&reader);
     if (reader.failed || !sandbox->policy)
         return problem_set(problem, EBADMSG,
                            CONTAINER_GUEST_NAME " is from another build; install Cordon again");

@@ -27,6 +27,7 @@ struct plan {
     /* Also mount over what is denied inside other mounts. A supervisor has no need of it, and it
      * shows: a rename from one mount to another fails. */
     bool guarded;
+    const char *journal; /* this run's directory in the undo store, or NULL */
 
     bool network;
     struct mount mounts[MOUNT_LIMIT];

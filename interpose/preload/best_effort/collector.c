@@ -57,7 +57,7 @@ static void print_line(const char *first, const char *second, const char *target
     text_add_printable(&text, target);
     line[text.length] = '\n';
     if (write(STDERR_FILENO, line, text.length + 1) < 0)
-        return; /* there is nowhere else to print_line it */
+        return; /* there is nowhere else to print it */
 }
 
 static const struct policy *fetch_policy(void)
