@@ -11,8 +11,10 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpointer-arith \
 	-Wstrict-prototypes -Wmissing-prototypes -Wimplicit-fallthrough
 LIBRARIES := inih jansson
+# macOS has its own names for the times in struct stat.
+NAMES_darwin := -Dst_atim=st_atimespec -Dst_mtim=st_mtimespec -Dst_ctim=st_ctimespec
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DCORDON_VERSION='"$(VERSION)"' -I. -I$(BUILD)/gen \
-	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+	$(NAMES_$(PLATFORM)) $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 HARDENING := -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fPIE
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK_linux := -pie -pthread -Wl,-z,relro,-z,now,--as-needed

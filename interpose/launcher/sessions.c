@@ -25,7 +25,8 @@ static bool is_alive(void *context)
 static bool stop_run(struct run *run, int directory, const char *record)
 {
     scoped_fd int fd = openat(directory, record, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
-    bool told = (ftruncate(fd, 1) == 0) | process_terminate(run->pid, is_alive, run);
+    bool marked = ftruncate(fd, 1) == 0;
+    bool told = process_terminate(run->pid, is_alive, run) || marked;
     for (int waited = 0; told && waited < WAIT_MS && is_alive(run); waited += STEP_MS)
         poll(NULL, 0, STEP_MS);
     return !is_alive(run);

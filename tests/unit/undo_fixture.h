@@ -77,7 +77,8 @@ static inline struct journal_settings next_journal(void)
 {
     assert_true(journal_count < MOST_JOURNALS);
     journals[journal_count] = string_format("%s/store/%d", scratch, journal_count);
-    return (struct journal_settings){journals[journal_count++], "{}", 1 << 20, 1 << 30, false};
+    return (struct journal_settings){journals[journal_count++], "{}", .file_limit = 1 << 20,
+                                     .size_limit = 1 << 30};
 }
 
 /* Returns the journal's number. */

@@ -18,7 +18,8 @@ int open_for_lookup(int directory, const char *name)
 
 int make_special_file(int directory, const char *name, mode_t mode)
 {
-    return S_ISFIFO(mode) ? (int)or_errno(mkfifoat(directory, name, mode & 07777)) : -EPERM;
+    (void)directory, (void)name, (void)mode;
+    return -EPERM; /* mkfifoat came only with macOS 13 */
 }
 
 int restore_attributes(int fd, const char *attributes, size_t size)

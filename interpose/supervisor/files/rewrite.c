@@ -11,12 +11,14 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* By a rule that denies it: a file that only lacks an allow is simply denied. */
 static bool is_protected(const struct call *call, const struct path_arg *arg)
 {
     if (arg->resolved.object < 0 || !S_ISREG(arg->resolved.status.st_mode))
         return false;
     struct decision writing = path_arg_decide(call, arg, &(struct request){.op = OP_WRITE});
-    return writing.verdict == VERDICT_DENY && decision_is_enforced(writing, call->sandbox->audit) &&
+    return writing.verdict == VERDICT_DENY && writing.rule != RULE_NONE &&
+           decision_is_enforced(writing, call->sandbox->audit) &&
            path_arg_decide(call, arg, &(struct request){.op = OP_READ}).verdict == VERDICT_ALLOW;
 }
 
