@@ -63,6 +63,16 @@ char *apply_temporary(const char *path, bool inside, unsigned number)
     return string_format("%.*s/.cordon-undo-%ld-%u", length, path, (long)getpid(), number);
 }
 
+bool apply_may_stage(const struct apply *apply, const char *stage, const char *path)
+{
+    const struct policy *policy = apply->request->limit ?: apply->request->skips;
+    if (!policy)
+        return true;
+    policy = policy_enforced(policy);
+    return policy_cover(policy, OP_WRITE, stage) == COVER_NONE ||
+           policy_same_beneath(policy, stage, path);
+}
+
 static int reach(struct apply *apply, const char *path, mode_t access, struct file_ref *file)
 {
     return cursor_reach(&apply->effect->cursor, path, access, file);
@@ -353,11 +363,15 @@ static int create(struct apply *apply, const char *path, const struct image *ima
     return error ?: set_on_descriptor(fd, image, true);
 }
 
-/* What is replaced stays until its successor is whole. */
+/* Where it is safe, what is replaced stays until its successor is whole. */
 static int replace(struct apply *apply, const char *path, const struct stat *old,
                    const struct image *image, const char *existing)
 {
     scoped_free char *draft = apply_temporary(path, false, ++apply->temporaries);
+    if (!apply_may_stage(apply, draft, path))
+        return apply_remove(apply, path)
+                   ?: image ? create(apply, path, image)
+                            : change_pair(apply, ACTION_LINK, existing, path);
     int error = (image ? create(apply, draft, image) : change_pair(apply, ACTION_LINK, existing, draft))
                     ?: (S_ISDIR(old->st_mode) ? apply_remove(apply, path) : 0)
                     ?: apply_rename(apply, draft, path);
@@ -421,9 +435,12 @@ int apply_link(struct apply *apply, const char *existing, const char *path)
     int error = look(apply, existing, &source);
     if (error || !check_permits(apply->request, OP_WRITE, path, source.st_mode))
         return error ?: -EACCES;
-    if (look(apply, path, &old) < 0)
-        return apply_parents(apply, path) ?: change_pair(apply, ACTION_LINK, existing, path);
-    if (old.st_ino == source.st_ino && old.st_dev == source.st_dev)
+    bool is_free = look(apply, path, &old) < 0;
+    if (!is_free && old.st_ino == source.st_ino && old.st_dev == source.st_dev)
         return 0;
+    if (!apply_may_stage(apply, existing, path))
+        return -EXDEV;
+    if (is_free)
+        return apply_parents(apply, path) ?: change_pair(apply, ACTION_LINK, existing, path);
     return replace(apply, path, &old, NULL, existing);
 }

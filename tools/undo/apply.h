@@ -40,6 +40,10 @@ void apply_advance(struct apply *apply); /* reports progress */
 /* A name beside `path`, or with `inside` in it, to be freed. */
 char *apply_temporary(const char *path, bool inside, unsigned number);
 
+/* Whether a file may come to `path` from the name `stage`. A sandboxed process that is still
+ * running can swap in whatever the policy allows there (TOCTOU), so `path` must allow the same. */
+bool apply_may_stage(const struct apply *apply, const char *stage, const char *path);
+
 /* A whole tree. What is absent is no error. */
 int apply_remove(struct apply *apply, const char *path);
 int apply_rename(struct apply *apply, const char *from, const char *to);

@@ -36,6 +36,7 @@ struct restore {
     struct problem *problem;
     uint64_t failures;
     int error;
+    bool denied;
 };
 
 static bool succeeded(struct restore *restore, const char *path, int error)
@@ -74,9 +75,34 @@ static char *aside_path(const struct node *file, uint32_t number)
     return apply_temporary(directory, true, number);
 }
 
+static void move_aside(struct restore *restore, struct node *file, const char *path)
+{
+    uint32_t number = ++restore->apply.temporaries;
+    scoped_free char *aside = aside_path(file, number);
+    int error = apply_rename(&restore->apply, path, aside);
+    if (error == -ENOENT || error == -ENOTDIR) /* someone else removed it, and this is forced */
+        file->left = effect_allocate(restore->effect, sizeof *file->left + 1);
+    else if (succeeded(restore, path, error))
+        file->set_aside = number;
+}
+
+/* While a file is set aside, the sandbox that asked for the revert must gain no access to it. */
+static void check_move(struct restore *restore, struct node *file, const char *path)
+{
+    scoped_free char *aside = aside_path(file, 0), *earlier_path = node_earlier_path(file);
+    if (!apply_may_stage(&restore->apply, aside, path) ||
+        !apply_may_stage(&restore->apply, aside, earlier_path)) {
+        const struct revert_request *request = restore->apply.request;
+        restore->denied = true;
+        if (request->obstacle)
+            request->obstacle(OBSTACLE_DENIED, path, 0, request->context);
+    }
+}
+
 /* `carried` says that its directory is, or will be put, where it was. A moved file with only one of
  * its two paths selected stays: it is copied from, or removed. */
-static void set_aside(struct restore *restore, struct node *file, const char *path, bool carried)
+static void each_move(struct restore *restore, struct node *file, const char *path, bool carried,
+                      void (*visit)(struct restore *, struct node *, const char *))
 {
     bool moves = false;
     carried &= file->earlier_name == file;
@@ -87,17 +113,10 @@ static void set_aside(struct restore *restore, struct node *file, const char *pa
     for (struct node *child = file->children; child; child = child->hh.next) {
         scoped_free char *child_path = path_child(path, child->name);
         if (strlen(child_path) < PATH_MAX)
-            set_aside(restore, child, child_path, carried);
+            each_move(restore, child, child_path, carried, visit);
     }
-    if (!moves || node_is_gone(file) || restore->failures)
-        return;
-    uint32_t number = ++restore->apply.temporaries;
-    scoped_free char *aside = aside_path(file, number);
-    int error = apply_rename(&restore->apply, path, aside);
-    if (error == -ENOENT || error == -ENOTDIR) /* someone else removed it, and this is forced */
-        file->left = effect_allocate(restore->effect, sizeof *file->left + 1);
-    else if (succeeded(restore, path, error))
-        file->set_aside = number;
+    if (moves && !node_is_gone(file) && !restore->failures)
+        visit(restore, file, path);
 }
 
 static bool bring_back(struct restore *restore, const struct node *file, const char *path)
@@ -317,7 +336,7 @@ static void restore_all(struct restore *restore)
 {
     struct apply *apply = &restore->apply;
     struct node *root = restore->effect->root;
-    set_aside(restore, root, "", true);
+    each_move(restore, root, "", true, move_aside);
     if (restore->failures)
         return;
     restore_entries(restore, root, root, "", false);
@@ -344,8 +363,10 @@ int revert(struct effect *effect, const struct revert_request *request,
     for (size_t i = 0; i < request->selection.count; i++)
         effect_earlier(effect, request->selection.paths[i], &(struct file_version){0});
     int result = check_and_count(effect, request, &apply->total, problem);
-    if (result)
-        return result;
+    if (!result && request->limit)
+        each_move(&restore, effect->root, "", true, check_move);
+    if (result || restore.denied)
+        return result ?: 1;
     if (request->workspace && !request->limit && !request->selection.count)
         hard_links_search(effect, request->workspace);
     cursor_release(&effect->cursor);
