@@ -10,6 +10,9 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
+
+#define COPY_LIMIT (4 << 20)
 
 /* By a rule that denies it: a file that only lacks an allow is simply denied. */
 static bool is_protected(const struct call *call, const struct path_arg *arg)
@@ -53,14 +56,24 @@ static bool begin(const struct call *call, const struct path_arg *arg, int fd)
     return answer >= 0 && shadow_add(&shadow);
 }
 
+/* Node's copyFile opens without O_TRUNC and truncates afterwards. */
+static bool copy_content(const struct resolved_path *file, int shadow)
+{
+    off_t size = file->status.st_size;
+    scoped_fd int fd = size > COPY_LIMIT ? -1 : fd_reopen(file->object, O_RDONLY | O_CLOEXEC, 0);
+    return fd >= 0 && sendfile(shadow, fd, NULL, (size_t)size) == size &&
+           lseek(shadow, 0, SEEK_SET) == 0;
+}
+
 int rewrite_open(const struct call *call, const struct path_arg *arg, int flags)
 {
-    if ((flags & O_ACCMODE) == O_RDONLY || !(flags & O_TRUNC) || !is_protected(call, arg) ||
+    bool replaces = flags & O_TRUNC || (flags & (O_CREAT | O_APPEND)) == O_CREAT;
+    if ((flags & O_ACCMODE) == O_RDONLY || !replaces || !is_protected(call, arg) ||
         path_arg_access(arg->resolved.object, W_OK))
         return -1;
     scoped_fd int fd = memfd_create("shadow", MFD_CLOEXEC);
-    bool begun =
-        fd >= 0 && fchmod(fd, arg->resolved.status.st_mode & 0777) == 0 && begin(call, arg, fd);
+    bool begun = fd >= 0 && fchmod(fd, arg->resolved.status.st_mode & 0777) == 0 &&
+                 (flags & O_TRUNC || copy_content(&arg->resolved, fd)) && begin(call, arg, fd);
     return begun ? scoped_take(&fd) : -1;
 }
 

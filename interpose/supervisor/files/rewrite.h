@@ -13,9 +13,9 @@ bool rewrite_is_same_file(const struct call *call, const struct path_arg *from,
 bool rewrite_is_same_mode(const struct call *call, const struct path_arg *arg, mode_t mode);
 
 /*
- * An open that truncates, or an unlink, must succeed before the new bytes are known. So where the
- * reporter expects the same bytes, the first returns a shadow file's descriptor and the second
- * true. Otherwise they return -1 and false.
+ * An open that truncates or creates, or an unlink, must succeed before the new bytes are known. So
+ * where the reporter expects the same bytes, the first returns a shadow file's descriptor and the
+ * second true. Otherwise they return -1 and false.
  */
 int rewrite_open(const struct call *call, const struct path_arg *arg, int flags);
 bool rewrite_unlink(const struct call *call, const struct path_arg *arg);
