@@ -9,6 +9,7 @@
 #include "policy/base/scoped.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -19,8 +20,8 @@ static struct decision decide_beside(const struct call *call, const struct resol
                                      enum op op, const char *name)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s%s", (int)(strlen(lock->path) - strlen(lock->name)),
-             lock->path, name);
+    snprintf(path, sizeof path, "%.*s/%s", (int)(strrchr(lock->path, '/') - lock->path), lock->path,
+             name);
     return policy_decide(call->sandbox->policy, &(struct request){.op = op, .path = path});
 }
 
@@ -38,7 +39,7 @@ int config_lock_begin(const struct call *call, const struct path_arg *arg)
                        : strcmp(lock->name, "config.worktree.lock") == 0 ? "config.worktree"
                                                                          : NULL;
     /* Only in a git directory that is writable but for its protected files. */
-    if (!name || call->sandbox->audit || lock->object >= 0 ||
+    if (!name || call->sandbox->audit || lock->object >= 0 || lock->path[0] != '/' ||
         !is_built_in_denial(call, decide_beside(call, lock, OP_WRITE, lock->name)) ||
         decide_beside(call, lock, OP_WRITE, "index.lock").verdict != VERDICT_ALLOW ||
         decide_beside(call, lock, OP_READ, name).verdict != VERDICT_ALLOW)
@@ -58,6 +59,17 @@ bool config_lock_exists(const struct call *call, int dirfd, const char *given)
         shadow_find(resolved.path, proc_thread_group(call->tid), &shadow);
     scoped_close(&shadow.fd);
     return shadow.is_lock;
+}
+
+bool config_lock_is_mode_probe(const struct call *call, const struct path_arg *arg, mode_t mode)
+{
+    const struct resolved_path *config = &arg->resolved;
+    if (!S_ISREG(config->status.st_mode) || ((config->status.st_mode ^ mode) & 07777) != S_IXUSR ||
+        fnmatch("*/.git/config", config->path, 0) != 0)
+        return false;
+    return !call->sandbox->audit &&
+           is_built_in_denial(call, decide_beside(call, config, OP_WRITE, "config")) &&
+           decide_beside(call, config, OP_WRITE, "index.lock").verdict == VERDICT_ALLOW;
 }
 
 /* The caller frees the text, which is NULL if it is too long or is not text. */

@@ -130,7 +130,8 @@ long metadata_chmod(struct call *call)
     if (error ? error == -ENOENT && config_lock_exists(call, (int)call->args[0], arg.given)
               : rewrite_is_same_mode(call, &arg, (mode_t)call->args[2]))
         return 0;
-    error = error ?: authorize(call, &arg, NEED_OWNERSHIP);
+    if (!error && !config_lock_is_mode_probe(call, &arg, (mode_t)call->args[2]))
+        error = authorize(call, &arg, NEED_OWNERSHIP);
     if (error || S_ISLNK(arg.resolved.status.st_mode))
         return error ? error : -EOPNOTSUPP;
     error = check_stays_accessible(call, &arg, (mode_t)call->args[2]);
