@@ -149,3 +149,40 @@ print(libc.ioctl(-1, 0xc0d002, b"policy") >= 0, libc.ioctl(-1, 0xc0d002, b"!conf
     unset npm_lifecycle_event
     run -2 cordon run -c 'echo same >.husky/_/h'
 }
+
+@test "git init in an existing repository changes nothing" {
+    local mode before
+    before=$(stat -c %a .git/config && cat .git/config)
+    for mode in "${MODES[@]}"; do
+        silently cordon run "$mode" git init -q
+        run -1 cordon run "$mode" chmod o+w .git/config
+        run -1 cordon run "$mode" --deny write=./.git/config chmod u+x .git/config
+        run -1 cordon run "$mode" --deny write=./.git chmod u+x .git/config
+        run -1 cordon run "$mode" --preset readonly chmod u+x .git/config
+        [[ $(stat -c %a .git/config && cat .git/config) == "$before" ]]
+    done
+    chmod o+w,u+x .git/config
+}
+
+@test "a signing key and a branch's description can be set, but not the program that signs" {
+    GIT_EDITOR='echo about >' silently cordon run sh -ec 'git branch --edit-description
+        git config gpg.format ssh; git config user.signingKey key.pub'
+    [[ $(git config branch.main.description) == about && $(git config gpg.format) == ssh ]]
+    [[ $(git config user.signingKey) == key.pub ]]
+    refused gpg.ssh.program config gpg.ssh.program ./planted
+    refused gpg.ssh.allowedsignersfile config gpg.ssh.allowedSignersFile planted
+}
+
+@test "a hook that is opened without truncation keeps its bytes, and only a change is reported" {
+    local mode write='import os, sys
+os.write(os.open(".git/hooks/pre-commit", os.O_WRONLY | os.O_CREAT), sys.argv[1].encode())'
+    echo same >.git/hooks/pre-commit
+    for mode in "${MODES[@]}"; do
+        silently env npm_lifecycle_event=prepare cordon run "$mode" python3 -c "$write" sa
+        run -0 env npm_lifecycle_event=prepare cordon run "$mode" python3 -c "$write" ca
+        contains "$output" 'denied write ./.git/hooks/pre-commit'
+        [[ $(<.git/hooks/pre-commit) == same ]]
+    done
+    python3 -c "$write" ca
+    [[ $(<.git/hooks/pre-commit) == came ]]
+}

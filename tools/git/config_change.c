@@ -24,7 +24,8 @@ static const struct {
     const char *words;
 } harmless[] = {
     {.names = "user.name user.email user.useconfigonly author.name author.email committer.name "
-              "committer.email"},
+              "committer.email user.signingkey"},
+    {"gpg.format", VALUE_WORD, " openpgp ssh x509 "},
     {.names = "branch.*.merge branch.*.rebase branch.*.description branch.*.vscode-merge-base "
               "branch.*.gh-merge-base branch.autosetupmerge branch.autosetuprebase branch.sort"},
     {"branch.*.remote branch.*.pushremote remote.pushdefault checkout.defaultremote",
