@@ -153,13 +153,17 @@ static char *protect_marker(struct layers *layers, const char *tree)
     scoped_free char *marker = file_join(tree, ".git");
     mode_t type = git_dir_type_of(layers, tree, ".git");
     char *named = git_dir_named(layers, tree, type);
+    const char *reason = strcmp(tree, layers->project->dirs.workspace) == 0
+                             ? marker_reason
+                             : "tells git where its hooks are, so move or remove this worktree or "
+                               "submodule outside the sandbox";
     if (type == S_IFDIR || !named) {
         if (type == S_IFREG)
-            layers_deny(layers, OP_WRITE, marker, marker_reason);
+            layers_deny(layers, OP_WRITE, marker, reason);
         return named;
     }
     if (strcmp(named, marker) != 0)
-        layers_deny(layers, OP_WRITE, marker, marker_reason);
+        layers_deny(layers, OP_WRITE, marker, reason);
     deny_in(layers, named, "commondir", marker_reason);
     return named;
 }
