@@ -14,6 +14,7 @@ load undo
     before=$(snapshot)
     run -1 env CORDON_AGENT=claude cordon run rm -rf src .env .git
     [[ ${lines[-1]} == "cordon: this run deleted "*" files, "*"history; \`cordon undo\` puts them back" ]]
+    [ "$(grep -c '^cordon: denied' <<<"$output")" = 1 ]
     [ ! -e src ]
     [ ! -e .git/objects ]
     run -0 cordon undo

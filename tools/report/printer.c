@@ -89,6 +89,17 @@ static bool repeats_preset(struct printer *printer, const struct record *record)
     return false;
 }
 
+/* `rm -rf .git` meets every protected file there, and the news is what it did delete. */
+static bool repeats_git_deletion(struct printer *printer, const struct record *record)
+{
+    if (strcmp(record->op, op_name(OP_DELETE)) != 0 || !record->rule.file ||
+        strcmp(record->rule.file, "built-in repository") != 0)
+        return false;
+    bool repeats = printer->showed_git_deletion;
+    printer->showed_git_deletion = true;
+    return repeats;
+}
+
 static void add_suppression_note(struct printer *printer, struct formatter *output,
                                  const struct record *record, struct cause *cause)
 {
@@ -111,7 +122,7 @@ void printer_denial(struct printer *printer, const struct record *record, struct
     struct formatter output;
     if (printer->verbosity != PRINT_EACH || !cause || cause->suppressed)
         return;
-    if (had_room && repeats_preset(printer, record)) {
+    if (repeats_git_deletion(printer, record) || (had_room && repeats_preset(printer, record))) {
         cause->suppressed = true;
         return;
     }

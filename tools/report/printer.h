@@ -14,6 +14,7 @@ struct printer {
     struct nonblocking_writer errors; /* standard error */
     struct nonblocking_writer file;   /* --messages FILE */
     long long shown;
+    bool showed_git_deletion;
     bool only_counts;
     char *presets[8]; /* those already named */
 };
