@@ -18,7 +18,7 @@ static int prepare(struct apply *apply, const struct journal_change *change)
 {
     int unsaved, error = journal_prepare(apply->journal, change, &unsaved);
     apply->unsaved |= unsaved && !error;
-    return error;
+    return error && unsaved ? -unsaved : error;
 }
 
 /* `result` is that of the system call that made the change. */

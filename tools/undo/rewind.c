@@ -181,9 +181,11 @@ static int revert_selected(struct rewind *rewind, struct effect *effect, struct 
         .context = rewind,
     };
     name_own_journal(rewind, &order.own);
+    /* What --force overwrites may be someone's later work, of which there is no other copy. */
+    order.own.strict = request->force;
     rewind->index_refreshed = !order.force && is_only_refreshed(rewind->history, effect, order);
     order.force |= rewind->index_refreshed;
-    struct seal_summary summary;
+    struct seal_summary summary = {0};
     int result = request->dry_run ? revert_check(effect, &order, problem)
                                   : revert(effect, &order, &summary, problem);
     git_index_note(order.own.directory, workspace, started);
@@ -191,6 +193,12 @@ static int revert_selected(struct rewind *rewind, struct effect *effect, struct 
     erase_progress(rewind);
     if (rewind->obstacle_count > OBSTACLES_SHOWN)
         format_line(job->errors, "cordon: and %lld more", rewind->obstacle_count - OBSTACLES_SHOWN);
+    if (summary.incomplete && result == 0 && request->verb != VERB_END_DRY_RUN)
+        format_line(job->errors, "cordon: some of what was replaced could not be saved, so this "
+                                 "cannot be taken back in full");
+    if (request->force && (result == -EFBIG || result == -EDQUOT))
+        format_line(job->errors, "cordon: --force replaces only what it can save first; move that "
+                                 "away, or raise undo-file and undo-size under [limits]");
     if (result != 0 || request->dry_run || request->selection.count)
         return result;
     return mark_reverted(rewind->history, problem);
