@@ -65,6 +65,31 @@ refused() {
     refused remote.origin.url config --remove-section remote.origin
 }
 
+@test "no name or ref in the configuration can become an option of git" {
+    refused remote.--upload-pack=x.url config -- remote.--upload-pack=x.url https://example.com/a
+    refused remote.--upload-pack=x.promisor config -- remote.--upload-pack=x.promisor true
+    refused branch.main.merge config -- branch.main.merge --upload-pack=x
+}
+
+@test "a remote cannot be left without a URL, or be made to fetch unasked" {
+    refused remote.planted.prune config remote.planted.prune true
+    refused remote.origin.promisor config remote.origin.promisor true
+    refused remote.origin.partialclonefilter config remote.origin.partialclonefilter blob:none
+    git remote add second https://example.com/a
+    refused remote.second.url config --unset remote.second.url
+    refused core.repositoryformatversion config --unset core.repositoryformatversion
+}
+
+@test "a remote's path must mean the same wherever git runs" {
+    git init -q --bare ../other
+    refused remote.origin.url remote set-url origin ../other
+    refused remote.origin.url remote set-url origin /proc/self/cwd/../other
+    git remote add second ../remote
+    silently cordon run git remote rename second first
+    silently cordon run git remote set-url first "${PWD%/*}/other"
+    git push -q first HEAD
+}
+
 @test "the user's own denial of the file has no exception" {
     run ! cordon run --deny write=./.git/config git config user.name Other
     contains "$output" 'command line'

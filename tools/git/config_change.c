@@ -3,6 +3,7 @@
 
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/command.h"
 #include "tools/formats/git_config.h"
 
@@ -13,6 +14,7 @@
 
 enum value_kind {
     VALUE_ANY,
+    VALUE_NAME,   /* of a ref, which git and other tools may pass as an argument */
     VALUE_URL,    /* where git fetches and pushes */
     VALUE_REMOTE, /* a remote's name; git takes one that it does not know for a path */
     VALUE_WORD,   /* one of `words` */
@@ -26,16 +28,19 @@ static const struct {
     {.names = "user.name user.email user.useconfigonly author.name author.email committer.name "
               "committer.email user.signingkey"},
     {"gpg.format", VALUE_WORD, " openpgp ssh x509 "},
-    {.names = "branch.*.merge branch.*.rebase branch.*.description branch.*.vscode-merge-base "
-              "branch.*.gh-merge-base branch.autosetupmerge branch.autosetuprebase branch.sort"},
+    {.names = "branch.*.rebase branch.*.description branch.autosetupmerge branch.autosetuprebase "
+              "branch.sort"},
+    {"branch.*.merge branch.*.vscode-merge-base branch.*.gh-merge-base remote.*.fetch "
+     "submodule.*.branch init.defaultbranch",
+     .kind = VALUE_NAME},
     {"branch.*.remote branch.*.pushremote remote.pushdefault checkout.defaultremote",
      .kind = VALUE_REMOTE},
     {"remote.*.url remote.*.pushurl submodule.*.url", .kind = VALUE_URL},
-    {.names = "remote.*.fetch remote.*.tagopt remote.*.prune remote.*.prunetags remote.*.promisor "
-              "remote.*.partialclonefilter remote.*.skipfetchall remote.*.followremotehead "
-              "remote.*.gh-resolved"},
+    /* Not promisor or partialclonefilter: with either, any git command may start a fetch. */
+    {.names = "remote.*.tagopt remote.*.prune remote.*.prunetags remote.*.skipfetchall "
+              "remote.*.followremotehead remote.*.gh-resolved"},
     {.names = "submodule.active submodule.recurse submodule.fetchjobs submodule.*.active "
-              "submodule.*.branch submodule.*.ignore submodule.*.shallow "
+              "submodule.*.ignore submodule.*.shallow "
               "submodule.*.fetchrecursesubmodules"},
     {"submodule.*.update", VALUE_WORD, " checkout rebase merge none "},
     {.names = "core.filemode core.autocrlf core.eol core.safecrlf core.ignorecase core.symlinks "
@@ -50,7 +55,7 @@ static const struct {
     {.names = "pull.rebase pull.ff push.default push.autosetupremote push.followtags fetch.prune "
               "fetch.prunetags merge.ff merge.conflictstyle merge.renamelimit rebase.autostash "
               "rebase.autosquash rebase.updaterefs rerere.enabled rerere.autoupdate commit.verbose "
-              "commit.gpgsign tag.gpgsign tag.sort init.defaultbranch gc.auto maintenance.auto "
+              "commit.gpgsign tag.gpgsign tag.sort gc.auto maintenance.auto "
               "diff.renames diff.renamelimit diff.algorithm diff.colormoved log.date log.decorate "
               "status.short status.branch advice.* color.*"},
     {.names = "lfs.repositoryformatversion lfs.*.access lfs.*.locksverify"},
@@ -113,6 +118,14 @@ static bool has_setting(const struct config *config, const struct git_setting *s
     return false;
 }
 
+static bool has_key(const struct config *config, const char *name)
+{
+    for (size_t i = 0; i < config->count; i++)
+        if (gitconfig_is(&config->settings[i], name))
+            return true;
+    return false;
+}
+
 static bool has_remote(const struct config *config, const char *name)
 {
     for (size_t i = 0; i < config->count; i++)
@@ -120,6 +133,21 @@ static bool has_remote(const struct config *config, const char *name)
             same_text(config->settings[i].subsection, name))
             return true;
     return false;
+}
+
+static bool has_url(const struct config *config, const char *url)
+{
+    for (size_t i = 0; i < config->count; i++)
+        if (gitconfig_is(&config->settings[i], "remote.*.url") &&
+            same_text(config->settings[i].value, url))
+            return true;
+    return false;
+}
+
+/* The remote that the setting describes, or NULL. */
+static const char *remote_of(const struct git_setting *setting)
+{
+    return strcmp(setting->section, "remote") == 0 ? setting->subsection : NULL;
 }
 
 /* The row of `harmless` for the setting's name, or -1. */
@@ -161,6 +189,9 @@ static bool is_safe_path(const struct policy *policy, const char *url)
         scoped_free char *parent = file_resolve(walked);
         free(walked);
         walked = file_join(parent, name);
+        /* Links there, such as /proc/self/cwd, lead elsewhere for git than for this process. */
+        if (path_beneath(walked, "/proc") || path_beneath(walked, "/dev"))
+            return false;
         struct request link = {.op = OP_WRITE, .path = walked, .makes_symlink = true};
         if (name[strspn(name, ".")] || strlen(name) > 2)
             if (policy_decide(policy_enforced(policy), &link).verdict != VERDICT_DENY)
@@ -170,8 +201,9 @@ static bool is_safe_path(const struct policy *policy, const char *url)
 }
 
 /* A transport that git does not have built in is a program, and a host that starts with a dash is
- * an option of ssh. */
-static bool is_safe_url(const struct policy *policy, const char *url)
+ * an option of ssh. A relative path starts at whichever work tree git runs in, which may be a
+ * submodule or a linked one, so only one that a remote has already is accepted. */
+static bool is_safe_url(const struct policy *policy, const struct config *old, const char *url)
 {
     static const char *const schemes[] = {"https://", "http://", "ssh://", "git://"};
     if (strncmp(url, "file:///", strlen("file:///")) == 0)
@@ -182,7 +214,7 @@ static bool is_safe_url(const struct policy *policy, const char *url)
             authority += strlen(schemes[i]);
     size_t length = strcspn(authority, authority == url ? ":/" : "/");
     if (authority == url && url[length] != ':')
-        return *url && *url != '-' && is_safe_path(policy, url);
+        return (*url == '/' || has_url(old, url)) && is_safe_path(policy, url);
     if (authority == url && (url[length + 1] == ':' || strncmp(url + length, "://", 3) == 0))
         return false;
     const char *at = memchr(authority, '@', length);
@@ -190,18 +222,20 @@ static bool is_safe_url(const struct policy *policy, const char *url)
            authority[0] != '-' && !(at && at[1] == '-');
 }
 
-static bool is_safe_value(const struct policy *policy, const struct config *config, int row,
-                          const char *value)
+static bool is_safe_value(const struct policy *policy, const struct config *old,
+                          const struct config *new, int row, const char *value)
 {
     if (harmless[row].kind == VALUE_ANY || !value)
         return harmless[row].kind == VALUE_ANY;
+    if (harmless[row].kind == VALUE_NAME || value[0] == '-')
+        return value[0] != '-';
     if (harmless[row].kind == VALUE_WORD) {
         scoped_free char *word = string_format(" %s ", value);
         return !strchr(value, ' ') && strstr(harmless[row].words, word);
     }
     return (harmless[row].kind == VALUE_REMOTE &&
-            (strcmp(value, ".") == 0 || has_remote(config, value))) ||
-           is_safe_url(policy, value);
+            (strcmp(value, ".") == 0 || has_remote(new, value))) ||
+           is_safe_url(policy, old, value);
 }
 
 static char *refuse(const char *verb, const struct git_setting *setting, const char *because)
@@ -242,8 +276,9 @@ static bool is_in_use(const struct config *config, const char *remote)
 {
     for (size_t i = 0; i < config->count; i++) {
         int row = find_row(&config->settings[i]);
-        if (row >= 0 && harmless[row].kind == VALUE_REMOTE &&
-            same_text(config->settings[i].value, remote))
+        if (same_text(remote_of(&config->settings[i]), remote) ||
+            (row >= 0 && harmless[row].kind == VALUE_REMOTE &&
+             same_text(config->settings[i].value, remote)))
             return true;
     }
     return strcmp(remote, "origin") == 0;
@@ -254,14 +289,21 @@ static char *compare_listed(const struct policy *policy, const struct config *ol
 {
     for (const struct git_setting *at = new->settings; at < new->settings + new->count; at++) {
         int row = has_setting(old, at) ? -1 : find_row(at);
-        if (row < 0 || is_safe_value(policy, new, row, at->value))
+        if (row < 0)
+            continue;
+        if (at->subsection && at->subsection[0] == '-')
+            return refuse("set", at, "whose name git would take for an option");
+        if (remote_of(at) && !has_remote(new, at->subsection))
+            return refuse("set", at,
+                          "for a remote with no URL, whose name git takes for a directory");
+        if (is_safe_value(policy, old, new, row, at->value))
             continue;
         return refuse(
             "set", at,
-            harmless[row].kind == VALUE_WORD
+            harmless[row].kind == VALUE_WORD || harmless[row].kind == VALUE_NAME
                 ? "with a value that is not known to be harmless"
-                : "to a place that can make git run a program, such as a repository whose "
-                  "hooks the command may write");
+                : "to a place that can make git run a program, such as a relative path or a "
+                  "repository whose hooks the command may write");
     }
     for (const struct git_setting *at = old->settings; at < old->settings + old->count; at++) {
         if (has_setting(new, at))
@@ -270,7 +312,9 @@ static char *compare_listed(const struct policy *policy, const struct config *ol
             is_in_use(new, at->subsection))
             return refuse("remove", at, "after which git would take that name for a directory");
         /* An earlier value, or one in another file, would come back into force. */
-        if (gitconfig_is(at, "extensions.worktreeconfig"))
+        if (gitconfig_is(at, "extensions.worktreeconfig") ||
+            (gitconfig_is(at, "core.repositoryformatversion") &&
+             !has_key(new, "core.repositoryformatversion")))
             return refuse("remove", at, "which decides what else git reads");
     }
     return NULL;

@@ -140,6 +140,8 @@ int config_lock_commit(const struct call *call, const struct path_arg *from,
         !shadow_find(lock->path, proc_thread_group(call->tid), &shadow))
         return -ENOENT;
     scoped_fd int memfd = shadow.fd;
+    if (!shadow.is_lock)
+        return -ENOENT;
     shadow_remove(shadow.path, shadow.writer);
     if (shadow_same_content(memfd, config->object))
         return 0;
