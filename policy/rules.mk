@@ -10,7 +10,7 @@ GENERATED += $(BUILD)/gen/preset_texts.h
 $(BUILD)/gen/preset_texts.h: $(PRESETS) policy/rules.mk
 	@mkdir -p $(@D)
 	@for file in $(PRESETS); do \
-		echo "static const char preset_$$(basename "$$file" .ini)[] = {"; \
+		echo "static const char preset_$$(basename "$$file" .ini | tr - _)[] = {"; \
 		tr -s ' ' <"$$file" | od -An -v -tx1 | sed 's/[0-9a-f][0-9a-f]/0x&,/g'; \
 		echo '0};'; \
 	done >$@.new

@@ -112,6 +112,8 @@ int open_source_blame(const struct open_source *reading, const struct builder *b
 }
 
 static const char *const undo_keys[] = {"skip", "keep", NULL};
+static const char *const env_keys[] = {"allow", "ask", "deny", "quiet", "set", NULL};
+enum { KEY_SET = 4 };
 
 /* The rule that a statement makes, less its pattern. */
 static struct stored_rule describe(struct builder *builder, const struct open_source *reading,
@@ -119,7 +121,11 @@ static struct stored_rule describe(struct builder *builder, const struct open_so
 {
     struct stored_rule rule = reading->rule;
     rule.op = statement->op;
-    const char *word = (rule.op == OP_UNDO ? undo_keys : rule_keys)[key];
+    const char *word = key == KEY_SET ? "set" : (rule.op == OP_UNDO ? undo_keys : rule_keys)[key];
+    if (key == KEY_SET) {
+        rule.flags |= RULE_SETS;
+        key = VERDICT_ALLOW;
+    }
     rule.verdict = key > VERDICT_DENY || (key && rule.op == OP_UNDO) ? VERDICT_DENY : key;
     if (key > VERDICT_DENY)
         rule.flags |= RULE_QUIET;
@@ -214,14 +220,17 @@ static int store_derived(struct builder *builder, const struct open_source *read
 int builder_add_rule(struct builder *builder, const struct open_source *reading,
                      const struct statement *statement, struct problem *problem)
 {
-    const char *const *keys = statement->op == OP_UNDO ? undo_keys : rule_keys;
+    const char *const *keys = statement->op == OP_UNDO  ? undo_keys
+                              : statement->op == OP_ENV ? env_keys
+                                                        : rule_keys;
     int key = spelling_find(statement->key, keys);
     if (key < 0)
         return spelling_reject("key", statement->key, keys, problem);
     char buffer[PATTERN_ROOM];
     struct text pattern = text_start(buffer, sizeof buffer);
-    int result =
-        target_compile(builder, reading, statement->op, statement->target, &pattern, problem);
+    int result = key == KEY_SET ? assignment_compile(builder, statement->target, &pattern, problem)
+                                : target_compile(builder, reading, statement->op, statement->target,
+                                                 &pattern, problem);
     if (result < 0)
         return result;
     struct stored_rule rule = describe(builder, reading, statement, key);

@@ -90,6 +90,10 @@ extern const char *const rule_keys[5]; /* ends in NULL */
 int builder_add_rule(struct builder *builder, const struct open_source *reading,
                      const struct statement *statement, struct problem *problem);
 
+/* assignment.c: checks the NAME=VALUE of a `set`, and writes it in the form of rule.pattern. */
+int assignment_compile(const struct builder *builder, const char *assignment, struct text *pattern,
+                       struct problem *problem);
+
 /* limits.c */
 int limits_set(struct builder *builder, bool only_tightens, const char *name, const char *value,
                struct problem *problem);

@@ -319,7 +319,8 @@ static void place_rules(struct index *index)
 {
     for (unsigned layer = LAYER_BUILTIN; layer <= LAYER_OPTIONS; layer++) {
         for (size_t i = 0; i < rules_count(&index->rules) && !has_failed(index); i++) {
-            if (rules_at(&index->rules, i)->layer != layer)
+            if (rules_at(&index->rules, i)->layer != layer ||
+                rules_at(&index->rules, i)->flags & RULE_SETS)
                 continue;
             struct placing placing = {index, (int)i, *rules_at(&index->rules, i), GROUP_ALL};
             index->head.traits |= traits_of(&placing.rule);

@@ -31,6 +31,9 @@ static const struct relocation {
     {"~/.local/state/goose", "GOOSE_PATH_ROOT", .suffix = "/state"},
 
     {"~/.gnupg", .variable = "GNUPGHOME"},
+    {"unix:~/.gnupg", .variable = "GNUPGHOME"},
+    {"unix:~/.ssh/agent.sock", .variable = "SSH_AUTH_SOCK"},
+    {"~/.cache/ccache", .variable = "CCACHE_DIR"},
     {"~/.password-store", .variable = "PASSWORD_STORE_DIR"},
     {"~/.config/sops/age", .variable = "SOPS_AGE_KEY_FILE"},
     {"~/.netrc", .variable = "NETRC"},
@@ -107,6 +110,7 @@ static void add_moved(const struct builder *builder, const struct relocation *ro
     if (whole.overflowed) /* no file can be opened by such a name */
         return;
     struct text moved = text_start(buffer, sizeof buffer);
+    text_add_bytes(&moved, row->usual, strcspn(row->usual, "~"));
     target_spell(&moved, whole.data, false);
     text_add(&moved, rest);
     buffer_add(targets, moved.data, moved.length + 1);
@@ -115,7 +119,7 @@ static void add_moved(const struct builder *builder, const struct relocation *ro
 void relocate_target(const struct builder *builder, uint64_t rows, const char *target,
                      struct buffer *targets)
 {
-    for (; rows && target[0] == '~'; rows &= rows - 1) {
+    for (; rows && (target[0] == '~' || strncmp(target, "unix:~", 6) == 0); rows &= rows - 1) {
         const struct relocation *row = &relocations[__builtin_ctzll(rows)];
         const char *rest = path_beneath(target, row->usual);
         /* ~/.claude.json.* moves with ~/.claude.json, but not with ~/.claude. */

@@ -34,6 +34,7 @@ enum rule_flag {
     RULE_WILD = 1 << 6,        /* has a wildcard */
     RULE_SETTLED = 1 << 7,     /* its symlinks need not be looked at again */
     RULE_NO_SYMLINKS = 1 << 8, /* an exception that does not extend to making symlinks */
+    RULE_SETS = 1 << 15,       /* `set` in [env]: its pattern is NAME=VALUE, and is not indexed */
 };
 
 struct stored_rule {

@@ -89,6 +89,7 @@ struct rule policy_rule(const struct policy *policy, int index)
         .ignored = (rule->flags & RULE_TIGHTENS) && rule->verdict == VERDICT_ALLOW,
         .only_tightens = rule->flags & RULE_TIGHTENS,
         .exception = (rule->flags & RULE_CONTAINED) && rule->verdict == VERDICT_ALLOW,
+        .sets = rule->flags & RULE_SETS,
         .fold_case = rule->flags & RULE_FOLDS,
         .group = rule->group,
         .layer = rule->layer,
@@ -98,6 +99,19 @@ struct rule policy_rule(const struct policy *policy, int index)
         .reason = block_string(policy, rule->reason),
         .pattern = block_string(policy, rule->pattern),
     };
+}
+
+bool policy_sets_variable(const struct policy *policy, const char *name)
+{
+    size_t length = strlen(name);
+    for (int i = 0; i < policy_rule_count(policy); i++) {
+        const struct stored_rule *rule = block_rule(policy, i);
+        const char *assignment = block_string(policy, rule->pattern);
+        if ((rule->flags & (RULE_SETS | RULE_TIGHTENS)) == RULE_SETS &&
+            strncmp(assignment, name, length) == 0 && assignment[length] == '=')
+            return true;
+    }
+    return false;
 }
 
 const char *policy_workspace(const struct policy *policy)

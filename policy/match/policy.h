@@ -88,8 +88,9 @@ struct rule {
     bool ignored;       /* an allow in a file that may only tighten */
     bool only_tightens; /* evaluated with its group and nowhere else */
     bool exception;     /* a built-in allow that lifts only denials of its own preset */
-    bool fold_case;     /* matches in any letter case */
-    unsigned group;     /* rules that are also evaluated alone share a number; others have 0 */
+    bool sets;      /* `set` in [env]: an allow that matches nothing; its pattern is NAME=VALUE */
+    bool fold_case; /* matches in any letter case */
+    unsigned group; /* rules that are also evaluated alone share a number; others have 0 */
     enum layer layer;
     const char *file; /* a path, "built-in protect", "preset node" or "command line" */
     unsigned line;
@@ -143,6 +144,9 @@ const struct policy *policy_from_block(const void *block, size_t size);
 
 int policy_rule_count(const struct policy *policy);
 struct rule policy_rule(const struct policy *policy, int index);
+
+/* Whether a `set` that counts names this variable. */
+bool policy_sets_variable(const struct policy *policy, const char *name);
 
 const char *policy_workspace(const struct policy *policy);
 const char *policy_home(const struct policy *policy);

@@ -4,6 +4,7 @@
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/commands/nested.h"
+#include "tools/commands/run_variables.h"
 #include "tools/descriptors.h"
 #include "tools/project/spare.h"
 #include "tools/project/system.h"
@@ -15,74 +16,7 @@
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 
-#define SESSION_PREFIX "CORDON_SESSION="
-#define SQLITE_PREFIX "SQLITE_TMPDIR="
 #define SESSION_INODES 16 /* more than a run makes in its session's directory */
-
-extern char **environ;
-
-/* Both lists end in NULL. */
-struct environment {
-    char **kept;    /* NAME=VALUE, borrowed */
-    char **removed; /* NAME */
-    char *session;
-};
-
-static bool may_write(const struct policy *policy, const char *path)
-{
-    return policy_decide(policy, &(struct request){.op = OP_WRITE, .path = path}).verdict ==
-           VERDICT_ALLOW;
-}
-
-/* Unless told otherwise SQLite picks /var/tmp, since access() says that it can be written. */
-static bool must_steer_sqlite(const struct policy *policy, char *const *variables)
-{
-    for (; *variables; variables++)
-        if (strncmp(*variables, "TMPDIR=", strlen("TMPDIR=")) == 0 ||
-            strncmp(*variables, SQLITE_PREFIX, strlen(SQLITE_PREFIX)) == 0)
-            return false;
-    return !may_write(policy, "/var/tmp/etilqs_0") && may_write(policy, "/tmp/etilqs_0");
-}
-
-/* With `audit`, `removed` names what would have been removed, and it is kept all the same. */
-static struct environment filter_environment(const struct project *project, bool audit)
-{
-    size_t count = 0, kept = 0, removed = 0;
-    while (environ[count])
-        count++;
-    struct environment result = {
-        .kept = memory_allocate(count + 3, sizeof(char *)),
-        .removed = memory_allocate(count + 1, sizeof(char *)),
-    };
-    for (char **entry = environ; *entry; entry++) {
-        if (project->session && strncmp(*entry, SESSION_PREFIX, strlen(SESSION_PREFIX)) == 0)
-            continue;
-        char *name = string_format("%.*s", (int)strcspn(*entry, "="), *entry);
-        struct decision decision =
-            policy_decide(project->policy, &(struct request){.op = OP_ENV, .variable = name});
-        if (decision.verdict == VERDICT_ALLOW || (audit && !decision.mandatory))
-            result.kept[kept++] = *entry;
-        if (decision.verdict == VERDICT_ALLOW)
-            free(name);
-        else
-            result.removed[removed++] = name;
-    }
-    static char sqlite_directory[] = SQLITE_PREFIX "/tmp";
-    if (must_steer_sqlite(project->policy, result.kept))
-        result.kept[kept++] = sqlite_directory;
-    if (project->session)
-        result.kept[kept] = result.session = string_format(SESSION_PREFIX "%s", project->session);
-    return result;
-}
-
-static void release_environment(struct environment *environment)
-{
-    for (char **name = environment->removed; *name; name++)
-        free(*name);
-    free(environment->removed);
-    free(environment->kept);
-    free(environment->session);
-}
 
 /* A shell must see the signal itself: it stops a loop for a child that died of SIGINT. */
 static int end_as(int status)
@@ -215,8 +149,8 @@ static int start(const struct options *options, bool audit)
         if (!project.policy)
             return command_fail(&(struct problem){"out of memory"}, EXIT_NOT_STARTED);
     }
-    __attribute__((cleanup(release_environment))) struct environment environment =
-        filter_environment(&project, audit && !keeps_denials);
+    __attribute__((cleanup(variables_release))) struct variables environment =
+        variables_prepare(&project, audit && !keeps_denials);
     if (project.outer)
         return nested_run(options, &project, audit, argv, environment.kept);
 

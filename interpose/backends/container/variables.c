@@ -37,7 +37,7 @@ static int remove_denied(const struct policy *policy)
     return 0;
 }
 
-static int take_from_host(const char *variable)
+static int take_from_host(const struct policy *policy, const char *variable)
 {
     const char *equals = strchr(variable, '=');
     if (!equals || equals == variable)
@@ -47,14 +47,16 @@ static int take_from_host(const char *variable)
         return -1;
     if (is_among(name, only_for_host, COUNT(only_for_host)))
         return 0;
-    return setenv(name, equals + 1, is_among(name, from_host, COUNT(from_host)));
+    return setenv(name, equals + 1,
+                  is_among(name, from_host, COUNT(from_host)) ||
+                      policy_sets_variable(policy, name));
 }
 
 int variables_merge(const struct policy *policy, const char *const *host, const char *cwd)
 {
     int error = remove_denied(policy);
     for (; !error && *host; host++)
-        error = take_from_host(*host);
+        error = take_from_host(policy, *host);
     const char *image = getenv("PATH");
     char *path;
     if (error || asprintf(&path, "%s:" GUEST_BIN, image ? image : "/usr/bin:/bin") < 0)

@@ -55,7 +55,9 @@ static int refuse(const struct call *call, struct kind kind)
         kind.family == AF_PACKET || (inet && (kind.type == SOCK_RAW || kind.type == SOCK_PACKET));
     /* Programs try these in passing, and do without where the kernel lacks them. */
     if ((inet && !raw && (kind.protocol == IPPROTO_MPTCP || kind.protocol == IPPROTO_SCTP)) ||
-        (kind.family == AF_NETLINK && kind.protocol == NETLINK_AUDIT) || kind.family == AF_UNIX)
+        (kind.family == AF_NETLINK &&
+         (kind.protocol == NETLINK_AUDIT || kind.protocol == NETLINK_KOBJECT_UEVENT)) ||
+        kind.family == AF_UNIX)
         return -EPROTONOSUPPORT;
     if (kind.family <= AF_UNSPEC || kind.family >= AF_MAX)
         return -EAFNOSUPPORT;

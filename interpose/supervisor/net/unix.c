@@ -92,6 +92,27 @@ static int find_socket_file(const struct call *call, const char *path,
     return error == 0 && !S_ISSOCK(resolved->status.st_mode) ? -ECONNREFUSED : error;
 }
 
+/* gpg-agent's main socket exports private keys, and sets the environment of the programs that the
+ * agent starts. Its restricted socket signs and decrypts only, but gpg has no option to use it. So
+ * a client that may not reach the first is sent to the second, and is judged for that. */
+static void divert_gpg_client(const struct call *call, struct resolved_path *resolved)
+{
+    struct request request = {.op = OP_CONNECT, .endpoint.unix_path = resolved->path};
+    const char *name = strrchr(resolved->path, '/');
+    if (!name || strcmp(name, "/S.gpg-agent") != 0 || call->sandbox->audit ||
+        policy_decide(call->sandbox->policy, &request).verdict != VERDICT_DENY ||
+        servers_at_file(resolved->object, &resolved->status) != SERVER_FOREIGN)
+        return;
+    char restricted[sizeof resolved->path + sizeof ".extra"];
+    snprintf(restricted, sizeof restricted, "%s.extra", resolved->path);
+    scoped_resolved_path struct resolved_path other = RESOLVED_PATH_INIT;
+    if (find_socket_file(call, restricted, &other) < 0)
+        return;
+    resolved_path_close(resolved);
+    *resolved = other;
+    other.parent = other.object = -1;
+}
+
 int unix_aim(const struct call *call, const struct socket_copy *sock,
              struct socket_address *address, struct resolved_path *resolved)
 {
@@ -100,6 +121,8 @@ int unix_aim(const struct call *call, const struct socket_copy *sock,
     if (!*path_of(address))
         return judge_server(call, sock, address, NULL);
     int error = find_socket_file(call, path_of(address), resolved);
+    if (error == 0)
+        divert_gpg_client(call, resolved);
     if (error < 0 || (error = judge_server(call, sock, address, resolved)) < 0)
         return error;
     snprintf(address->local.sun_path, sizeof address->local.sun_path, "%s",

@@ -13,33 +13,47 @@
 
 enum { MAX_TEXT = 16 << 10 };
 
+/* The public index serves its files from a second host, which pip knows. */
+static const char ask_for_file_host[] =
+    "(pip3 install --help || pip install --help) | python3 -c 'import sys\n"
+    "from pip._internal.models.index import PyPI\n"
+    "if \"default \" + PyPI.simple_url in sys.stdin.read():\n"
+    "    print(\"https://\" + PyPI.file_storage_domain)'";
+
+/* GOSUMDB is `off`, or HOST[+KEY] and then an optional URL that replaces the host. */
+static const char ask_for_checksum_host[] = "go env GOSUMDB | sed -n -E 's|.* ||p; t; "
+                                            "s|^([a-z0-9-]+\\.[a-z0-9.-]+)(\\+.*)?$|https://\\1|p'";
+
 static const struct kind {
     const char *const *markers;
     const char *preset;  /* or NULL */
     const char *manager; /* or NULL */
     struct registry_question question;
+    bool optional; /* a second host, which many registries do without */
 } kinds[] = {
-    {WORDS(".git"), "git", NULL, {0}},
-    {WORDS("package.json"), "node", "npm", {.argv = WORDS("npm", "config", "get", "registry")}},
-    {WORDS("pnpm-lock.yaml"), NULL, "pnpm", {.argv = WORDS("pnpm", "config", "get", "registry")}},
-    {WORDS("yarn.lock"), NULL, "yarn", {.argv = WORDS("yarn", "config", "get", "registry")}},
+    {WORDS(".git"), "git", NULL, .question = {0}},
+    {WORDS("package.json"), "node", "npm",
+     .question = {.argv = WORDS("npm", "config", "get", "registry")}},
+    {WORDS("pnpm-lock.yaml"), NULL, "pnpm",
+     .question = {.argv = WORDS("pnpm", "config", "get", "registry")}},
+    {WORDS("yarn.lock"), NULL, "yarn",
+     .question = {.argv = WORDS("yarn", "config", "get", "registry")}},
     /* Only its help shows the index that pip uses when none is configured. */
-    {PYTHON_FILES,
-     "python",
-     "pip",
-     {.argv = WORDS("sh", "-c", "pip3 install --help || pip install --help"),
-      .after = "--index-url"}},
-    {WORDS("Cargo.toml"),
-     "rust",
-     "cargo",
-     {.argv = WORDS("cargo", "-Zunstable-options", "config", "get", "source")}},
-    {WORDS("go.mod", "go.work"), "go", "go", {.argv = WORDS("go", "env", "GOPROXY")}},
+    {PYTHON_FILES, "python", "pip",
+     .question = {.argv = WORDS("sh", "-c", "pip3 install --help || pip install --help"),
+                  .after = "--index-url"}},
+    {PYTHON_FILES, NULL, "pip", .question = {.argv = WORDS("sh", "-c", ask_for_file_host)},
+     .optional = true},
+    {WORDS("Cargo.toml"), "rust", "cargo",
+     .question = {.argv = WORDS("cargo", "-Zunstable-options", "config", "get", "source")}},
+    {WORDS("go.mod", "go.work"), "go", "go", .question = {.argv = WORDS("go", "env", "GOPROXY")}},
+    {WORDS("go.mod", "go.work"), NULL, "go",
+     .question = {.argv = WORDS("sh", "-c", ask_for_checksum_host)}, .optional = true},
     /* Maven would download a plug-in to answer. */
-    {WORDS("pom.xml"), "java", "Maven", {.file = ".m2/settings.xml", .after = "<mirror>"}},
-    {WORDS("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"),
-     "java",
-     NULL,
-     {0}},
+    {WORDS("pom.xml"), "java", "Maven",
+     .question = {.file = ".m2/settings.xml", .after = "<mirror>"}},
+    {WORDS("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"), "java",
+     NULL, .question = {0}},
 };
 
 static const char opening[] =
@@ -103,7 +117,7 @@ static void add_registries(const struct project *project, struct text *text)
         scoped_free char *remark = string_format(
             "; %s named no registry: 'cordon audit --dry-run' and 'cordon learn' will find it.\n",
             kind->manager);
-        text_add(text, answers.any ? "" : remark);
+        text_add(text, answers.any || kind->optional ? "" : remark);
     }
 }
 

@@ -1,0 +1,155 @@
+/* Applies [env] to Cordon's own environment: removes what is denied, then adds what is set. */
+#include "tools/commands/run_variables.h"
+
+#include "policy/base/hash.h"
+#include "policy/base/memory.h"
+#include "policy/base/scoped.h"
+
+#include <fnmatch.h>
+
+#define SESSION_PREFIX "CORDON_SESSION="
+#define SQLITE_PREFIX "SQLITE_TMPDIR="
+
+/* Below the range from which Linux and macOS pick ports by themselves. */
+enum { FIRST_PORT = 20000, PORT_COUNT = 12000 };
+
+extern char **environ;
+
+static bool may_write(const struct policy *policy, const char *path)
+{
+    return policy_decide(policy, &(struct request){.op = OP_WRITE, .path = path}).verdict ==
+           VERDICT_ALLOW;
+}
+
+/* Unless told otherwise SQLite picks /var/tmp, since access() says that it can be written. */
+static bool must_steer_sqlite(const struct policy *policy, char *const *variables)
+{
+    for (; *variables; variables++)
+        if (strncmp(*variables, "TMPDIR=", strlen("TMPDIR=")) == 0 ||
+            strncmp(*variables, SQLITE_PREFIX, strlen(SQLITE_PREFIX)) == 0)
+            return false;
+    return !may_write(policy, "/var/tmp/etilqs_0") && may_write(policy, "/tmp/etilqs_0");
+}
+
+/* The entry for a name, or else the NULL at the end of the list. */
+static char **find(char **variables, const char *name, size_t length)
+{
+    while (*variables && (strncmp(*variables, name, length) != 0 || (*variables)[length] != '='))
+        variables++;
+    return variables;
+}
+
+/* What ${NAME} stands for. A variable that was removed is empty, or `set` could copy a secret. */
+static char *value_of(const struct project *project, char **variables, const char *name)
+{
+    scoped_free char *sandbox = project->session_dir ? string_format("%s", project->session_dir)
+                                                     : string_format("%d", (int)getpid());
+    unsigned long long hash = hash_string(sandbox);
+    if (strcmp(name, "CORDON_ID") == 0)
+        return string_format("%016llx", hash);
+    if (strcmp(name, "CORDON_PORT") == 0)
+        return string_format("%llu", FIRST_PORT + hash % PORT_COUNT);
+    const char *entry = *find(variables, name, strlen(name));
+    return string_format("%s", entry ? entry + strlen(name) + 1 : "");
+}
+
+/* In a compiled assignment, each `$` starts either `$$` or `${NAME}`. */
+static char *expand(const struct project *project, char **variables, const char *rest)
+{
+    char *done = string_format("%s", "");
+    for (const char *mark; (mark = strchr(rest, '$'));) {
+        size_t length = mark[1] == '{' ? strcspn(mark + 2, "}") : 0;
+        scoped_free char *name = string_format("%.*s", (int)length, mark + 2);
+        scoped_free char *value = length ? value_of(project, variables, name) : NULL;
+        scoped_free char *before = done;
+        done = string_format("%s%.*s%s", before, (int)(mark - rest), rest, value ? value : "$");
+        rest = mark + (length ? length + strlen("${}") : strlen("$$"));
+    }
+    scoped_free char *before = done;
+    return string_format("%s%s", before, rest);
+}
+
+/* A `set` beats the denials of its own and earlier layers, but none that is judged alone. */
+static bool is_overruled(const struct policy *policy, const struct rule *set)
+{
+    scoped_free char *name = string_format("%.*s", (int)strcspn(set->pattern, "="), set->pattern);
+    if (policy_decide(policy, &(struct request){.op = OP_ENV, .variable = name}).verdict ==
+        VERDICT_ALLOW)
+        return false;
+    /* A decision names only one of the denials that match. */
+    for (int i = 0; i < policy_rule_count(policy); i++) {
+        struct rule rule = policy_rule(policy, i);
+        bool stronger =
+            rule.layer > set->layer ||
+            (rule.group != 0 && (rule.group != set->group || rule.layer == LAYER_OPTIONS));
+        if (rule.op == OP_ENV && rule.verdict != VERDICT_ALLOW && stronger &&
+            fnmatch(rule.pattern, name, rule.fold_case ? FNM_CASEFOLD : 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void apply_assignments(const struct project *project, char **variables)
+{
+    /* An outer run has applied its own already. */
+    int first = project->outer ? policy_rule_count(project->outer) : 0;
+    for (int i = first; i < policy_rule_count(project->policy); i++) {
+        struct rule rule = policy_rule(project->policy, i);
+        if (!rule.sets || rule.ignored || is_overruled(project->policy, &rule))
+            continue;
+        char *assignment = expand(project, variables, rule.pattern);
+        char **entry = find(variables, assignment, strcspn(assignment, "="));
+        free(*entry);
+        *entry = assignment;
+    }
+}
+
+static void append(char **variables, char *entry)
+{
+    while (*variables)
+        variables++;
+    *variables = entry;
+}
+
+struct variables variables_prepare(const struct project *project, bool audit)
+{
+    size_t count = 0, kept = 0, removed = 0;
+    while (environ[count])
+        count++;
+    struct variables result = {
+        .kept = memory_allocate(count + policy_rule_count(project->policy) + 3, sizeof(char *)),
+        .removed = memory_allocate(count + 1, sizeof(char *)),
+    };
+    for (char **entry = environ; *entry; entry++) {
+        if (project->session && strncmp(*entry, SESSION_PREFIX, strlen(SESSION_PREFIX)) == 0)
+            continue;
+        char *name = string_format("%.*s", (int)strcspn(*entry, "="), *entry);
+        struct decision decision =
+            policy_decide(project->policy, &(struct request){.op = OP_ENV, .variable = name});
+        if (decision.verdict == VERDICT_ALLOW || (audit && !decision.mandatory))
+            result.kept[kept++] = string_format("%s", *entry);
+        if (decision.verdict == VERDICT_ALLOW)
+            free(name);
+        else
+            result.removed[removed++] = name;
+    }
+    apply_assignments(project, result.kept);
+    if (must_steer_sqlite(project->policy, result.kept))
+        append(result.kept, string_format(SQLITE_PREFIX "/tmp"));
+    if (project->session)
+        append(result.kept, string_format(SESSION_PREFIX "%s", project->session));
+    return result;
+}
+
+static void free_list(char **list)
+{
+    for (char **entry = list; *entry; entry++)
+        free(*entry);
+    free(list);
+}
+
+void variables_release(struct variables *environment)
+{
+    free_list(environment->removed);
+    free_list(environment->kept);
+}

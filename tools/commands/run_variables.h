@@ -1,0 +1,14 @@
+/* The environment that a command starts with. */
+#pragma once
+
+#include "tools/project/project.h"
+
+/* Both lists end in NULL, and own their strings. */
+struct variables {
+    char **kept;    /* NAME=VALUE */
+    char **removed; /* NAME */
+};
+
+/* With `audit`, `removed` names what would have been removed, and it is kept all the same. */
+struct variables variables_prepare(const struct project *project, bool audit);
+void variables_release(struct variables *environment);
