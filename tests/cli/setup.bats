@@ -67,7 +67,6 @@ setup() {
     done <<'EOF'
 {"theme": |settings.json:2:0: not valid JSON
 {"a": 1, "a": 2}|duplicate
-{"theme": "dark" /* mine */}|has comments
 ["list"]|one object
 {"hooks": []}|'hooks' should be an object
 {"hooks": {"BeforeTool": "x"}}|'BeforeTool' should be a list
@@ -91,7 +90,7 @@ EOF
         printf %b "$text" >"$SIBLING/settings"
         cordon setup gemini
         [ -L "$GEMINI" ]
-        jq -e .hooks.BeforeTool "$SIBLING/settings"
+        grep -q BeforeTool "$SIBLING/settings"
     done
 }
 
@@ -155,4 +154,39 @@ EOF
     touch .gemini
     run -2 cordon setup --project gemini
     contains "$output" 'Not a directory'
+}
+
+@test "setup only inserts, and --remove gives back the same bytes, however the file is laid out" {
+    while read -r text; do
+        for entry in "${FILES[@]}"; do
+            file=$HOME/${entry#*:}
+            mkdir -p "${file%/*}"
+            printf %b "$text" | tee "$file" >before
+            run -0 cordon setup "${entry%:*}"
+            contains "$output" "Set up Cordon"
+            run -0 cordon setup "${entry%:*}"
+            contains "$output" "already set up"
+            run -1 grep '^<' <(diff -d <(od -An -v -w1 -tx1 before) <(od -An -v -w1 -tx1 "$file"))
+            cordon setup --remove "${entry%:*}"
+            cmp before "$file"
+        done
+    done <<'EOF'
+{}
+{\n}\n
+{"a":1.50,"b":"\\u00e9}\\"","env":{"A":"b"},"hooks":{"PreToolUse":[{"command":"x"}]}}
+{\n    "allow": ["a", "b"],\n\n    "env": { "A": "b" }\n}\n\n
+// top\n{\n  "a": 1, // one }\n  /* two, */ "b": [2] // last\n}\n
+\357\273\277{\r\n\t"hooks": {\r\n\t\t"BeforeTool": [\r\n\t\t\t{"command": "x"}, // mine\r\n\t\t],\r\n\t},\r\n}\r\n
+{ // nothing yet\n}
+{"a": 1 /* c */ , }
+EOF
+}
+
+@test "setup follows the file's indentation, and --remove finds its setting anywhere" {
+    printf '{\n\t"a": 1 // one\n}\n' >opencode.json
+    cordon setup --project opencode
+    printf '{\n\t"a": 1, // one\n\t"shell": "%s"\n}\n' "$BUILD/bin/cordon-bash" | cmp - opencode.json
+    printf '{ // top\n  "shell": "cordon-bash", "a": 1\n}' >opencode.json
+    cordon setup --project --remove opencode
+    printf '{ // top\n   "a": 1\n}' | cmp - opencode.json
 }

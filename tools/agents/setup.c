@@ -129,8 +129,6 @@ static int edit_file(const struct setup *setup, struct problem *problem)
         return problem_set(problem, -result, "%s: %s", setup->file, cause.text);
     if (json_equal(before, settings.root))
         return 0;
-    if (settings.has_comments)
-        return problem_set(problem, EINVAL, "%s has comments, which would be lost", setup->file);
     result = settings_write(setup->file, &settings, problem);
     return result < 0 ? result : 1;
 }
