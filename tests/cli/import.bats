@@ -224,3 +224,10 @@ EOF
 {"filesystem": {"denyRead": [$(printf '"%s",' {1..2001}) "a"]}}|the limit
 EOF
 }
+
+@test "rules for MCP tools get one warning, however many there are" {
+    echo "{\"permissions\": {\"allow\": [$(printf '"mcp__s__t%s",' {1..150}) \"mcp__z\"]}}" >s.json
+    run -0 cordon run --policy s.json true
+    [ "${#lines[@]}" -eq 1 ]
+    contains "$output" "151 in all"
+}

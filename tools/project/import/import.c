@@ -86,6 +86,10 @@ static int convert(struct imported_policy *imported_policy)
     scoped_free char *base = claude_root(imported_policy->file, dirs);
     imported_policy->base = imported_policy->is_claude ? base : imported_policy->cwd;
     keys_read(imported_policy);
+    if (imported_policy->mcp_rules > 0)
+        imported_warn(imported_policy,
+                      "%.200s has no equivalent; rules for MCP tools are left out (%zu in all)",
+                      imported_policy->first_mcp, imported_policy->mcp_rules);
     if (!imported_policy->error)
         precedence_keep(imported_policy);
     imported_policy->base = NULL;

@@ -28,6 +28,8 @@ struct imported_policy {
     const char *cwd;
     struct imported_rule *rules; /* room for the limit */
     size_t count;
+    size_t mcp_rules;      /* which get one warning between them */
+    const char *first_mcp; /* part of `root` */
     struct builder *checker;
     struct imported *imported;
     struct problem *problem;

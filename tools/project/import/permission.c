@@ -116,5 +116,8 @@ void permission_read(struct imported_policy *imported_policy, enum verdict verdi
                           tools[i].op == OP_EXEC ? "program and its arguments, with no shell syntax"
                                                  : "host, as in domain:example.com");
     }
-    imported_warn(imported_policy, "%s: %.200s has no equivalent, and is left out", key, rule);
+    if (strncmp(tool, "mcp__", strlen("mcp__")) != 0)
+        imported_warn(imported_policy, "%s: %.200s has no equivalent, and is left out", key, rule);
+    else if (imported_policy->mcp_rules++ == 0)
+        imported_policy->first_mcp = rule;
 }
