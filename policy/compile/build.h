@@ -76,6 +76,13 @@ struct builder *builder_from_policy(const struct policy *policy);
  * decision that is `waived`. The caller frees it. NULL if memory runs out. */
 struct policy *policy_waive_defaults(const struct policy *policy);
 
+enum statement_kind { STATEMENT_ALLOW = '+', STATEMENT_DENY = '-', STATEMENT_OTHER = '=' };
+
+/* A text's statements without comments or layout, for comparing: one string after another, each
+ * starting with its kind. Nothing is checked or included. The caller frees the list, which is NULL
+ * if the text cannot be parsed. */
+char *policy_list_statements(const char *text, size_t size, size_t *list_size);
+
 struct preset {
     const char *name;
     const char *text;

@@ -22,6 +22,7 @@ struct reader {
     struct builder *builder;
     struct open_source *reading;
     struct problem *problem;
+    struct buffer *list; /* if set, statements are listed here and not compiled */
     struct span rest;
     int result;
     bool blamed; /* the problem already has its file and line */
@@ -262,6 +263,19 @@ static int take_section(struct reader *reader, const char *section)
     return reader->section < 0 ? spelling_reject("section", name, names, reader->problem) : 0;
 }
 
+static void list_statement(const struct reader *reader, const char *key, const char *value)
+{
+    int verdict = reader->section < OP_UNDO ? spelling_find(key, rule_keys) : -1;
+    const char head[] = {verdict == VERDICT_ALLOW  ? STATEMENT_ALLOW
+                         : verdict == VERDICT_DENY ? STATEMENT_DENY
+                                                   : STATEMENT_OTHER,
+                         (char)('a' + reader->section)};
+    buffer_add(reader->list, head, sizeof head);
+    buffer_add(reader->list, key, strlen(key));
+    buffer_add(reader->list, "=", 1);
+    buffer_add_string(reader->list, span_of(value));
+}
+
 static int take_pair(struct reader *reader, const char *key, const char *start)
 {
     if (reader->section == SECTION_NONE)
@@ -269,6 +283,10 @@ static int take_pair(struct reader *reader, const char *key, const char *start)
                            "a rule comes before any section; put [read], [write] or another "
                            "section above it");
     char *value = trim(reader->text + (start - reader->given));
+    if (reader->list) {
+        list_statement(reader, key, value);
+        return 0;
+    }
     if (reader->section == SECTION_POLICY)
         return take_setting(reader, key, value);
     if (reader->section == SECTION_LIMITS)
@@ -367,8 +385,8 @@ static char *next_line(char *buffer, int room, void *context)
     return NULL;
 }
 
-int parse_text(struct builder *builder, struct open_source *reading, struct span text,
-               struct problem *problem)
+static int read_text(struct builder *builder, struct open_source *reading, struct span text,
+                     struct buffer *list, struct problem *problem)
 {
     struct reader *reader scoped_free = malloc(sizeof *reader);
     if (!reader)
@@ -377,6 +395,7 @@ int parse_text(struct builder *builder, struct open_source *reading, struct span
     reader->builder = builder;
     reader->reading = reading;
     reader->problem = problem;
+    reader->list = list;
     reader->section = SECTION_NONE;
     reader->rest = text;
     if (text.length >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
@@ -387,9 +406,29 @@ int parse_text(struct builder *builder, struct open_source *reading, struct span
             problem_set(problem, EFBIG, "larger than %d MiB; shorten it", POLICY_SIZE_LIMIT >> 20);
     if (ini_parse_stream(next_line, reader, on_key, reader) != 0 && reader->result == 0)
         reader->result = problem_set(problem, EINVAL, "cannot be read as INI; check its brackets");
-    if (reader->result == 0 || reader->blamed)
+    if (reader->result == 0 || reader->blamed || list)
         return reader->result;
     return open_source_blame(reading, builder, reader->result, problem);
+}
+
+int parse_text(struct builder *builder, struct open_source *reading, struct span text,
+               struct problem *problem)
+{
+    return read_text(builder, reading, text, NULL, problem);
+}
+
+char *policy_list_statements(const char *text, size_t size, size_t *list_size)
+{
+    struct buffer list = {0};
+    struct problem ignored;
+    int result =
+        read_text(NULL, &(struct open_source){0}, (struct span){text, size}, &list, &ignored);
+    *list_size = list.size;
+    buffer_add(&list, "", 1); /* so that an empty list is not NULL */
+    if (result == 0 && !list.failed)
+        return list.data;
+    free(list.data);
+    return NULL;
 }
 
 static int check_included(int fd, struct open_source *reading, struct problem *problem)

@@ -166,18 +166,16 @@ static int review_and_accept(const struct options *options, const struct project
         error = show_widening(project, &content, problem);
     if (error || options->print)
         return error;
-    if (trust_holds(project, &content)) {
-        puts("It is trusted already.");
-        return 0;
-    }
-    if (!confirmed(options)) {
+    /* A narrower version is recorded too, so that going back needs trust again. */
+    bool already = trust_holds(project, &content);
+    if (!already && !confirmed(options)) {
         puts("Not trusted.");
         return EXIT_DENIED;
     }
     scoped_fd int lock = trust_lock(project, problem);
     error = lock < 0 ? lock : trust_accept(project, &content, problem);
     if (!error)
-        puts("It is now trusted, until it changes.");
+        puts(already ? "It is trusted already." : "It is now trusted, until a change widens it.");
     return error;
 }
 
@@ -201,7 +199,7 @@ const struct command command_trust = {
     .usage = "[OPTIONS]",
     .summary = "accept the project's policy",
     .help = "Shows what the workspace's .cordon.ini allows, and accepts its present content.\n"
-            "Until then, and again after anyone else changes it, the file can only tighten the\n"
+            "Until then, and again after anyone else widens it, the file can only tighten the\n"
             "policy. On a terminal it asks first.\n",
     .options = "workspace session print remove yes",
     .no_operands = true,

@@ -191,7 +191,8 @@ static int edit(const struct project *project, bool user, const struct new_rule 
     int error = content_read(path, &content, problem);
     bool needs_trust = strcmp(path, own_file) == 0;
     bool trusted = !needs_trust || !content.data || trust_holds(project, &content);
-    if (!error && !trusted)
+    /* Any file that only denies is no wider, so that says nothing of where a link leads. */
+    if (!error && needs_trust && content.data && !trust_is_exact(project, &content))
         error = check_destination(project, path, problem);
     if (!content.data)
         content.data = memory_allocate(1, 1);

@@ -5,6 +5,8 @@
 #include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
+#include "tools/project/widening.h"
+#include "tools/project/worktrees.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -75,15 +77,16 @@ int content_compile(const struct project *project, const char *path, const struc
     return error;
 }
 
-static char *record_path(const struct project *project)
+static char *record_path(const struct project *project, const char *workspace)
 {
-    scoped_free char *file = file_join(project->dirs.workspace, "accepted.txt");
+    scoped_free char *file = file_join(workspace, "accepted.txt");
     return string_format("%s/trust%s", project->state_dir, file);
 }
 
-void trust_recall(const struct project *project, struct content *accepted)
+static void read_record(const struct project *project, const char *workspace,
+                        struct content *accepted)
 {
-    scoped_free char *path = record_path(project);
+    scoped_free char *path = record_path(project, workspace);
     *accepted = (struct content){0};
     if (file_read(path, POLICY_SIZE_LIMIT + FORMAT_SIZE, &accepted->data, &accepted->size) < 0 ||
         strncmp(accepted->data, FORMAT, FORMAT_SIZE) != 0) {
@@ -94,12 +97,51 @@ void trust_recall(const struct project *project, struct content *accepted)
     memmove(accepted->data, accepted->data + FORMAT_SIZE, accepted->size + 1);
 }
 
-bool trust_holds(const struct project *project, const struct content *content)
+void trust_recall(const struct project *project, struct content *accepted)
+{
+    read_record(project, project->dirs.workspace, accepted);
+}
+
+static bool is_equal(const struct content *one, const struct content *other)
+{
+    return one->data && other->data && one->size == other->size &&
+           memcmp(one->data, other->data, one->size) == 0;
+}
+
+bool trust_is_exact(const struct project *project, const struct content *content)
 {
     scoped_content struct content accepted;
     trust_recall(project, &accepted);
-    return accepted.data && content->data && accepted.size == content->size &&
-           memcmp(accepted.data, content->data, content->size) == 0;
+    return is_equal(&accepted, content);
+}
+
+struct offer {
+    const struct project *project;
+    const struct content *content;
+};
+
+static bool was_accepted_in(const char *workspace, void *context)
+{
+    const struct offer *offer = context;
+    const struct content *content = offer->content;
+    scoped_content struct content accepted;
+    read_record(offer->project, workspace, &accepted);
+    if (!accepted.data)
+        return false;
+    scoped_free char *there = file_parent(workspace);
+    scoped_free char *here = file_parent(offer->project->dirs.workspace);
+    bool moved = strcmp(here, there) != 0;
+    if (!moved && is_equal(&accepted, content))
+        return true;
+    return widening_is_absent(accepted.data, accepted.size, content->data, content->size, moved);
+}
+
+bool trust_holds(const struct project *project, const struct content *content)
+{
+    const char *workspace = project->dirs.workspace;
+    struct offer offer = {project, content};
+    return content->data && (was_accepted_in(workspace, &offer) ||
+                             worktrees_visit(workspace, was_accepted_in, &offer));
 }
 
 static int state_problem(const char *path, int error, struct problem *problem)
@@ -111,7 +153,7 @@ static int state_problem(const char *path, int error, struct problem *problem)
 int trust_accept(const struct project *project, const struct content *content,
                  struct problem *problem)
 {
-    scoped_free char *path = record_path(project);
+    scoped_free char *path = record_path(project, project->dirs.workspace);
     scoped_free char *directory = file_parent(path);
     scoped_free char *record = memory_allocate(FORMAT_SIZE + content->size + 1, 1);
     memcpy(stpcpy(record, FORMAT), content->data, content->size);
@@ -121,10 +163,28 @@ int trust_accept(const struct project *project, const struct content *content,
     return error ? state_problem(path, error, problem) : 0;
 }
 
+struct withdrawal {
+    const struct project *project;
+    struct problem *problem;
+    int error;
+};
+
+/* Returns true if it failed. */
+static bool withdraw_in(const char *workspace, void *context)
+{
+    struct withdrawal *withdrawal = context;
+    scoped_free char *path = record_path(withdrawal->project, workspace);
+    if (unlink(path) < 0 && errno != ENOENT)
+        withdrawal->error = state_problem(path, -errno, withdrawal->problem);
+    return withdrawal->error;
+}
+
 int trust_withdraw(const struct project *project, struct problem *problem)
 {
-    scoped_free char *path = record_path(project);
-    return unlink(path) < 0 && errno != ENOENT ? state_problem(path, -errno, problem) : 0;
+    struct withdrawal withdrawal = {project, problem, 0};
+    if (!withdraw_in(project->dirs.workspace, &withdrawal))
+        worktrees_visit(project->dirs.workspace, withdraw_in, &withdrawal);
+    return withdrawal.error;
 }
 
 int trust_lock(const struct project *project, struct problem *problem)

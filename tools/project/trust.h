@@ -22,9 +22,15 @@ int content_compile(const struct project *project, const char *path, const struc
 /* What was last accepted for this workspace. A missing or unreadable record accepts nothing. */
 void trust_recall(const struct project *project, struct content *accepted);
 
+/* Whether these very bytes were accepted for this workspace. */
+bool trust_is_exact(const struct project *project, const struct content *content);
+
+/* Whether `content` is no wider than what was accepted in some work tree of the repository. */
 bool trust_holds(const struct project *project, const struct content *content);
 int trust_accept(const struct project *project, const struct content *content,
                  struct problem *problem);
+
+/* In every work tree of the repository. */
 int trust_withdraw(const struct project *project, struct problem *problem);
 
 /* Waits for others that edit this user's policies or trust. Returns a descriptor to close. */
