@@ -85,7 +85,7 @@ static void begin(struct report *report)
                            .cwd = settings->project->dirs.cwd,
                            .mode = settings->audit ? "audit" : "enforce",
                            .trace = settings->options->trace,
-                           .session = settings->options->session,
+                           .session = settings->project->session,
                            .removed_env = removed};
     log_record(report, &start, PRIORITY_ALWAYS);
 }

@@ -30,6 +30,10 @@ static int open_runs(struct learning *learning, const struct options *options,
     if (options->operand_count > RUN_LIMIT)
         return problem_set(problem, E2BIG, "learn takes at most %d runs; join their logs with cat",
                            RUN_LIMIT);
+    if (options->operand_count == 0 && learning->proposal.project->session) {
+        learning->run_count = 1;
+        return reader_open_session(learning->readers, learning->proposal.project, problem);
+    }
     do {
         int error = reader_open(&learning->readers[learning->run_count], learning->proposal.project,
                                 options->operands[learning->run_count], problem);
@@ -238,9 +242,9 @@ const struct command command_learn = {
     .summary = "propose the rules that recorded runs needed",
     .help = "Prints the fewest and narrowest rules under which the runs would not have been\n"
             "denied, and checks them by replay. A RUN is an id, 'last' or a log file; the\n"
-            "default is this workspace's latest run that had a denial. What a rule denies on\n"
-            "purpose is only listed, for you to decide. Read the proposal before you keep it:\n"
-            "it allows whatever else the command did.\n\n"
+            "default is this workspace's latest run that had a denial, or in a session, all of\n"
+            "the session's. What a rule denies on purpose is only listed, for you to decide.\n"
+            "Read the proposal before you keep it: it allows whatever else the command did.\n\n"
             "  cordon audit --dry-run -- make test\n"
             "  cordon learn --write\n",
     .options = POLICY_OPTIONS " write user json",

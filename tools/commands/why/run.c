@@ -118,12 +118,13 @@ static int explain_nothing(const struct project *project, struct problem *reason
     return 0;
 }
 
-int why_run(const struct project *project, const char *run, bool json)
+int why_run(const struct project *project, const char *run, bool whole_session, bool json)
 {
     struct problem problem;
     scoped_reader struct reader reader = {0};
     scoped_tally struct tally tally = {.dirs = &project->dirs};
-    int error = reader_open(&reader, project, run, &problem);
+    int error = whole_session && !run ? reader_open_session(&reader, project, &problem)
+                                      : reader_open(&reader, project, run, &problem);
     if (error == -ENOENT && !run)
         return explain_nothing(project, &problem, json);
     if (error < 0)

@@ -49,7 +49,8 @@ static int why_main(const struct options *options)
     /* A broken policy must not keep a past run from being explained. */
     if ((op < 0 ? project_find : project_load)(options, &project, &problem) < 0)
         return command_fail(&problem, EXIT_ERROR);
-    return op < 0 ? why_run(&project, options->operands[0], options->json)
+    return op < 0 ? why_run(&project, options->operands[0], options->session && project.session,
+                            options->json)
                   : why_target(&project, op, options->operands + 1, options->json);
 }
 
@@ -58,9 +59,9 @@ const struct command command_why = {
     .usage = "[OPTIONS] [RUN | OP TARGET]",
     .summary = "explain the latest denials, or what the policy says of one target",
     .help = "With no argument, explains the denials of this workspace's latest run that had\n"
-            "any. A RUN is an id, 'last' or a log file. With OP and TARGET, shows each rule\n"
-            "that matches, why one wins and what enforces it, and runs nothing. Both forms\n"
-            "work inside a sandbox.\n\n"
+            "any, or with --session those of a whole session. A RUN is an id, 'last' or a log\n"
+            "file. With OP and TARGET, shows each rule that matches, why one wins and what\n"
+            "enforces it, and runs nothing. Both forms work inside a sandbox.\n\n"
             "  cordon why write ~/.bashrc\n"
             "  cordon why exec git push --force\n"
             "  cordon why --preset node connect example.com:443\n\n"

@@ -3,8 +3,8 @@
 
 #include "tools/project/project.h"
 
-/* `run` is NULL for the latest that had a denial. */
-int why_run(const struct project *project, const char *run, bool json);
+/* `run` is NULL for the latest that had a denial, or with `whole_session` for all the session's. */
+int why_run(const struct project *project, const char *run, bool whole_session, bool json);
 
 /* `words` is the target: one word, or for exec a command's words. It ends in NULL. */
 int why_target(const struct project *project, enum op op, char *const *words, bool json);
