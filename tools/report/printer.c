@@ -4,6 +4,7 @@
 #include "policy/base/scoped.h"
 #include "policy/compile/spelling.h"
 #include "tools/log/log_writer.h"
+#include "tools/report/digest.h"
 #include "tools/report/removed.h"
 
 #include <sys/stat.h>
@@ -13,6 +14,7 @@
 #define NEW_CAUSE_LIMIT 40 /* a new cause is still shown after the others have used their share */
 #define SUMMARY_ROWS 6
 #define AUDIT_ROWS 40
+#define DIGEST_LINES 11 /* and at most four around them */
 
 /* Taken for a file, a slip would hide every denial and litter the workspace. */
 static bool is_mistyped(const char *choice)
@@ -26,7 +28,10 @@ int printer_open(struct printer *printer, const struct report_settings *settings
 {
     const char *choice = settings->options->messages;
     *printer = (struct printer){.settings = settings, .errors.fd = STDERR_FILENO, .file.fd = -1};
-    if (!choice || strcmp(choice, "stderr") == 0) {
+    const char *agent = getenv("CORDON_AGENT");
+    if (!choice && agent && agent[0] && !settings->audit) {
+        printer->verbosity = PRINT_DIGEST;
+    } else if (!choice || strcmp(choice, "stderr") == 0) {
         printer->errors.always_writes = choice != NULL;
     } else if (strcmp(choice, "summary") == 0) {
         printer->verbosity = PRINT_SUMMARY;
@@ -185,6 +190,22 @@ static void add_summary_heading(struct formatter *output, const struct ending *e
     format_line(output, "; `cordon why` has the details");
 }
 
+static void add_digest(const struct printer *printer, struct formatter *output,
+                       const struct ending *ending)
+{
+    struct tally *tally = ending->tally;
+    if (ending->status == 0 && !ending->fails_on_denial && digest_is_harmless(tally)) {
+        digest_add_line(output, tally);
+        return;
+    }
+    size_t room = DIGEST_LINES;
+    long long shown =
+        digest_add_messages(output, tally, (const char *const *)printer->settings->argv, &room);
+    add_summary_heading(output, ending);
+    if (tally->targets > shown && room > 0)
+        message_causes(output, tally, room);
+}
+
 static void add_ending(struct printer *printer, struct formatter *output,
                        const struct ending *ending)
 {
@@ -195,6 +216,8 @@ static void add_ending(struct printer *printer, struct formatter *output,
     bool unshown = ending->tally->targets > printer->shown || calls > 2 * printer->shown;
     if (printer->settings->audit) {
         add_audit_report(output, ending, removed);
+    } else if (calls > 0 && printer->verbosity == PRINT_DIGEST) {
+        add_digest(printer, output, ending);
     } else if (calls > 0 && (failed || unshown)) {
         add_summary_heading(output, ending);
         if (calls > 1 || unshown)

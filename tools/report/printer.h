@@ -5,7 +5,7 @@
 #include "tools/report/nonblocking_writer.h"
 #include "tools/report/report.h"
 
-enum verbosity { PRINT_EACH, PRINT_SUMMARY, PRINT_NOTHING };
+enum verbosity { PRINT_EACH, PRINT_DIGEST, PRINT_SUMMARY, PRINT_NOTHING };
 
 /* Not thread-safe. */
 struct printer {
