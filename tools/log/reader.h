@@ -31,10 +31,6 @@ int reader_open(struct reader *reader, const struct project *project, const char
 /* The first and last line of each of this workspace's runs, oldest first. */
 int reader_open_list(struct reader *reader, const struct project *project, struct problem *problem);
 
-/* The runs of the project's session that had a denial, as one log; -ENOENT if there is none. */
-int reader_open_session(struct reader *reader, const struct project *project,
-                        struct problem *problem);
-
 /* Takes the descriptor. */
 int reader_open_fd(struct reader *reader, int fd, const char *name);
 

@@ -2,6 +2,7 @@
 #include "tools/commands/learn/learn.h"
 
 #include "policy/base/scoped.h"
+#include "tools/log/session_log.h"
 #include "tools/report/message.h"
 
 #define RUN_LIMIT 200
@@ -32,7 +33,7 @@ static int open_runs(struct learning *learning, const struct options *options,
                            RUN_LIMIT);
     if (options->operand_count == 0 && learning->proposal.project->session) {
         learning->run_count = 1;
-        return reader_open_session(learning->readers, learning->proposal.project, problem);
+        return session_log_open(learning->readers, learning->proposal.project, problem);
     }
     do {
         int error = reader_open(&learning->readers[learning->run_count], learning->proposal.project,

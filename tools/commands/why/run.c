@@ -1,6 +1,7 @@
 /* Explains a recorded run: its denials, grouped by cause. */
 #include "policy/base/scoped.h"
 #include "tools/commands/why/why.h"
+#include "tools/log/session_log.h"
 #include "tools/report/message.h"
 
 #define CAUSES_SHOWN 40
@@ -123,7 +124,7 @@ int why_run(const struct project *project, const char *run, bool whole_session, 
     struct problem problem;
     scoped_reader struct reader reader = {0};
     scoped_tally struct tally tally = {.dirs = &project->dirs};
-    int error = whole_session && !run ? reader_open_session(&reader, project, &problem)
+    int error = whole_session && !run ? session_log_open(&reader, project, &problem)
                                       : reader_open(&reader, project, run, &problem);
     if (error == -ENOENT && !run)
         return explain_nothing(project, &problem, json);
