@@ -16,7 +16,7 @@ static int append_run(const struct project *project, const char *run, int joined
     int error = run[0] ? reader_open(&reader, project, run, &ignored) : -ENOENT;
     if (error == 0)
         error = file_read_fd(reader.fd, 2 * (size_t)STORE_RUN_LIMIT, &data, &size);
-    if (error < 0)
+    if (error)
         return error == -ENOENT ? 0 : error;
     /* The last line of a run that is going on may be half written. */
     while (size > 0 && data[size - 1] != '\n')
