@@ -246,6 +246,9 @@ static int compile_path(const struct job *job, struct span path)
 
 static int compile_command(const struct job *job, struct span words)
 {
+    /* The matcher finds this mark in the rule's text. Unquoting leaves it as it is. */
+    if (job->target[0] == '^')
+        words = (struct span){words.data + 1, words.length - 1};
     struct span program = span_take(&words, ' ');
     int result;
     if (program.length == 0)

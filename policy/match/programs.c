@@ -10,15 +10,30 @@ struct trial {
     int tried[TRIED_SLOTS]; /* a cache of rule numbers, plus one */
 };
 
+/* In `deny = ^git push`, the second word is a subcommand: only options may come before it. */
+static bool names_subcommand(const struct policy *policy, const struct stored_rule *rule)
+{
+    const char *equals = strstr(block_string(policy, rule->text), " = ");
+    return equals && equals[strlen(" = ")] == '^';
+}
+
+/* Which options take a value is not known, so any may, unless it has one after `=`. */
+static bool may_be_option(const char *const *argv, const char *const *argument)
+{
+    return argument[0][0] == '-' ||
+           (argument > argv + 1 && argument[-1][0] == '-' && !strchr(argument[-1], '='));
+}
+
 /* Returns the rule's number of words if its arguments match, or else 0. */
-static unsigned match_arguments(struct span words, const char *const *argv, bool leading)
+static unsigned match_arguments(struct span words, const char *const *argv, bool leading,
+                                bool subcommand)
 {
     const char *const *argument = argv && argv[0] ? argv + 1 : (const char *const[]){NULL};
     unsigned count = 1;
     for (span_take(&words, ' '); words.data; count++, argument++) {
         struct span word = span_take(&words, ' ');
         for (; *argument && !glob_match(word, span_of(*argument)); argument++)
-            if (leading)
+            if (leading || (subcommand && count == 1 && !may_be_option(argv, argument)))
                 return 0;
         if (!*argument)
             return 0;
@@ -41,8 +56,9 @@ static void try_rule(void *context, struct ranked_rule ranked)
         return;
     *tried = ranked.rule + 1;
     ranked.literals = 0;
-    ranked.depth = match_arguments(span_of(block_string(policy, rule->pattern)),
-                                   evaluation->request->argv, allows);
+    ranked.depth =
+        match_arguments(span_of(block_string(policy, rule->pattern)), evaluation->request->argv,
+                        allows, names_subcommand(policy, rule));
     if (ranked.depth == 0)
         return;
     if (evaluation->listener)

@@ -231,3 +231,19 @@ EOF
     [ "${#lines[@]}" -eq 1 ]
     contains "$output" "151 in all"
 }
+
+@test "a Bash rule names a subcommand, and not that word anywhere" {
+    echo '{"permissions": {"deny": ["Bash(git push:*)", "Bash(git * main)", "Bash(git reset --hard *)"],
+        "ask": ["Bash(git push --tags)"]}}' >s.json
+    verdicts s.json <<'EOF'
+deny exec git push
+deny exec git push --tags
+deny exec git -C sub -c a=b push origin
+deny exec git merge main
+deny exec git reset HEAD --hard
+allow exec git stash push
+allow exec git -C sub stash push
+allow exec git --git-dir=x stash push
+allow exec git commit -m push
+EOF
+}

@@ -43,11 +43,15 @@ static bool read_command(struct imported_policy *imported_policy, struct intent 
     /* Cordon sees a program and its arguments, after the shell has done its work. */
     if (strpbrk(command, "|&;<>()$`\"'\\\n") || memchr(command, '=', strcspn(command, " ")))
         return false;
+    /* The rule is a prefix, so `git push` is not to match `git stash push`. */
+    const char *space = strchr(command, ' ');
+    bool anchored = space && space[1] != '*' && !memchr(command, '*', space - command);
     /* In a denial, other arguments may stand between the words anyway. */
     for (char *gap; (gap = strstr(command, " * "));)
         memmove(gap, gap + 2, strlen(gap + 2) + 1);
-    scoped_free char *words = imported_escape(*command ? command : "*", "#,[{");
-    imported_add(imported_policy, intent, words);
+    scoped_free char *words = imported_escape(*command ? command : "*", "#,[{^");
+    scoped_free char *target = string_format("%s%s", anchored ? "^" : "", words);
+    imported_add(imported_policy, intent, target);
     return true;
 }
 

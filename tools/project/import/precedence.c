@@ -87,8 +87,8 @@ static enum reach path_reach(const struct imported_rule *strict, const struct im
 static enum reach command_reach(const struct imported_rule *strict,
                                 const struct imported_rule *loose)
 {
-    scoped_free char *pattern = string_format("%s *", strict->target);
-    scoped_free char *command = string_format("%s ", loose->target);
+    scoped_free char *pattern = string_format("%s *", strict->target + (strict->target[0] == '^'));
+    scoped_free char *command = string_format("%s ", loose->target + (loose->target[0] == '^'));
     return fnmatch(pattern, command, 0) == 0 ? REACH_ALL : REACH_NONE;
 }
 
