@@ -3,6 +3,7 @@
 #include "interpose/proxy/proxy.h"
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "policy/compile/spelling.h"
 #include "tools/command.h"
 #include "tools/descriptors.h"
@@ -113,8 +114,7 @@ static void occupy_standard_descriptors(void)
 static int act_by_name(int argc, char **argv)
 {
     const char *path = argc > 0 ? argv[0] : "";
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
+    const char *name = path_last_name(path);
     if (strcmp(name, PROXY_PROGRAM_NAME) == 0)
         return proxy_main();
     if (strcmp(name, CONTAINER_GUEST_NAME) == 0)

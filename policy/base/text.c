@@ -165,3 +165,9 @@ const char *path_beneath(const char *path, const char *directory)
         return NULL;
     return path + length;
 }
+
+const char *path_last_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}

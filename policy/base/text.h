@@ -33,3 +33,6 @@ void text_add_shell_word(struct text *text, const char *string);
 
 /* What follows `directory` in `path` ("" or "/..."), or NULL if the path is not at or under it. */
 const char *path_beneath(const char *path, const char *directory);
+
+/* What follows the last slash, or all of a path that has none. */
+const char *path_last_name(const char *path);

@@ -40,7 +40,7 @@ static void add_command(struct text *rule, const struct policy *policy,
     const char *const *argv = request->argv && request->argv[0] ? request->argv : NULL;
     const char *program = request->invoked ? request->invoked : request->path;
     program = program ? program : argv ? argv[0] : "";
-    target_spell(rule, strrchr(program, '/') ? strrchr(program, '/') + 1 : program, true);
+    target_spell(rule, path_last_name(program), true);
 
     size_t words = 0;
     for (struct span rest = span_of(policy_rule(policy, denial).pattern); rest.data; words++)

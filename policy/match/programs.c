@@ -83,11 +83,10 @@ static void try_program(struct trial *trial, const char *program, bool may_allow
     const struct evaluation *evaluation = trial->evaluation;
     struct match_listener listener = {try_rule, trial};
     struct walk walk;
-    const char *slash = strrchr(program, '/');
     trial->may_allow = may_allow;
 
     walk_start(&walk, evaluation->policy, evaluation->group, OP_EXEC, TREE_NAMES, &listener);
-    walk_step(&walk, span_of(slash ? slash + 1 : program));
+    walk_step(&walk, span_of(path_last_name(program)));
     note_overflow(trial, &walk);
     /* A rule with arguments is indexed by one of them, which may stand anywhere in the command. */
     const char *const *argv = evaluation->request->argv;

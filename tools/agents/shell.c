@@ -1,5 +1,6 @@
 /* cordon-bash: bash under Cordon, for agents that let their shell be chosen. */
 #include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/agents/agent.h"
 #include "tools/agents/started.h"
 #include "tools/command.h"
@@ -45,10 +46,9 @@ static char *shell_for_string(void)
     char *chosen = variable("CLAUDE_CODE_SHELL") ? getenv("CLAUDE_CODE_SHELL") : getenv("SHELL");
     if (!chosen || !variable("CLAUDECODE"))
         return bash;
-    const char *slash = strrchr(chosen, '/');
-    const char *name = slash ? slash + 1 : chosen;
+    const char *name = path_last_name(chosen);
     bool understood = !strncmp(name, "zsh", 3) || !strncmp(name, "bash", 4);
-    return understood && (!slash || access(chosen, X_OK) == 0) ? chosen : bash;
+    return understood && (name == chosen || access(chosen, X_OK) == 0) ? chosen : bash;
 }
 
 /* Every argument is the shell's, so that none can be an option of Cordon's. */

@@ -2,7 +2,7 @@
 #include "tools/report/message.h"
 
 #include "policy/base/scoped.h"
-#include "tools/report/area.h"
+#include "tools/project/area.h"
 
 #include <time.h>
 

@@ -4,8 +4,8 @@
 #include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
+#include "tools/project/area.h"
 #include "tools/project/risk.h"
-#include "tools/report/area.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "tools/report/area.h"
+#include "tools/project/area.h"
 
 #define KEY_SIZE 8400
 #define FINDING_BYTES (12 << 20)

@@ -2,6 +2,7 @@
 #include "tools/undo/git_index.h"
 
 #include "policy/base/file.h"
+#include "policy/base/hash.h"
 #include "policy/base/memory.h"
 #include "policy/base/scoped.h"
 
@@ -25,19 +26,12 @@ static uint32_t big_endian(const char *bytes, size_t size)
     return number;
 }
 
-static uint64_t fnv1a(uint64_t hash, const char *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ (unsigned char)bytes[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 /* Of each entry's mode, object, flags and name. 0 for all but a whole index of version 2 or 3. */
 static uint64_t digest_entries(const char *index, size_t size, size_t id_size)
 {
     if (size < HEADER_SIZE || memcmp(index, "DIRC\0\0\0", 7) != 0 || index[7] < 2 || index[7] > 3)
         return 0;
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    uint64_t hash = HASH_START;
     size_t at = HEADER_SIZE;
     for (uint32_t left = big_endian(index + 8, 4); left > 0; left--) {
         size_t name = ID_OFFSET + id_size + 2;
@@ -48,8 +42,8 @@ static uint64_t digest_entries(const char *index, size_t size, size_t id_size)
         size_t length = strnlen(index + at + name, size - at - name);
         if (length != (flags & NAME_LENGTH_MASK))
             return 0;
-        hash = fnv1a(hash, index + at + MODE_OFFSET, 4);
-        hash = fnv1a(hash, index + at + ID_OFFSET, name + length - ID_OFFSET);
+        hash = hash_add(hash, index + at + MODE_OFFSET, 4);
+        hash = hash_add(hash, index + at + ID_OFFSET, name + length - ID_OFFSET);
         at += (name + length + 8) / 8 * 8;
     }
     /* In a split index, that extension holds changes too. */

@@ -121,8 +121,7 @@ static void add_isolation(struct arguments *arguments, const char *runtime, cons
  * hold back each Ctrl-P. Docker cannot turn it off, so it gets keys that nobody types. */
 static const char *detach_keys(const struct engine *engine)
 {
-    const char *slash = strrchr(engine->program, '/');
-    bool podman = strstr(slash ? slash : engine->program, "podman");
+    bool podman = strstr(path_last_name(engine->program), "podman");
     return podman ? "" : "ctrl-^,ctrl-],ctrl-_,ctrl-^,ctrl-_,ctrl-],ctrl-^,ctrl-]";
 }
 

@@ -6,6 +6,7 @@
 #include "interpose/backends/container/channel.h"
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
+#include "policy/base/text.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -207,7 +208,7 @@ int engine_seal_channel(const struct engine *engine)
 int engine_diagnose(const struct engine *engine, int status, struct problem *problem)
 {
     const char *image = engine->container->image, *runtime = engine->container->runtime;
-    const char *slash = strrchr(engine->program, '/'), *name = slash ? slash + 1 : engine->program;
+    const char *name = path_last_name(engine->program);
     if (!engine_succeeds(engine, "info", NULL, NULL))
         return problem_set(problem, EIO, "%s does not work here; '%s info' says why", name, name);
     if (!engine_succeeds(engine, "image", "inspect", image))

@@ -307,9 +307,8 @@ static const char *const plain_runtimes[] = {"runc", "crun", "youki", "io.contai
 
 bool runtime_shares_kernel(const char *runtime)
 {
-    const char *slash = runtime ? strrchr(runtime, '/') : NULL;
     for (size_t i = 0; runtime && i < COUNT(plain_runtimes); i++)
-        if (strcmp(slash ? slash + 1 : runtime, plain_runtimes[i]) == 0)
+        if (strcmp(path_last_name(runtime), plain_runtimes[i]) == 0)
             return true;
     return !runtime;
 }

@@ -1,7 +1,7 @@
 /* Keeps needed paths as a tree, in which a busy directory of one program stands for all in it. */
 #include "policy/base/scoped.h"
 #include "tools/commands/learn/learn.h"
-#include "tools/report/area.h"
+#include "tools/project/area.h"
 
 #include <limits.h>
 

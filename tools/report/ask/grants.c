@@ -3,7 +3,7 @@
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/log/reader.h"
-#include "tools/report/area.h"
+#include "tools/project/area.h"
 #include "tools/report/ask/question.h"
 
 #include <fcntl.h>

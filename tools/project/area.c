@@ -1,5 +1,5 @@
 /* Lists the shared directories. */
-#include "tools/report/area.h"
+#include "tools/project/area.h"
 
 #include <stdlib.h>
 #include <string.h>
