@@ -121,7 +121,8 @@ int frame_receive(int socket, struct received_frame *frame)
     struct msghdr message = {.msg_iov = &(struct iovec){&header, sizeof header},
                              .msg_iovlen = 1,
                              .msg_control = &control,
-                             .msg_controllen = sizeof control};
+                             /* The padding would let a second descriptor in. */
+                             .msg_controllen = CMSG_LEN(sizeof(int))};
     ssize_t length = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
     if (length <= 0)
         return length < 0 && errno == EINTR ? -EINTR : -EPIPE;

@@ -1,7 +1,11 @@
 /* Requests cross from a sandbox unchanged, and damaged ones are refused. */
-#include "interpose/wire/wire.h"
+#include "interpose/wire/frame.h"
 #include "tests/unit/policy_fixture.h"
 #include "tests/unit/range.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 struct message {
     char bytes[1024];
@@ -76,10 +80,38 @@ TEST(a_cut_or_changed_request_does_no_harm)
     }
 }
 
+static void a_frame_with_two_descriptors_leaves_none_open(void **state)
+{
+    (void)state;
+    int ends[2], sent[2];
+    assert_int_equal(frame_socket_pair(ends), 0);
+    assert_int_equal(pipe(sent), 0);
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof sent)];
+    } control = {.header = {.cmsg_len = CMSG_LEN(sizeof sent),
+                            .cmsg_level = SOL_SOCKET,
+                            .cmsg_type = SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&control.header), sent, sizeof sent);
+    uint64_t empty[] = {0, FRAME_DIAL};
+    struct msghdr message = {.msg_iov = &(struct iovec){empty, sizeof empty},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    assert_int_equal(sendmsg(ends[0], &message, 0), sizeof empty);
+    close(sent[1]);
+    struct received_frame frame = RECEIVED_FRAME_INIT;
+    assert_int_equal(frame_receive(ends[1], &frame), 0);
+    frame_release(&frame);
+    struct pollfd reader = {.fd = sent[0], .events = POLLIN};
+    assert_int_equal(poll(&reader, 1, 0), 1); /* the pipe has no writer left */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_request_comes_back_the_same),
+        cmocka_unit_test(a_frame_with_two_descriptors_leaves_none_open),
         cmocka_unit_test(a_cut_or_changed_request_does_no_harm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
