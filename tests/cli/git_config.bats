@@ -90,6 +90,26 @@ refused() {
     git push -q first HEAD
 }
 
+@test "a remote is judged by the path that git makes of it" {
+    refused remote.a.url config remote.a.url "file:///usr/@[x]$PWD/planted"
+    refused remote.a.url config remote.a.url '/usr/@[x]'
+    refused "remote.$PWD/planted.url" config "remote.$PWD/planted.url" https://example.com/a
+    git config "remote.$PWD/planted.url" https://example.com/a
+    refused remote.pushdefault config remote.pushDefault "$PWD/planted"
+}
+
+@test "a submodule cannot be hidden from the next run" {
+    git init -q sub
+    git -C sub commit -q --allow-empty -m one
+    git submodule -q add https://example.com/a sub
+    refused submodule.sub.url config --remove-section submodule.sub
+    refused submodule.sub.url config --rename-section submodule.sub submodule.other
+    refused submodule.sub.url config submodule.sub.url "https://example.com/$(printf %05000d 0)"
+    silently cordon run git config submodule.sub.url https://example.com/b
+    run ! cordon run touch sub/.git/hooks/pre-commit
+    [[ ! -e sub/.git/hooks/pre-commit ]]
+}
+
 @test "the user's own denial of the file has no exception" {
     run ! cordon run --deny write=./.git/config git config user.name Other
     contains "$output" 'command line'

@@ -126,13 +126,19 @@ static bool has_key(const struct config *config, const char *name)
     return false;
 }
 
-static bool has_remote(const struct config *config, const char *name)
+static bool has_key_in(const struct config *config, const char *name, const char *subsection)
 {
     for (size_t i = 0; i < config->count; i++)
-        if (gitconfig_is(&config->settings[i], "remote.*.url") &&
-            same_text(config->settings[i].subsection, name))
+        if (gitconfig_is(&config->settings[i], name) &&
+            same_text(config->settings[i].subsection, subsection))
             return true;
     return false;
+}
+
+/* Git ignores a remote whose name starts with a slash. */
+static bool has_remote(const struct config *config, const char *name)
+{
+    return name[0] != '/' && has_key_in(config, "remote.*.url", name);
 }
 
 static bool has_url(const struct config *config, const char *url)
@@ -178,7 +184,8 @@ static bool is_safe_path(const struct policy *policy, const char *url)
                                          ".git/config"};
     scoped_free char *path = file_join(policy_workspace(policy), url);
     scoped_free char *with_ending = string_format("%s.git", path);
-    if (url[0] == '~' || strchr(url, '%') || may_write(policy, with_ending, "config"))
+    /* Git decodes a %, and takes all up to a [...] for a host and drops it, even from a path. */
+    if (url[0] == '~' || strpbrk(url, "%[") || may_write(policy, with_ending, "config"))
         return false;
     for (size_t i = 0; i < COUNT(inside); i++)
         if (may_write(policy, path, inside[i]))
@@ -206,6 +213,8 @@ static bool is_safe_path(const struct policy *policy, const char *url)
 static bool is_safe_url(const struct policy *policy, const struct config *old, const char *url)
 {
     static const char *const schemes[] = {"https://", "http://", "ssh://", "git://"};
+    if (strlen(url) >= PATH_MAX) /* a later run would pass over the setting */
+        return false;
     if (strncmp(url, "file:///", strlen("file:///")) == 0)
         return is_safe_path(policy, url + strlen("file://"));
     const char *authority = url;
@@ -311,6 +320,9 @@ static char *compare_listed(const struct policy *policy, const struct config *ol
         if (gitconfig_is(at, "remote.*.url") && !has_remote(new, at->subsection) &&
             is_in_use(new, at->subsection))
             return refuse("remove", at, "after which git would take that name for a directory");
+        if (gitconfig_is(at, "submodule.*.url") &&
+            !has_key_in(new, "submodule.*.url", at->subsection))
+            return refuse("remove", at, "by which a later run finds the submodule to protect it");
         /* An earlier value, or one in another file, would come back into force. */
         if (gitconfig_is(at, "extensions.worktreeconfig") ||
             (gitconfig_is(at, "core.repositoryformatversion") &&
