@@ -40,8 +40,8 @@ static atomic_bool may_differ;
 
 /* Where unshare is refused, workers have one umask between them, and take turns with it. */
 static pthread_mutex_t shared_umask = PTHREAD_MUTEX_INITIALIZER;
-static mode_t umask_before;
-static _Thread_local bool has_own_umask, has_umask_lock, impersonating;
+static _Thread_local mode_t umask_before;
+static _Thread_local bool has_own_umask, has_callers_umask, impersonating;
 
 static struct capabilities get_capabilities(void)
 {
@@ -188,12 +188,13 @@ static int assume_umask(const struct call *call)
     if (!*field)
         return -ESRCH;
     mode_t mask = (mode_t)strtoul(field, NULL, 8);
-    if (has_own_umask || has_umask_lock) {
+    if (has_callers_umask) {
         umask(mask);
         return 0;
     }
-    pthread_mutex_lock(&shared_umask);
-    has_umask_lock = true;
+    if (!has_own_umask)
+        pthread_mutex_lock(&shared_umask);
+    has_callers_umask = true;
     umask_before = umask(mask);
     return 0;
 }
@@ -213,11 +214,11 @@ int caller_impersonate(const struct call *call, bool creates)
 
 bool credentials_suspend(void)
 {
-    if (has_umask_lock) {
+    if (has_callers_umask)
         umask(umask_before);
+    if (has_callers_umask && !has_own_umask)
         pthread_mutex_unlock(&shared_umask);
-    }
-    has_umask_lock = false;
+    has_callers_umask = false;
     if (!impersonating)
         return false;
     impersonating = false;
