@@ -93,13 +93,26 @@ static bool is_in_roots(const char *const *roots, const char *path)
     return !roots || *roots;
 }
 
-bool journal_covers(const struct journal *journal, const char *path)
+static bool is_seen(const struct journal *journal, const char *path)
 {
     for (const struct unseen_tree *tree = journal->unseen; tree; tree = tree->next)
         if (path_beneath(path, tree->path))
             return false;
-    return path[0] == '/' && is_in_roots(journal->writer.settings->roots, path) &&
-           (!journal->policy || policy_journals(journal->policy, path));
+    return path[0] == '/' && is_in_roots(journal->writer.settings->roots, path);
+}
+
+bool journal_covers(const struct journal *journal, const char *path)
+{
+    return is_seen(journal, path) && (!journal->policy || policy_journals(journal->policy, path));
+}
+
+/* Whether moving or removing the entry needs a record. A skipped directory can contain kept files,
+ * which move with it and cannot be restored without it. */
+static bool covers_entry(const struct journal *journal, const char *path, bool is_directory)
+{
+    if (!is_directory || !journal->policy)
+        return journal_covers(journal, path);
+    return is_seen(journal, path) && policy_cover(journal->policy, OP_UNDO, path) != COVER_ALL;
 }
 
 /* Whether all that may come to be beneath the path is journalled, but for what `from` skips too. */
@@ -175,7 +188,7 @@ static void save_tree(struct journal *journal, const struct file_ref *file,
             journal->unsaved = ENAMETOOLONG;
         else if (!exists(&child, &found))
             journal->unsaved = errno;
-        else if (journal_covers(journal, path))
+        else if (covers_entry(journal, path, S_ISDIR(found.st_mode)))
             save_tree(journal, &child, &found, depth + 1);
     }
     if (opened_up && fchmodat(file->directory, file->name, mode, AT_SYMLINK_NOFOLLOW) < 0)
@@ -204,7 +217,9 @@ static void prepare_one(struct journal *journal, const struct journal_change *ch
     const struct file_ref *file = &change->file;
     enum journal_action action = change->action;
     struct stat status;
-    if (!journal_covers(journal, file->path))
+    if (!journal_covers(journal, file->path) &&
+        !(action == ACTION_REMOVE && covers_entry(journal, file->path, true) &&
+          exists(file, &status) && S_ISDIR(status.st_mode)))
         return;
     if (!exists(file, &status)) {
         if (action == ACTION_CREATE || action == ACTION_CREATE_TREE || action == ACTION_WRITE) {
@@ -263,7 +278,8 @@ static int prepare_rename(struct journal *journal, const struct journal_change *
 {
     const struct file_ref *from = &change->file, *to = &change->to;
     bool is_directory = journal->moves_directory = S_ISDIR(status->st_mode);
-    bool needs_record = journal_covers(journal, from->path) && !is_saved(journal, from, status);
+    bool needs_record =
+        covers_entry(journal, from->path, is_directory) && !is_saved(journal, from, status);
     if (needs_record && (is_directory ? covers_tree(journal, from->path, to->path)
                                       : journal_covers(journal, to->path))) {
         if (old)
@@ -275,7 +291,7 @@ static int prepare_rename(struct journal *journal, const struct journal_change *
         save_tree(journal, from, status, 0);
     if (journal->unsaved)
         return -EXDEV;
-    if (journal_covers(journal, to->path))
+    if (covers_entry(journal, to->path, is_directory))
         prepare_arrival(journal, to, old, is_directory);
     return 0;
 }
@@ -286,7 +302,8 @@ static int prepare_exchange(struct journal *journal, const struct journal_change
 {
     const char *from = change->file.path, *to = change->to.path;
     journal->moves_directory = S_ISDIR(status->st_mode) || S_ISDIR(other->st_mode);
-    bool from_covered = journal_covers(journal, from), to_covered = journal_covers(journal, to);
+    bool from_covered = covers_entry(journal, from, journal->moves_directory);
+    bool to_covered = covers_entry(journal, to, journal->moves_directory);
     if (from_covered && to_covered &&
         (!journal->moves_directory || covers_tree(journal, from, to))) {
         record(journal,
@@ -356,8 +373,8 @@ static void commit_move(struct journal *journal, const struct journal_change *ch
     forget(journal, to);
     if (!journal->moves_directory)
         return;
-    bool from_covered = journal_covers(journal, from), to_covered = journal_covers(journal, to);
-    if (from_covered || to_covered)
+    bool to_covered = covers_entry(journal, to, true);
+    if (to_covered || covers_entry(journal, from, true))
         forget_all(journal);
     move_unseen(journal, from, to, exchanges);
     if (journal->brings_tree)

@@ -184,3 +184,21 @@ round_trip() {
     run -1 cordon undo
     contains "$output" ".git/index has changed since"
 }
+
+@test "kept files are saved when the skipped directory around them is moved or removed" {
+    mkdir -p build/deep/kept node_modules
+    echo precious >build/deep/kept/file
+    printf '[undo]\nskip = ./build\nkeep = ./build/deep/kept\n' >.cordon.ini
+    cordon trust --yes
+    round_trip 'mv build node_modules && rm -r node_modules/build'
+    round_trip 'rm -r build'
+    round_trip 'mv build other && echo changed >other/deep/kept/file'
+}
+
+@test "a command's umask does not reach the store" {
+    mkdir -p src/__pycache__
+    echo old >file
+    cordon run -c 'umask 177; touch src/__pycache__/x; echo new >file'
+    cordon undo
+    [ "$(<file)" = old ]
+}
