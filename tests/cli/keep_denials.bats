@@ -52,3 +52,14 @@ load scratch
     run -1 cordon audit -- touch ../sibling/new ~/.profile
     [[ -e $SIBLING/new && ! -e ~/.profile ]]
 }
+
+@test "a wildcard's denial of a symlink holds where its target only lacks an allow" {
+    local how
+    ln -s "$SIBLING/file" .env
+    for how in libc direct; do
+        run -1 cordon audit --keep-denials --deny 'write=**/.env' -- "$HELPERS/act" "$how" truncate .env
+        [[ $(<"$SIBLING/file") == precious ]]
+    done
+    cordon audit --keep-denials -- "$HELPERS/act" direct truncate .env
+    [[ $(<"$SIBLING/file") != precious ]]
+}

@@ -43,7 +43,7 @@ struct decision path_arg_decide(const struct call *call, const struct path_arg *
     if (!resolved->link[0])
         return decision;
     struct decision by_link = policy_decide_link(policy, request->op, resolved->link);
-    if (by_link.verdict <= decision.verdict)
+    if (by_link.verdict <= (decision.waived ? VERDICT_ALLOW : decision.verdict))
         return decision;
     request->path = resolved->link;
     return by_link;
