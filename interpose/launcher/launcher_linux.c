@@ -163,8 +163,10 @@ static int handle_frame(struct launcher *launcher, struct received_frame *frame)
     }
     if (!launcher->reporter)
         return fork_reporter(launcher, frame);
-    if (frame->kind == FRAME_STOPPED)
+    if (frame->kind == FRAME_STOPPED) {
         stop_too(launcher, (int)wire_number(&frame->reader));
+        frame_send_number(launcher->to_supervisor, FRAME_CONTINUED, 0, -1);
+    }
     return 0;
 }
 

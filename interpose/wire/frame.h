@@ -28,6 +28,7 @@ enum frame_kind {
     FRAME_UNSUPPORTED, /* the same, because this machine cannot have a supervisor */
     FRAME_LINGERS,     /* wait status; a session's processes live on */
     FRAME_STOPPED,     /* the signal that stopped the program */
+    FRAME_CONTINUED,   /* to the supervisor: the launcher is past one FRAME_STOPPED */
     FRAME_SIGNAL,      /* to the supervisor: a signal to pass to the program */
     FRAME_CONNECTION,  /* with a socket, on which each frame is answered */
     FRAME_UNSAVED,     /* path, errno */

@@ -53,3 +53,27 @@ first_child() {
     kill -KILL "$launcher"
     eventually grep -rq '"type":"end"' "$HOME/.local/state/cordon"
 }
+
+is_stopped() { grep -q '^State:.T' "/proc/$1/status"; }
+
+@test "a program that is continued before the launcher has stopped does not leave it stopped" {
+    mkfifo go
+    cordon run -c 'touch ~/denied; echo $PPID $$ >pids; read -r _ <go; kill -STOP $$; exit 7' \
+        2>/dev/null 3>&- &
+    local launcher=$! supervisor program reporter status=0
+    eventually test -s pids
+    read -r supervisor program <pids
+    reporter=$(pgrep -P "$launcher" | grep -vx "$supervisor")
+    # The news of the stop is held up until the program has gone.
+    kill -STOP "$reporter"
+    echo >go
+    eventually is_stopped "$program"
+    sleep 0.2 # for the supervisor to see it; if it does not, the test only proves less
+    kill -CONT "$program"
+    eventually has_ended "$program"
+    sleep 0.2
+    kill -CONT "$reporter"
+    eventually has_ended "$launcher" || { kill -KILL "$launcher" && false; }
+    wait "$launcher" || status=$?
+    ((status == 7))
+}

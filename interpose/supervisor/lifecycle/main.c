@@ -37,6 +37,7 @@ struct run {
     int launcher; /* a pidfd; -1 once the launcher has exited, or may */
     int signals, wake;
     bool released_fds, ended, lingers, was_stopped;
+    unsigned pending_stops; /* that the launcher has been told of, and has not yet come out of */
     int status;
     struct leftovers leftovers;
 };
@@ -172,20 +173,48 @@ static void release_fds(struct run *run)
     scoped_close(&supervisor.floor.ruleset);
 }
 
+static void handle_frame(struct run *run)
+{
+    scoped_frame struct received_frame frame = RECEIVED_FRAME_INIT;
+    if (frame_receive(run->socket, &frame) < 0) {
+        run->socket = -1;
+        leftovers_advance(&run->leftovers, LEFTOVERS_KILL);
+    } else if (frame.kind == FRAME_CONTINUED) {
+        run->pending_stops--;
+    } else if (frame.kind == FRAME_SIGNAL && !run->ended) {
+        kill(supervisor.program, (int)wire_number(&frame.reader));
+    }
+}
+
+/* The launcher stops with the program, so it must be continued with the program too. It may not
+ * have stopped yet, so the signal is repeated until it answers or dies. */
+static void continue_launcher(struct run *run)
+{
+    while (syscall(SYS_pidfd_send_signal, run->launcher, SIGCONT, NULL, 0) == 0 &&
+           run->pending_stops && run->socket >= 0) {
+        struct pollfd ready[] = {{run->socket, POLLIN, 0}, {run->launcher, POLLIN, 0}};
+        poll(ready, COUNT(ready), WORKERS_TICK_MS);
+        if (ready[0].revents)
+            handle_frame(run);
+        if (ready[1].revents || !run->pending_stops)
+            return;
+    }
+}
+
 static void program_changed(struct run *run, int status)
 {
     if (WIFSTOPPED(status)) {
         run->was_stopped = true;
+        run->pending_stops++;
         events_status(FRAME_STOPPED, WSTOPSIG(status));
         return;
     }
-    /* The launcher stops with the program, so it must be continued with the program too. */
-    if (run->was_stopped && run->launcher >= 0)
-        syscall(SYS_pidfd_send_signal, run->launcher, SIGCONT, NULL, 0);
     if (!WIFCONTINUED(status)) {
         run->ended = true;
         run->status = status;
     }
+    if (run->was_stopped && run->launcher >= 0)
+        continue_launcher(run);
 }
 
 /* Returns false when there is no child left. */
@@ -206,17 +235,6 @@ static void handle_signals(struct run *run)
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *info; i++)
         if (info[i].ssi_signo == SIGTERM)
             leftovers_advance(&run->leftovers, LEFTOVERS_TERMINATE);
-}
-
-static void handle_frame(struct run *run)
-{
-    scoped_frame struct received_frame frame = RECEIVED_FRAME_INIT;
-    if (frame_receive(run->socket, &frame) < 0) {
-        run->socket = -1;
-        leftovers_advance(&run->leftovers, LEFTOVERS_KILL);
-    } else if (frame.kind == FRAME_SIGNAL && !run->ended) {
-        kill(supervisor.program, (int)wire_number(&frame.reader));
-    }
 }
 
 /* A session's processes live on, and whoever ran Cordon is not kept waiting for them. */
