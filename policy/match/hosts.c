@@ -196,7 +196,8 @@ static struct group_result match_subject(const struct evaluation *evaluation, st
 
     search_any(&contest.search);
     bool names_port = contest.best.literals;
-    struct group_result result = take_winner(&contest, alone ? VERDICT_ALLOW : VERDICT_DENY);
+    struct group_result result =
+        take_winner(&contest, alone || policy->allows_by_default ? VERDICT_ALLOW : VERDICT_DENY);
     contest.bar = names_port ? result.verdict : VERDICT_ALLOW;
 
     search_name(&contest.search, name);

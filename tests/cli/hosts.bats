@@ -280,3 +280,26 @@ make_repository() {
     wait $!
     eventually has_ended "$proxy"
 }
+
+@test "an audit that keeps its denials asks about an address whose name only lacks an allow" {
+    local audit=(here cordon audit --keep-denials --ask connect=192.0.2.20 --ask-command) bypass
+    for bypass in '' '*'; do
+        run ! "${audit[@]}" false -- curl -fsS --noproxy "$bypass" http://denied.test/
+        lacks "$(seen)" 192.0.2.20
+    done
+    run -0 "${audit[@]}" true -- curl -fsS http://denied.test/
+    contains "$(seen)" 192.0.2.20
+}
+
+@test "an audit that keeps its denials reaches a host that lacks an allow, and none that is denied" {
+    local bypass rule
+    for bypass in '' '*'; do
+        for rule in denied.test denied.test:80 192.0.2.20; do
+            run ! here cordon audit --keep-denials --deny "connect=$rule" -- \
+                curl -fsS --noproxy "$bypass" http://denied.test/
+            lacks "$(seen)" 192.0.2.20
+        done
+        run -0 here cordon audit --keep-denials -- curl -fsS --noproxy "$bypass" http://allowed.test/
+        contains "$output" 'would deny connect allowed.test'
+    done
+}

@@ -87,7 +87,11 @@ static enum access decide(void *context, struct endpoint *endpoint)
         return server == SERVER_OWN ? ACCESS_OWN_SERVER : ACCESS_NO_SERVER;
     if (served->audit && !decision.mandatory && rests_on_name(request, decision))
         return ACCESS_AUDITED;
-    return decision.verdict == VERDICT_ASK ? ACCESS_ASK : ACCESS_DENIED;
+    /* ACCESS_ASK lets an answer for the name stand for its addresses. A waived name had none. */
+    request.endpoint.has_address = false;
+    bool asks = decision.verdict == VERDICT_ASK &&
+                !(endpoint->name && policy_decide(served->policy, &request).waived);
+    return asks ? ACCESS_ASK : ACCESS_DENIED;
 }
 
 static bool authorize(void *context, pid_t client, const struct endpoint *endpoint)
