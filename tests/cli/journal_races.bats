@@ -26,3 +26,23 @@ describe() {
         diff <(echo "$before") <(describe) || { echo "seed $seed" && false; }
     done
 }
+
+@test "a name that becomes a FIFO while it is being created stops no other change" {
+    need python3
+    # With a file for its output, a supervisor that hangs cannot hold up the test.
+    timeout -s KILL 30 "$BUILD/bin/cordon" run -- python3 -c '
+import contextlib, os, signal
+def interrupt(*_): raise OSError
+writers = []
+for _ in range(3):
+    if (pid := os.fork()) == 0:
+        signal.signal(signal.SIGALRM, interrupt)
+        signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
+        while True:
+            with contextlib.suppress(OSError):
+                while True: os.close(os.open("file", os.O_WRONLY | os.O_CREAT))
+    writers.append(pid)
+for step in (os.unlink, os.mkfifo) * 300:
+    with contextlib.suppress(OSError): step("file")
+for pid in writers: os.kill(pid, signal.SIGKILL)' &>"$SCRATCH/output" 3>&-
+}

@@ -26,6 +26,14 @@ bool change_may_continue(const struct call *call, const char *path)
 /* The verdict is the name's, so it applies to whatever has the name now, unless that is a link. */
 static long create(const struct change *change)
 {
+    /* A FIFO would block with the journal's lock held. As for a link, the caller resolves again. */
+    struct stat named;
+    if (!(change->flags & (O_EXCL | O_NONBLOCK)) &&
+        fstatat(change->file->parent, change->file->name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
+        S_ISFIFO(named.st_mode)) {
+        errno = ELOOP;
+        return -1;
+    }
     struct open_how how = {(unsigned)change->flags, change->mode, RESOLVE_NO_SYMLINKS};
     return syscall(SYS_openat2, change->file->parent, change->file->name, &how, sizeof how);
 }
