@@ -147,9 +147,6 @@ int path_refuse(const char *path, int error, struct problem *problem)
     const char *advice = "see what is wrong with: ls -ld ";
     if (error == -EACCES && info.st_uid == geteuid())
         advice = is_directory ? "mend it with: chmod u+rwx " : "mend it with: chmod u+r ";
-    else if (error == -EACCES)
-        advice = is_directory ? "its owner can mend it with: chmod a+rx "
-                              : "its owner can mend it with: chmod a+r ";
     else if (error == -ELOOP && S_ISLNK(info.st_mode))
         advice = "remove the symlink with: rm ";
     else if (error == -ENOTCONN)

@@ -207,3 +207,12 @@ sys.exit(subprocess.call(["timeout", "-sKILL", "10", *sys.argv[2:]]))'
     [ -e ran ]
     run ! unshare --mount python3 -c "$mount" ~/remote timeout -sKILL 0.2 stat ~/remote
 }
+
+@test "a planted file cannot make a refusal advise opening another user's file" {
+    need git
+    [[ -f /proc/kmsg && ! -r /proc/kmsg ]] || skip "there is no unreadable file to name"
+    git init -q --template= .
+    cordon run -c 'mkdir -p .git/modules/x; printf "[include]\npath=/proc/kmsg" >.git/modules/x/config'
+    run -125 cordon run true
+    lacks "$output" chmod
+}
