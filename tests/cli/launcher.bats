@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What becomes of a run when one of Cordon's own processes is killed.
+# shellcheck disable=SC2016 # the sandbox expands the commands
 
 load scratch
 
