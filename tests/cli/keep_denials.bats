@@ -63,3 +63,12 @@ load scratch
     cordon audit --keep-denials -- "$HELPERS/act" direct truncate .env
     [[ $(<"$SIBLING/file") != precious ]]
 }
+
+@test "a directory that only lacks an allow can be closed, and one with protected files cannot" {
+    mkdir ~/plain .claude
+    cordon audit --keep-denials -- chmod 600 ~/plain
+    [[ $(stat -c %a ~/plain) == 600 ]]
+    chmod 700 ~/plain
+    run -1 cordon audit --keep-denials -- chmod 600 .claude
+    [[ -x .claude ]]
+}

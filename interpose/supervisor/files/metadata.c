@@ -104,7 +104,7 @@ static int check_stays_accessible(const struct call *call, const struct path_arg
     struct request request = {.op = OP_WRITE, .makes_symlink = true};
     if (!S_ISDIR(resolved->status.st_mode) ||
         !(resolved->status.st_mode & ~mode & (S_IRUSR | S_IXUSR)) ||
-        path_arg_decide(call, arg, &request).verdict == VERDICT_ALLOW)
+        !decision_is_enforced(path_arg_decide(call, arg, &request), call->sandbox->audit))
         return 0;
     return call_refuse(call, EPERM,
                        &(struct refusal){"write", resolved->path,
