@@ -42,7 +42,7 @@ for _ in range(3):
             with contextlib.suppress(OSError):
                 while True: os.close(os.open("file", os.O_WRONLY | os.O_CREAT))
     writers.append(pid)
-for step in (os.unlink, os.mkfifo) * 300:
+for step in (os.unlink, os.mkfifo) * 3000:
     with contextlib.suppress(OSError): step("file")
 for pid in writers: os.kill(pid, signal.SIGKILL)' &>"$SCRATCH/output" 3>&-
 }
