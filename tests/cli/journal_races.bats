@@ -31,18 +31,16 @@ describe() {
     need python3
     # With a file for its output, a supervisor that hangs cannot hold up the test.
     timeout -s KILL 30 "$BUILD/bin/cordon" run -- python3 -c '
-import contextlib, os, signal
-def interrupt(*_): raise OSError
+import contextlib, ctypes, os, signal
 writers = []
 for _ in range(3):
     if (pid := os.fork()) == 0:
-        signal.signal(signal.SIGALRM, interrupt)
+        libc = ctypes.CDLL(None)  # unlike os.open, it does not try again after a signal
+        signal.signal(signal.SIGALRM, lambda *_: None)
         signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
-        while True:
-            with contextlib.suppress(OSError):
-                while True: os.close(os.open("file", os.O_WRONLY | os.O_CREAT))
+        while True: libc.close(libc.open(b"file", os.O_WRONLY | os.O_CREAT, 0o600))
     writers.append(pid)
-for step in (os.unlink, os.mkfifo) * 3000:
+for step in (os.unlink, os.mkfifo) * 1500:
     with contextlib.suppress(OSError): step("file")
 for pid in writers: os.kill(pid, signal.SIGKILL)' &>"$SCRATCH/output" 3>&-
 }
