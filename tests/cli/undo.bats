@@ -298,3 +298,16 @@ END
     silently cordon run --session s cordon undo
     [ "$(cat private)" = old-secret ]
 }
+
+@test "a file within a moved directory can be undone by its path" {
+    mkdir -p old/deep
+    echo one >old/deep/wanted
+    echo two >old/deep/other
+    cordon run mv old new
+    run -0 cordon diff --stat -- old
+    lacks "$output" wanted
+    run -0 cordon undo -- old/deep/wanted
+    contains "$output" old/deep/wanted
+    lacks "$output" other
+    [[ $(<old/deep/wanted) == one && ! -e old/deep/other && $(<new/deep/other) == two ]]
+}

@@ -32,7 +32,7 @@ struct position {
     const char *earlier_path;
     const char *later_path; /* NULL within a directory that is replaced by a moved one */
     bool in_directory;      /* the later tree has the directory that holds it */
-    bool in_moved;
+    bool in_moved, in_selected_move;
 };
 
 /* A file is saved when it is opened for writing, whether or not it is then written. */
@@ -105,9 +105,13 @@ static void walk_survivor(const struct walk *walk, struct change change, struct 
     scoped_free char *moved_to = moved || !at.later_path ? node_later_path(file) : NULL;
     change.later_path = at.later_path = moved_to ? moved_to : at.later_path;
     at.in_moved |= moved;
-    if (at.in_moved && walk->expand)
+    /* What is selected within a moved directory has no other change to stand for it. */
+    bool expands = at.in_moved && (walk->expand || !at.in_selected_move);
+    at.in_selected_move |= at.in_moved && (selection_has(walk->selection, at.earlier_path) ||
+                                           selection_has(walk->selection, at.later_path));
+    if (expands && (walk->expand || !at.in_selected_move))
         node_expand(walk->effect, file, at.later_path);
-    if (moved || file->metadata || file->lost || (at.in_moved && walk->expand)) {
+    if (moved || file->metadata || file->lost || expands) {
         node_observe(walk->effect, file, at.later_path);
         if (at.later_path && strcmp(at.earlier_path, at.later_path) != 0)
             change.net.moved_to = at.later_path;
