@@ -21,13 +21,13 @@ new_repository() {
 # Each file cannot be written in any mode, by libc or directly, though it can be outside.
 protected() {
     local mode file before
-    before=$(cat "$@" 2>/dev/null || true)
+    before=$(cksum "$@" 2>/dev/null || true)
     for mode in "${MODES[@]}"; do
         run cordon run "$mode" sh -c 'for f; do
             mkdir -p "$(dirname "$f")"; echo planted >>"$f"; echo planted | busybox tee -a "$f"
             echo planted >new && mv -f new "$f"; rm -f "$f"; done' - "$@"
         contains "$output" "cordon: denied"
-        [ "$(cat "$@" 2>/dev/null)" = "$before" ]
+        [ "$(cksum "$@" 2>/dev/null)" = "$before" ]
     done
     for file; do
         run -1 cordon why write "$file"

@@ -256,9 +256,10 @@ static void protect_hook(struct layers *layers, const char *path, const char *tr
 {
     struct stat info = {0};
     layers->error = path_lstat(path, &info, layers->problem);
-    if (S_ISLNK(info.st_mode) && stat(path, &info) == 0 && S_ISCHR(info.st_mode))
+    bool is_link = S_ISLNK(info.st_mode);
+    if (is_link && stat(path, &info) == 0 && S_ISCHR(info.st_mode))
         return;
-    if (S_ISLNK(info.st_mode))
+    if (is_link)
         layers_deny(layers, OP_WRITE, path, "git runs it as a hook");
     size_t size;
     scoped_free char *text = info.st_size <= MAX_FILE ? read_file(layers, path, &size) : NULL;
