@@ -193,6 +193,31 @@ static void pin_link(struct builder *builder, struct buffer *rules, struct store
     buffer_add(rules, &rule, sizeof rule);
 }
 
+/* A directory that a link's target enters and leaves by `..` decides where the link leads, though
+ * it is no parent of that place. A pinned name inside keeps it from becoming a symlink. */
+static void pin_detours(struct builder *builder, struct buffer *rules, struct stored_rule rule,
+                        const struct link_cache *link)
+{
+    const char *dots = link->target;
+    while (strncmp(dots, "../", 3) == 0) /* these leave the link's own parents */
+        dots += 3;
+    for (; (dots = strstr(dots, "/..")); dots++) {
+        if (dots[3] && dots[3] != '/')
+            continue;
+        char buffer[2 * PATH_ROOM];
+        struct text inside = text_start(buffer, sizeof buffer);
+        if (link->target[0] != '/')
+            text_add_bytes(&inside, link->path, strrchr(link->path, '/') + 1 - link->path);
+        text_add_bytes(&inside, link->target, dots - link->target);
+        text_add(&inside, "/.cordon.tmp");
+        struct path_walk walk;
+        path_resolve(&walk, buffer);
+        struct link_cache *name = look_up(builder, &walk.path);
+        if (name)
+            pin_link(builder, rules, rule, name);
+    }
+}
+
 /* Whether `allow` was written as an exception to the rule of which `denial` is the twin. */
 static bool is_exception(const struct builder *builder, const struct stored_rule *allow,
                          const struct stored_rule *denial)
@@ -288,6 +313,8 @@ static int add_twins(struct builder *builder, struct buffer *rules, struct store
         /* Each link on the way is protected too, or it could be pointed elsewhere. */
         if (rule.verdict != VERDICT_ALLOW && (*walk.rest || wild || rule.op > OP_DELETE))
             pin_link(builder, rules, rule, link);
+        if (rule.verdict != VERDICT_ALLOW)
+            pin_detours(builder, rules, rule, link);
         if (walk.links > 0 && rule.verdict != VERDICT_ALLOW && !strstr(walk.rest, "/.."))
             add_twin(builder, rules, &original, walk.path.data, walk.rest);
         if (rule.verdict != VERDICT_DENY &&
