@@ -40,6 +40,9 @@ enum message {
 /* Then the lengths of a path and of its old text, a space after each; the path, that text and the
  * new one. The answer is empty if the change is harmless, and otherwise says why it is not. */
 #define QUERY_GIT_CONFIG "!config "
+/* Then a thread, a space and a path. It is answered, with the path of a `.git`, if the thread may
+ * delete the path as part of removing that worktree. */
+#define QUERY_WORKTREE "!worktree "
 /* Then a pid, a space and a path. It is answered if the process is likely to write the same bytes.
  */
 #define QUERY_REWRITE "!rewrite "

@@ -118,17 +118,6 @@ teammate_changes() {
     [[ -e doc/a && -z $(git status --porcelain) ]]
 }
 
-@test "a worktree from before the run is removed outside, as the message says" {
-    git init -q
-    git commit -q --allow-empty -m one
-    step 'git worktree add brief; git worktree remove brief; git worktree add wt'
-    run ! cordon run git worktree remove wt
-    contains "$output" 'remove this worktree or submodule outside the sandbox'
-    [[ -f wt/.git && ! -e brief ]]
-    git worktree remove --force wt
-    [[ $(git worktree list | wc -l) -eq 1 ]]
-}
-
 @test "LFS works once its hooks are installed" {
     need git-lfs
     git init -q

@@ -6,6 +6,7 @@
 #include "policy/base/scoped.h"
 #include "tools/command.h"
 #include "tools/git/config_change.h"
+#include "tools/git/worktree_removal.h"
 #include "tools/log/store.h"
 
 #include <fcntl.h>
@@ -85,8 +86,19 @@ static int expect_same(const char *fields)
     return is_reinstalling_hooks(pid, path) || has_copy_open(pid, path) ? answer_with("") : -EPERM;
 }
 
-int git_queries_answer(const struct policy *policy, const char *question)
+static int judge_removal(const struct project *project, const char *fields)
 {
+    char *path;
+    pid_t pid = (pid_t)strtol(fields, &path, 10);
+    scoped_free char *marker = *path ? worktree_removal_judge(project, pid, path + 1) : NULL;
+    return marker ? answer_with(marker) : -EPERM;
+}
+
+int git_queries_answer(const struct project *project, const char *question)
+{
+    const struct policy *policy = project->policy;
+    if (strncmp(question, QUERY_WORKTREE, strlen(QUERY_WORKTREE)) == 0)
+        return judge_removal(project, question + strlen(QUERY_WORKTREE));
     if (strncmp(question, QUERY_GIT_CONFIG, strlen(QUERY_GIT_CONFIG)) == 0)
         return judge_config(policy, question + strlen(QUERY_GIT_CONFIG));
     if (strncmp(question, QUERY_REWRITE, strlen(QUERY_REWRITE)) == 0)

@@ -6,6 +6,7 @@
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/project/import/import.h"
+#include "tools/project/removable.h"
 #include "tools/project/repository.h"
 #include "tools/project/trust.h"
 #include "tools/project/workspace.h"
@@ -242,6 +243,8 @@ int project_load_policy(const struct options *options, struct project *project,
         layers.error = builder_finish(layers.builder, &project->policy, problem);
     builder_free(layers.builder);
     project->untrusted = layers.untrusted;
+    removable_free(project->worktrees);
+    project->worktrees = layers.worktrees;
     if (!layers.error && !is_quiet(options) && ignores_own_allows(project))
         command_say("%s is not trusted, so its allows were ignored; review it with 'cordon trust'",
                     project->policy_file);

@@ -10,6 +10,8 @@ struct layers {
     struct problem *problem;
     int error;
     bool untrusted;
+    const char *source;         /* what layers_deny names as the source, if not the usual one */
+    struct worktree *worktrees; /* the removable ones that have been found */
 };
 
 /* Adds a built-in denial of a path found at run time. */

@@ -6,6 +6,7 @@
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
+#include "tools/project/removable.h"
 #include "tools/project/session.h"
 #include "tools/project/spare.h"
 #include "tools/project/system.h"
@@ -179,6 +180,7 @@ void project_release(struct project *project)
     };
     for (size_t i = 0; i < COUNT(owned); i++)
         free((void *)owned[i]);
+    removable_free(project->worktrees);
     *project = (struct project){0};
 }
 

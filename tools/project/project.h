@@ -17,7 +17,8 @@ struct project {
     bool session_known; /* the workspace came from the session */
     bool untrusted;     /* .cordon.ini was loaded, and may only tighten */
     struct policy *policy;
-    struct policy *outer; /* inside a sandbox, the policy that it holds; otherwise NULL */
+    struct worktree *worktrees; /* those that a command may remove */
+    struct policy *outer;       /* inside a sandbox, the policy that it holds; otherwise NULL */
 };
 
 #define PROJECT_FILE ".cordon.ini"

@@ -11,7 +11,7 @@
 
 void layers_deny(struct layers *layers, enum op op, const char *path, const char *reason)
 {
-    struct source source = {.layer = LAYER_BUILTIN, .name = "built-in protect"};
+    struct source source = {.layer = LAYER_BUILTIN, .name = layers->source ?: "built-in protect"};
     if (!layers->error && path)
         layers->error = builder_add_path(layers->builder, &source, op, VERDICT_DENY, path, reason,
                                          layers->problem);

@@ -11,6 +11,7 @@
 #include "tools/project/git_dir.h"
 #include "tools/project/gitprograms.h"
 #include "tools/project/managers.h"
+#include "tools/project/removable.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -155,8 +156,8 @@ static char *protect_marker(struct layers *layers, const char *tree)
     char *named = git_dir_named(layers, tree, type);
     const char *reason = strcmp(tree, layers->project->dirs.workspace) == 0
                              ? marker_reason
-                             : "tells git where its hooks are, so move or remove this worktree or "
-                               "submodule outside the sandbox";
+                             : "tells git where its hooks are, so move this worktree, or move or "
+                               "remove this submodule, outside the sandbox";
     if (type == S_IFDIR || !named) {
         if (type == S_IFREG)
             layers_deny(layers, OP_WRITE, marker, reason);
@@ -258,7 +259,30 @@ static void add_work_tree(const struct repository *repository, const char *git_d
         if (survey->uses_mise)
             managers_protect_mise(layers, tree);
     }
+    layers->source = NULL;
     add_submodules(repository, git_dir, tree);
+}
+
+static bool writable_anyway(const struct base_dirs *dirs, const char *path)
+{
+    if (path_beneath(path, dirs->workspace))
+        return true;
+    const char *temporary =
+        dirs->tmpdir && path_beneath(path, dirs->tmpdir) ? dirs->tmpdir : "/tmp";
+    /* The home directory is not temporary, even if it is in /tmp. */
+    return path_beneath(path, temporary) &&
+           !(path_beneath(path, dirs->home) && path_beneath(dirs->home, temporary));
+}
+
+/* One with submodules is not: git itself removes it only by force. */
+static bool is_removable(const struct repository *repository, const char *git_dir, const char *tree)
+{
+    struct layers *layers = repository->survey->layers;
+    const struct base_dirs *dirs = &layers->project->dirs;
+    scoped_free char *resolved = resolve(layers, tree);
+    return repository->writable && resolved && strcmp(resolved, tree) == 0 &&
+           writable_anyway(dirs, tree) && !path_beneath(dirs->workspace, tree) &&
+           !git_dir_type_of(layers, git_dir, "modules");
 }
 
 static void add_linked_worktree(const struct repository *repository, const char *git_dir)
@@ -269,8 +293,13 @@ static void add_linked_worktree(const struct repository *repository, const char 
     scoped_free char *marker = git_dir_read_pointer(layers, git_dir, "gitdir", "");
     scoped_free char *tree = marker ? file_parent(marker) : NULL;
     protect_git_directory(layers, git_dir, repository->writable);
-    if (tree)
-        add_work_tree(repository, git_dir, tree);
+    if (!tree)
+        return;
+    if (is_removable(repository, git_dir, tree)) {
+        layers->source = WORKTREE_RULES;
+        removable_add(layers, repository->common, git_dir, tree);
+    }
+    add_work_tree(repository, git_dir, tree);
 }
 
 static void add_repository(struct survey *survey, const char *common, const char *known_tree,
@@ -287,18 +316,8 @@ static void add_repository(struct survey *survey, const char *common, const char
     gitprograms_release(&repository.references);
 }
 
-static bool writable_anyway(const struct base_dirs *dirs, const char *path)
-{
-    if (path_beneath(path, dirs->workspace))
-        return true;
-    const char *temporary =
-        dirs->tmpdir && path_beneath(path, dirs->tmpdir) ? dirs->tmpdir : "/tmp";
-    /* The home directory is not temporary, even if it is in /tmp. */
-    return path_beneath(path, temporary) &&
-           !(path_beneath(path, dirs->home) && path_beneath(dirs->home, temporary));
-}
-
-static void add_workspace_repository(struct survey *survey, const char *git_dir)
+/* Returns the common directory, to be freed, or NULL. */
+static char *add_workspace_repository(struct survey *survey, const char *git_dir)
 {
     struct layers *layers = survey->layers;
     const struct base_dirs *dirs = &layers->project->dirs;
@@ -312,10 +331,11 @@ static void add_workspace_repository(struct survey *survey, const char *git_dir)
         common = resolve(layers, named);
         if (common)
             add_repository(survey, common, dirs->workspace, false);
-        return;
+        return string_format("%s", git_dir);
     }
     scoped_free char *main_tree = fnmatch("*/.git", common, 0) == 0 ? file_parent(common) : NULL;
     add_repository(survey, common, main_tree, writable);
+    return string_format("%s", common);
 }
 
 void repository_protect(struct layers *layers)
@@ -335,10 +355,10 @@ void repository_protect(struct layers *layers)
 
     scoped_free char *named = protect_marker(layers, tree);
     scoped_free char *git_dir = resolve(layers, named);
-    if (git_dir)
-        add_workspace_repository(&survey, git_dir);
-    else
+    scoped_free char *common = git_dir ? add_workspace_repository(&survey, git_dir) : NULL;
+    if (!git_dir)
         gitprograms_protect(layers, survey.global, tree);
+    removable_protect_removed(layers, common);
 
     gitprograms_release(&survey.global);
     while (survey.embedded_count > 0)

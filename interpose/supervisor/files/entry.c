@@ -3,6 +3,7 @@
 #include "interpose/supervisor/files/path_arg.h"
 #include "interpose/supervisor/files/rewrite.h"
 #include "interpose/supervisor/files/spare.h"
+#include "interpose/supervisor/files/worktree.h"
 #include "interpose/supervisor/handlers.h"
 #include "policy/base/scoped.h"
 
@@ -101,7 +102,7 @@ static int check_removal(const struct call *call, const struct path_arg *arg, bo
     if (is_directory && path_arg_decide(call, arg, &request).verdict != VERDICT_ALLOW &&
         has_entries(resolved))
         return path_arg_entry_error(resolved) ?: -ENOTEMPTY;
-    return path_arg_authorize_entry(call, arg, request);
+    return worktree_may_delete(call, arg) ? 0 : path_arg_authorize_entry(call, arg, request);
 }
 
 long entry_unlink(struct call *call)
