@@ -46,6 +46,9 @@ enum message {
 /* Then a pid, a space and a path. It is answered if the process is likely to write the same bytes.
  */
 #define QUERY_REWRITE "!rewrite "
+/* Then a transaction, a space and the journal's segment. The answer is empty if the transaction has
+ * been reverted, and otherwise says why it has not. */
+#define QUERY_REVERT "!revert "
 
 #define HELLO_BASE 0x800
 enum sandbox_flags {

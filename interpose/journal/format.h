@@ -54,7 +54,10 @@ struct journal_record {
     uint64_t checksum; /* journal_checksum of the rest, with all that follows */
     uint32_t size;     /* with all that follows */
     uint16_t kind, flags;
-    int32_t error;
+    union {
+        int32_t error;        /* of JOURNAL_LOST */
+        uint32_t transaction; /* of the others: see struct journal_change */
+    };
     uint32_t attributes_size;
     struct file_state state;
     struct journal_time parent_modified; /* of the directory of `path`, with RECORD_HAS_PARENT */

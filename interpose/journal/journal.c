@@ -3,7 +3,8 @@
  *
  * A new name and a removed directory always get a record. A file is saved only before its first
  * change: reverting that record undoes all later ones. What would become writable without being
- * seen, by a rename or a hard link, is saved before it goes.
+ * seen, by a rename or a hard link, is saved before it goes. A transaction saves each file afresh,
+ * and so does the next change from outside it, so that its records can be reverted by themselves.
  */
 #include "interpose/journal/journal.h"
 
@@ -24,16 +25,31 @@
 struct unseen_tree {
     struct unseen_tree *next;
     char *path;
+    uint32_t transaction; /* that made it */
+};
+
+struct saved_paths {
+    struct path_set saved; /* files whose earlier state an existing record restores */
+    /* The same, for files with other names. A reader must see when one loses this name. */
+    struct path_set shared;
+};
+
+/* A transaction whose records do not revert all that it did. */
+struct incomplete {
+    struct incomplete *next;
+    uint32_t transaction;
 };
 
 struct journal {
     const struct policy *policy;
     struct journal_writer writer;
-    struct path_set saved; /* files whose earlier state an existing record restores */
-    /* The same, for files with other names. A reader must see when one loses this name. */
-    struct path_set shared;
+    struct saved_paths outside, inside; /* by no transaction, and by the latest */
+    uint32_t latest;
     struct unseen_tree *unseen;
+    struct incomplete *incomplete;
     /* Of the change being made. */
+    uint32_t transaction;
+    struct saved_paths *paths;
     int unsaved;
     bool saves_file, saves_shared, saves_to, moves_directory, brings_tree;
 };
@@ -53,7 +69,19 @@ void journal_add_unseen(struct journal *journal, const char *path)
     if (!tree)
         abort(); /* going on would lose changes without a word */
     tree->path = memcpy(tree + 1, path, size);
+    tree->transaction = journal->transaction;
     LL_PREPEND(journal->unseen, tree);
+}
+
+static void note_incomplete(struct journal *journal, uint32_t transaction)
+{
+    if (!transaction || (journal->incomplete && journal->incomplete->transaction == transaction))
+        return;
+    struct incomplete *entry = malloc(sizeof *entry);
+    if (!entry)
+        abort(); /* reverting a part could lose files */
+    entry->transaction = transaction;
+    LL_PREPEND(journal->incomplete, entry);
 }
 
 /* Forgets the unseen trees at or beneath `from`, and adds them beneath `to` unless that is NULL.
@@ -72,6 +100,9 @@ static void move_unseen(struct journal *journal, const char *from, const char *t
         snprintf(path, sizeof path, "%s%s", base ? base : "", rest);
         if (base)
             journal_add_unseen(journal, path);
+        /* A revert would move it back, unknown to this list. */
+        if (base && tree->transaction != journal->transaction)
+            note_incomplete(journal, journal->transaction);
         LL_DELETE(journal->unseen, tree);
         free(tree);
     }
@@ -83,6 +114,11 @@ void journal_free(struct journal *journal)
         return;
     journal_close(journal);
     move_unseen(journal, "/", NULL, false);
+    struct incomplete *entry, *next;
+    LL_FOREACH_SAFE(journal->incomplete, entry, next)
+    {
+        free(entry);
+    }
     free(journal);
 }
 
@@ -96,7 +132,8 @@ static bool is_in_roots(const char *const *roots, const char *path)
 static bool is_seen(const struct journal *journal, const char *path)
 {
     for (const struct unseen_tree *tree = journal->unseen; tree; tree = tree->next)
-        if (path_beneath(path, tree->path))
+        if ((!journal->transaction || tree->transaction == journal->transaction) &&
+            path_beneath(path, tree->path))
             return false;
     return path[0] == '/' && is_in_roots(journal->writer.settings->roots, path);
 }
@@ -115,10 +152,19 @@ static bool covers_entry(const struct journal *journal, const char *path, bool i
     return is_seen(journal, path) && policy_cover(journal->policy, OP_UNDO, path) != COVER_ALL;
 }
 
+/* Whether changes to the path will be recorded after the transaction too. */
+static bool stays_covered(const struct journal *journal, const char *path)
+{
+    for (const struct unseen_tree *tree = journal->unseen; tree; tree = tree->next)
+        if (path_beneath(path, tree->path))
+            return false;
+    return journal_covers(journal, path);
+}
+
 /* Whether all that may come to be beneath the path is journalled, but for what `from` skips too. */
 static bool covers_tree(const struct journal *journal, const char *from, const char *to)
 {
-    return journal_covers(journal, to) &&
+    return stays_covered(journal, to) &&
            (!journal->policy || policy_journals_alike(journal->policy, from, to));
 }
 
@@ -131,6 +177,7 @@ static bool exists(const struct file_ref *file, struct stat *status)
 /* What cannot be recorded is noted as lost. */
 static void record(struct journal *journal, struct record_source source)
 {
+    source.transaction = journal->transaction;
     int error = writer_append(&journal->writer, &source);
     if (!error)
         return;
@@ -143,7 +190,7 @@ static void record(struct journal *journal, struct record_source source)
 static bool is_saved(const struct journal *journal, const struct file_ref *file,
                      const struct stat *status)
 {
-    return !S_ISDIR(status->st_mode) && path_set_has(&journal->saved, file->path);
+    return !S_ISDIR(status->st_mode) && path_set_has(&journal->paths->saved, file->path);
 }
 
 enum fate { FATE_CHANGED, FATE_REMOVED, FATE_ESCAPES };
@@ -154,7 +201,7 @@ static void save(struct journal *journal, const struct file_ref *file, const str
     if (is_saved(journal, file, status))
         return;
     journal->saves_shared = fate == FATE_CHANGED && status->st_nlink > 1;
-    if (fate != FATE_CHANGED || !path_set_has(&journal->shared, file->path))
+    if (fate != FATE_CHANGED || !path_set_has(&journal->paths->shared, file->path))
         record(journal,
                (struct record_source){JOURNAL_SAVED, file, status, .removed = fate != FATE_CHANGED,
                                       .may_link = fate == FATE_REMOVED});
@@ -281,7 +328,7 @@ static int prepare_rename(struct journal *journal, const struct journal_change *
     bool needs_record =
         covers_entry(journal, from->path, is_directory) && !is_saved(journal, from, status);
     if (needs_record && (is_directory ? covers_tree(journal, from->path, to->path)
-                                      : journal_covers(journal, to->path))) {
+                                      : stays_covered(journal, to->path))) {
         if (old)
             save(journal, to, old, FATE_REMOVED);
         record(journal, (struct record_source){JOURNAL_MOVED, from, status, .other = to->path});
@@ -333,8 +380,26 @@ static int prepare_pair(struct journal *journal, const struct journal_change *ch
     return replaces ? prepare_exchange(journal, change, &status, &old) : 0;
 }
 
+static void clear_paths(struct saved_paths *paths)
+{
+    path_set_clear(&paths->saved);
+    path_set_clear(&paths->shared);
+}
+
+/* Git makes no exchange, so none needs the rules of a transaction. */
+static void enter_transaction(struct journal *journal, const struct journal_change *change)
+{
+    journal->transaction = change->action == ACTION_EXCHANGE ? 0 : change->transaction;
+    journal->paths = journal->transaction ? &journal->inside : &journal->outside;
+    if (journal->transaction && journal->transaction != journal->latest) {
+        journal->latest = journal->transaction;
+        clear_paths(&journal->inside);
+    }
+}
+
 int journal_prepare(struct journal *journal, const struct journal_change *change, int *unsaved)
 {
+    enter_transaction(journal, change);
     journal->unsaved = 0;
     journal->saves_file = journal->saves_shared = journal->saves_to = false;
     journal->moves_directory = journal->brings_tree = false;
@@ -353,16 +418,28 @@ int journal_prepare(struct journal *journal, const struct journal_change *change
     return error;
 }
 
+static void remove_path(struct saved_paths *paths, const char *path)
+{
+    path_set_remove(&paths->saved, path);
+    path_set_remove(&paths->shared, path);
+}
+
 static void forget(struct journal *journal, const char *path)
 {
-    path_set_remove(&journal->saved, path);
-    path_set_remove(&journal->shared, path);
+    remove_path(&journal->outside, path);
+    remove_path(&journal->inside, path);
+}
+
+static void remember(struct journal *journal, struct path_set *set, const char *path)
+{
+    remove_path(journal->transaction ? &journal->outside : &journal->inside, path);
+    path_set_add(set, path);
 }
 
 static void forget_all(struct journal *journal)
 {
-    path_set_clear(&journal->saved);
-    path_set_clear(&journal->shared);
+    clear_paths(&journal->outside);
+    clear_paths(&journal->inside);
 }
 
 static void commit_move(struct journal *journal, const struct journal_change *change)
@@ -381,9 +458,19 @@ static void commit_move(struct journal *journal, const struct journal_change *ch
         journal_add_unseen(journal, to_covered ? to : from);
 }
 
+static bool is_skipped_in_workspace(const struct journal *journal, const char *path)
+{
+    return path && journal->policy && path_beneath(path, policy_workspace(journal->policy)) &&
+           !policy_journals(journal->policy, path);
+}
+
 void journal_commit(struct journal *journal, const struct journal_change *change)
 {
     writer_commit(&journal->writer);
+    if (journal->transaction &&
+        (journal->unsaved || is_skipped_in_workspace(journal, change->file.path) ||
+         is_skipped_in_workspace(journal, change->to.path)))
+        note_incomplete(journal, journal->transaction);
     if (change->action == ACTION_RENAME || change->action == ACTION_EXCHANGE) {
         commit_move(journal, change);
     } else if (change->action == ACTION_REMOVE) {
@@ -392,20 +479,44 @@ void journal_commit(struct journal *journal, const struct journal_change *change
     } else if (change->action == ACTION_CREATE_TREE) {
         journal_add_unseen(journal, change->file.path);
     }
-    if (journal->saved.bytes + journal->shared.bytes > SAVED_SET_BYTES)
+    struct saved_paths *paths = journal->paths;
+    if (paths->saved.bytes + paths->shared.bytes > SAVED_SET_BYTES)
         forget_all(journal);
     /* A file that could not be saved must not be renamed or removed without a record. */
-    if (journal->unsaved)
-        return;
-    if (journal->saves_file)
-        path_set_add(journal->saves_shared ? &journal->shared : &journal->saved, change->file.path);
-    if (journal->saves_to)
-        path_set_add(&journal->saved, change->to.path);
+    if (journal->saves_file && !journal->unsaved)
+        remember(journal, journal->saves_shared ? &paths->shared : &paths->saved,
+                 change->file.path);
+    if (journal->saves_to && !journal->unsaved)
+        remember(journal, &paths->saved, change->to.path);
+    journal->transaction = 0;
 }
 
 void journal_cancel(struct journal *journal)
 {
     writer_cancel(&journal->writer);
+    journal->transaction = 0;
+}
+
+bool journal_can_revert(const struct journal *journal, uint32_t transaction, int *segment)
+{
+    const struct incomplete *entry;
+    LL_SEARCH_SCALAR(journal->incomplete, entry, transaction, transaction);
+    *segment = journal->writer.file < 0 ? -1 : (int)journal->writer.segment;
+    return !entry;
+}
+
+void journal_resume(struct journal *journal, uint32_t transaction, bool reverted)
+{
+    forget_all(journal);
+    writer_seek_end(&journal->writer);
+    struct unseen_tree *tree, *next;
+    LL_FOREACH_SAFE(journal->unseen, tree, next)
+    {
+        if (reverted && tree->transaction == transaction) {
+            LL_DELETE(journal->unseen, tree);
+            free(tree);
+        }
+    }
 }
 
 uint64_t journal_mark(struct journal *journal)
@@ -416,6 +527,7 @@ uint64_t journal_mark(struct journal *journal)
 
 void journal_close(struct journal *journal)
 {
+    note_incomplete(journal, journal->latest); /* it may go on in the next segment */
     forget_all(journal);
     writer_close(&journal->writer);
 }

@@ -17,6 +17,7 @@ struct journal_settings {
     bool strict;              /* refuse a change that cannot be saved */
     bool required;            /* refuse to run where no journal can be kept */
     const char *const *roots; /* unless NULL, the only trees that are journalled; ends in NULL */
+    bool appends; /* to a journal that exists, whose own writer waits; there is no new label */
 };
 
 /* A file as a directory and a name, as the *at calls take them. */
@@ -43,6 +44,9 @@ struct journal_change {
     enum journal_action action;
     struct file_ref file;
     struct file_ref to; /* for the last three actions */
+    /* Changes with the same number, unless it is 0, can be reverted apart from all others. They are
+     * recorded even in unseen trees, but for those that the transaction made. */
+    uint32_t transaction;
 };
 
 struct journal;
@@ -69,6 +73,13 @@ void journal_cancel(struct journal *journal); /* the change failed */
 /* From now on every path is saved afresh, so that the journal can be reverted to this point.
  * Returns the offset of the next record. */
 uint64_t journal_mark(struct journal *journal);
+
+/* Whether all that a transaction changed in the workspace can be reverted. Sets `*segment` to the
+ * number that journal_close last gave the directory, or to -1 if there is no record yet. */
+bool journal_can_revert(const struct journal *journal, uint32_t transaction, int *segment);
+
+/* Goes on after another process has reverted the transaction, or tried to, and appended that. */
+void journal_resume(struct journal *journal, uint32_t transaction, bool reverted);
 
 /* Ends the journal and drops its lock. A later change starts another, in a directory whose name
  * has ".1", ".2" and so on added. */

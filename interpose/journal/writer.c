@@ -70,6 +70,13 @@ static int make_directories(char *path)
     return error ? error : make_directories(path);
 }
 
+void writer_seek_end(struct journal_writer *writer)
+{
+    off_t end = lseek(writer->file, 0, SEEK_END);
+    if (end >= 0)
+        writer->end = writer->change_end = (uint64_t)end;
+}
+
 /* The lock tells readers that the journal is still being written. */
 static int open_journal(struct journal_writer *writer)
 {
@@ -82,9 +89,16 @@ static int open_journal(struct journal_writer *writer)
     scoped_fd int directory = error ?: (int)or_errno(open(path, O_DIRECTORY | O_CLOEXEC));
     if (directory < 0)
         return directory;
-    writer->file = openat(directory, JOURNAL_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool appends = writer->settings->appends;
+    writer->file = openat(directory, JOURNAL_FILE,
+                          O_RDWR | O_CLOEXEC | (appends ? 0 : O_CREAT | O_EXCL), 0600);
     if (writer->file < 0)
         return -errno;
+    if (appends) {
+        writer->directory = scoped_take(&directory);
+        writer_seek_end(writer);
+        return 0;
+    }
     flock(writer->file, LOCK_EX);
     writer->end = writer->change_end = strlen(JOURNAL_MAGIC);
     error = write(writer->file, JOURNAL_MAGIC, writer->end) == (ssize_t)writer->end
@@ -179,7 +193,9 @@ static struct journal_record describe(const struct record_source *source, int fd
     const struct stat *status = source->status;
     struct journal_record record = {.kind = source->kind,
                                     .flags = source->removed ? RECORD_REMOVED : 0,
-                                    .error = source->error};
+                                    .transaction = source->transaction};
+    if (source->kind == JOURNAL_LOST)
+        record.error = source->error;
     if (status)
         record.state = (struct file_state){.mode = status->st_mode,
                                            .user = status->st_uid,

@@ -22,9 +22,10 @@ struct record_source {
     const struct file_ref *file;
     const struct stat *status;
     const char *other;
-    bool removed;  /* sets RECORD_REMOVED */
-    bool may_link; /* nothing can change the file through the name that it has or gets */
-    int error;
+    bool removed;         /* sets RECORD_REMOVED */
+    bool may_link;        /* nothing can change the file through the name that it has or gets */
+    int error;            /* for JOURNAL_LOST */
+    uint32_t transaction; /* for the others */
 };
 
 /* Appends a record and, for JOURNAL_SAVED, saves the content. Returns 0 or -errno. */
@@ -36,5 +37,8 @@ void writer_cancel(struct journal_writer *writer);
 
 /* If a saved file is a link to this one, makes it a copy. Returns 0 or -errno. */
 int writer_unshare(struct journal_writer *writer, const struct stat *status);
+
+/* Goes on after the records that another writer has appended. */
+void writer_seek_end(struct journal_writer *writer);
 
 void writer_close(struct journal_writer *writer);

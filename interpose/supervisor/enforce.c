@@ -2,6 +2,7 @@
 #include "interpose/protocol.h"
 #include "interpose/supervisor/credentials.h"
 #include "interpose/supervisor/events.h"
+#include "interpose/supervisor/files/journalling.h"
 
 #include <errno.h>
 
@@ -57,6 +58,8 @@ int call_enforce(const struct call *call, const struct request *request, struct 
     int result = event_enforce(call->sandbox, &event);
     if (asks)
         call_end_blocking(call);
+    if (result == -EACCES)
+        journalling_denied(call, request);
     credentials_resume(call, suspended);
     return result;
 }

@@ -23,6 +23,7 @@ struct proc_stat {
     char state;
     pid_t parent, group, session;
     dev_t terminal;
+    uint64_t started; /* in clock ticks since boot */
 };
 int proc_stat(pid_t pid, struct proc_stat *result);
 

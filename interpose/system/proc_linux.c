@@ -53,8 +53,10 @@ int proc_stat(pid_t pid, struct proc_stat *result)
     const char *name = strchr(text, '('), *end = strrchr(text, ')');
     unsigned terminal;
     if (!name || !end ||
-        sscanf(end + 1, " %c %d %d %d %u", &result->state, &result->parent, &result->group,
-               &result->session, &terminal) != 5)
+        sscanf(end + 1,
+               " %c %d %d %d %u %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64,
+               &result->state, &result->parent, &result->group, &result->session, &terminal,
+               &result->started) != 6)
         return -ESRCH;
     result->terminal = terminal;
     snprintf(result->name, sizeof result->name, "%.*s", (int)(end - name - 1), name + 1);

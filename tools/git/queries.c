@@ -1,4 +1,4 @@
-/* Judges changes to git's configuration, and guesses whether a rewrite will change nothing. */
+/* Answers the supervisor's questions about git's configuration, rewrites and denied commands. */
 #include "tools/git/queries.h"
 
 #include "interpose/protocol.h"
@@ -8,6 +8,7 @@
 #include "tools/git/config_change.h"
 #include "tools/git/worktree_removal.h"
 #include "tools/log/store.h"
+#include "tools/undo/transaction.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -86,6 +87,19 @@ static int expect_same(const char *fields)
     return is_reinstalling_hooks(pid, path) || has_copy_open(pid, path) ? answer_with("") : -EPERM;
 }
 
+static int revert_command(const struct policy *policy, const char *journal, const char *fields)
+{
+    char *rest;
+    uint32_t id = (uint32_t)strtoul(fields, &rest, 10);
+    unsigned long segment = strtoul(rest, NULL, 10);
+    if (!journal || !id)
+        return -EINVAL;
+    scoped_free char *directory =
+        segment ? string_format("%s.%lu", journal, segment) : string_format("%s", journal);
+    struct problem problem;
+    return answer_with(transaction_revert(directory, id, policy, &problem) < 0 ? problem.text : "");
+}
+
 static int judge_removal(const struct project *project, const char *fields)
 {
     char *path;
@@ -94,7 +108,7 @@ static int judge_removal(const struct project *project, const char *fields)
     return marker ? answer_with(marker) : -EPERM;
 }
 
-int git_queries_answer(const struct project *project, const char *question)
+int git_queries_answer(const struct project *project, const char *journal, const char *question)
 {
     const struct policy *policy = project->policy;
     if (strncmp(question, QUERY_WORKTREE, strlen(QUERY_WORKTREE)) == 0)
@@ -103,5 +117,7 @@ int git_queries_answer(const struct project *project, const char *question)
         return judge_config(policy, question + strlen(QUERY_GIT_CONFIG));
     if (strncmp(question, QUERY_REWRITE, strlen(QUERY_REWRITE)) == 0)
         return expect_same(question + strlen(QUERY_REWRITE));
+    if (strncmp(question, QUERY_REVERT, strlen(QUERY_REVERT)) == 0)
+        return revert_command(policy, journal, question + strlen(QUERY_REVERT));
     return -EINVAL;
 }

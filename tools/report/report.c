@@ -296,7 +296,8 @@ static void store_repeats(struct report *report)
 static int on_query(void *context, const char *question)
 {
     if (question[0] == QUERY_PRIVATE)
-        return git_queries_answer(((struct report *)context)->settings.project, question);
+        return git_queries_answer(((struct report *)context)->settings.project,
+                                  report_journal(context)->directory, question);
     const struct project *project;
     {
         scoped_report struct report *report = enter(context);

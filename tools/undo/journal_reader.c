@@ -172,6 +172,26 @@ int journal_read_label(const char *directory, char **label, bool *running, struc
     return error;
 }
 
+static int list_records(struct journal_reader *reader, struct problem *problem)
+{
+    reader->records =
+        memory_allocate(reader->size / sizeof(struct journal_record) + 1, sizeof *reader->records);
+    for (size_t offset = MAGIC_SIZE; offset < reader->size;) {
+        ssize_t size = check_record(reader, offset);
+        if (size == 0 && reader->size % SMALLEST_PAGE == 0)
+            break;
+        if (size <= 0) {
+            scoped_free char *what = string_format("the record at byte %zu is %s", offset,
+                                                   size ? "not valid" : "cut short");
+            return journal_damaged(reader->directory, what, problem);
+        }
+        if (offset > MAGIC_SIZE)
+            reader->records[reader->count++] = (const void *)(reader->bytes + offset);
+        offset += (size_t)size;
+    }
+    return 0;
+}
+
 int journal_reader_open(struct journal_reader *reader, const char *directory,
                         struct problem *problem)
 {
@@ -184,22 +204,13 @@ int journal_reader_open(struct journal_reader *reader, const char *directory,
                            "the undo journal %s is still being written. Wait for its run to end, "
                            "or end it with 'cordon stop'",
                            directory);
-    reader->records =
-        memory_allocate(reader->size / sizeof(struct journal_record) + 1, sizeof *reader->records);
-    for (size_t offset = MAGIC_SIZE; offset < reader->size;) {
-        ssize_t size = check_record(reader, offset);
-        if (size == 0 && reader->size % SMALLEST_PAGE == 0)
-            break;
-        if (size <= 0) {
-            scoped_free char *what = string_format("the record at byte %zu is %s", offset,
-                                                   size ? "not valid" : "cut short");
-            return journal_damaged(directory, what, problem);
-        }
-        if (offset > MAGIC_SIZE)
-            reader->records[reader->count++] = (const void *)(reader->bytes + offset);
-        offset += (size_t)size;
-    }
-    return 0;
+    return list_records(reader, problem);
+}
+
+int journal_reader_open_running(struct journal_reader *reader, const char *directory,
+                                struct problem *problem)
+{
+    return map_journal(reader, directory, &(bool){false}, problem) ?: list_records(reader, problem);
 }
 
 void journal_reader_close(struct journal_reader *reader)

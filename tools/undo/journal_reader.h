@@ -30,6 +30,9 @@ int journal_read_label(const char *directory, char **label, bool *running, struc
  * after a failure. */
 int journal_reader_open(struct journal_reader *reader, const char *directory,
                         struct problem *problem);
+/* The same for a journal whose writer is known to be waiting. */
+int journal_reader_open_running(struct journal_reader *reader, const char *directory,
+                                struct problem *problem);
 void journal_reader_close(struct journal_reader *reader);
 
 struct parsed_record journal_parse(const struct stored_record *record);

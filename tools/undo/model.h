@@ -118,6 +118,10 @@ int effect_open_saved(const struct effect *effect, const struct stored_record *r
 void effect_replay(struct effect *effect);
 struct link_group *effect_group(const struct effect *effect, uint64_t device, uint64_t inode);
 
+/* seal.c. Seals the one journal of a new effect, whose reader is open. The effect can then only be
+ * freed. */
+int seal_effect(struct effect *effect, uint64_t flags, struct seal *seal, struct problem *problem);
+
 /* effect.c */
 struct change {
     struct net_change net;

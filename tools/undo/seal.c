@@ -93,14 +93,11 @@ static void sum_records(const struct journal_reader *reader, struct seal_head *h
     }
 }
 
-static int make_seal(const char *directory, uint64_t flags, struct seal *seal,
-                     struct problem *problem)
+int seal_effect(struct effect *effect, uint64_t flags, struct seal *seal, struct problem *problem)
 {
-    struct effect *effect = effect_new(1);
     struct journal_reader *reader = &effect->journals[0].reader;
     *seal = (struct seal){.head.flags = flags};
-    int error = journal_reader_open(reader, directory, problem);
-    FILE *entries = error ? NULL : open_memstream(&seal->entries, &seal->size);
+    FILE *entries = open_memstream(&seal->entries, &seal->size);
     if (entries) {
         seal->head.journal_size = reader->size;
         seal->head.records = effect->journals[0].seal.head.records =
@@ -110,13 +107,24 @@ static int make_seal(const char *directory, uint64_t flags, struct seal *seal,
         sum_records(reader, &seal->head);
         effect_visit(effect, (struct selection){0}, false, count_change, &seal->head);
     }
-    if (!error && (!entries || ferror(entries) | fclose(entries)))
-        error = problem_set(problem, ENOMEM, "cannot seal %s: %s", directory, strerror(ENOMEM));
-    effect_free(effect);
+    if (!entries || ferror(entries) | fclose(entries))
+        return problem_set(problem, ENOMEM, "cannot seal %s: %s", reader->directory,
+                           strerror(ENOMEM));
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     seal->head.time = (struct journal_time){now.tv_sec, now.tv_nsec};
     seal->head.bytes += sizeof seal->head + seal->size;
+    return 0;
+}
+
+static int make_seal(const char *directory, uint64_t flags, struct seal *seal,
+                     struct problem *problem)
+{
+    struct effect *effect = effect_new(1);
+    *seal = (struct seal){0};
+    int error = journal_reader_open(&effect->journals[0].reader, directory, problem)
+                    ?: seal_effect(effect, flags, seal, problem);
+    effect_free(effect);
     return error;
 }
 

@@ -1,6 +1,7 @@
 /* Carries out a hooked call: through the gate if it is open, and else by way of the supervisor. */
 #include "interpose/preload/linux/gate.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -47,6 +48,14 @@ static bool is_git_file(const char *path)
            IS_WORD(path + start, end - start, "config.lock") ||
            IS_WORD(path + start, end - start, "config.worktree.lock") ||
            IS_WORD(path + start, end - start, "git-rebase-todo");
+}
+
+/* The supervisor must see all that git changes, to put it back after a denial. A clone only makes a
+ * new directory, where the gate keeps it fast. The first argument follows the name in memory. */
+static bool is_journalled_git(void)
+{
+    return strcmp(program_invocation_short_name, "git") == 0 &&
+           strcmp(program_invocation_short_name + sizeof "git", "clone") != 0;
 }
 
 static int gate_for(const struct hooked_call *hooked)
@@ -99,6 +108,8 @@ long platform_perform(const struct hooked_call *hooked)
         return syscall_with_mark(&call, 0, cancellable);
 
     int gate = flags & gate_for(hooked);
+    if (gate == GATE_WRITE && is_journalled_git())
+        gate = 0;
     bool audits = gate == GATE_READ && flags & HELLO_DECIDE_READS;
     /* The fast path: straight to the kernel, where Landlock checks the call. */
     if (gate && !(audits && platform_has_own_filter())) {

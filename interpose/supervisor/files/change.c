@@ -20,7 +20,8 @@
 bool change_may_continue(const struct call *call, const char *path)
 {
     return supervisor_has(call, GATE_WRITE) &&
-           (!path || floor_allows(&call->supervisor->floor, path, RIGHT_WRITE));
+           (!path || (floor_allows(&call->supervisor->floor, path, RIGHT_WRITE) &&
+                      !journalling_must_see(call, path)));
 }
 
 /* The verdict is the name's, so it applies to whatever has the name now, unless that is a link. */
@@ -149,7 +150,7 @@ long change_make(const struct call *call, const struct change *change)
     enum change_kind kind = change->kind;
     bool on_entry = kind <= CHANGE_RENAME;
     struct journalled journalled;
-    long result = journalling_begin(&journalled, action_of(change), change->file, on_entry,
+    long result = journalling_begin(call, &journalled, action_of(change), change->file, on_entry,
                                     kind == CHANGE_BIND ? NULL : change->to);
     if (result)
         return result;

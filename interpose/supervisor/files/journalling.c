@@ -1,8 +1,13 @@
 /* Keeps the run's journal, and the lock under which journalled changes are made. */
 #include "interpose/supervisor/files/journalling.h"
 
+#include "interpose/protocol.h"
+#include "interpose/supervisor/caller.h"
 #include "interpose/supervisor/credentials.h"
 #include "interpose/supervisor/events.h"
+#include "interpose/supervisor/files/git_command.h"
+#include "policy/base/scoped.h"
+#include "policy/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,6 +21,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct journal *journal;
 static uint64_t reported_size;
+static uint32_t last_denied; /* the git command that was last denied a file in the work tree */
 
 int journalling_start(const struct sandbox *sandbox, const struct floor *floor)
 {
@@ -47,6 +53,64 @@ void journalling_close(void)
     pthread_mutex_unlock(&lock);
 }
 
+bool journalling_must_see(const struct call *call, const char *path)
+{
+    return journal && path_beneath(path, policy_workspace(call->sandbox->policy)) &&
+           git_command_of(call->tid);
+}
+
+/* With the lock held, so nothing else changes. Sets `reason` if it fails. */
+static bool revert_command(uint32_t id, char *reason, size_t size)
+{
+    char question[64];
+    int segment;
+    if (!journal || !journal_can_revert(journal, id, &segment)) {
+        snprintf(reason, size, "%s",
+                 journal ? "not all of them are in the undo journal"
+                         : "this run keeps no undo journal");
+        return false;
+    }
+    if (segment < 0)
+        return true;
+    snprintf(question, sizeof question, QUERY_REVERT "%u %d", id, segment);
+    scoped_fd int answer = events_query(question);
+    ssize_t length = answer < 0 ? answer : or_errno(pread(answer, reason, size - 1, 0));
+    if (length < 0)
+        snprintf(reason, size, "%s", strerror((int)-length));
+    else
+        reason[length] = '\0';
+    journal_resume(journal, id, length == 0);
+    return length == 0;
+}
+
+/* Git takes such a denial for a warning: it goes on, and leaves the file out of step with HEAD. It
+ * is killed only after the revert, since whoever waits for it may read the files at once. */
+void journalling_denied(const struct call *call, const struct request *request)
+{
+    const char *rest = request->op == OP_WRITE || request->op == OP_DELETE
+                           ? path_beneath(request->path, policy_workspace(call->sandbox->policy))
+                           : NULL;
+    bool in_work_tree = rest && !strstr(rest, "/.git/");
+    uint32_t id = in_work_tree && git_command_is_git(call->tid) ? git_command_of(call->tid) : 0;
+    if (!id)
+        return;
+    char reason[PATH_MAX];
+    pthread_mutex_lock(&lock);
+    if (id != last_denied && revert_command(id, reason, sizeof reason)) {
+        events_notice(
+            "git was stopped, and the work tree, index and HEAD are as it found them; the "
+            "user can repeat the command outside the sandbox, or with each of its denied files "
+            "allowed");
+        git_command_kill(id);
+    } else if (id != last_denied) {
+        events_notice("git goes on without that file, so check `git status` before you commit; its "
+                      "other changes cannot be put back: %s",
+                      reason);
+    }
+    last_denied = id;
+    pthread_mutex_unlock(&lock);
+}
+
 /* The path is read again, since a directory may have been renamed before the lock was taken. */
 static int describe(const struct resolved_path *resolved, bool on_entry, char *path, char *name,
                     struct file_ref *file)
@@ -74,8 +138,8 @@ static void unlock(const struct journalled *journalled)
         events_journal_grew();
 }
 
-int journalling_begin(struct journalled *journalled, enum journal_action action,
-                      const struct resolved_path *file, bool on_entry,
+int journalling_begin(const struct call *call, struct journalled *journalled,
+                      enum journal_action action, const struct resolved_path *file, bool on_entry,
                       const struct resolved_path *to)
 {
     struct journal_change *change = &journalled->change;
@@ -85,15 +149,20 @@ int journalling_begin(struct journalled *journalled, enum journal_action action,
     if (!journal)
         return 0;
     credentials_suspend();
+    change->transaction = git_command_of(call->tid);
     pthread_mutex_lock(&lock);
-    int error = describe(file, on_entry, journalled->paths[0], journalled->names[0], &change->file);
+    /* A process of a reverted command may have been killed while its change waited for the lock. */
+    int error =
+        last_denied && !caller_is_waiting(call)
+            ? -ESRCH
+            : describe(file, on_entry, journalled->paths[0], journalled->names[0], &change->file);
     if (!error && to)
         error = describe(to, true, journalled->paths[1], journalled->names[1], &change->to);
     /* A rename or a removal may be of a directory with a Landlock rule, which the journal tracks.
      */
     bool concerns_journal =
-        !error && (to || action == ACTION_REMOVE || action == ACTION_CREATE_TREE ||
-                   journal_covers(journal, change->file.path));
+        !error && (to || change->transaction || action == ACTION_REMOVE ||
+                   action == ACTION_CREATE_TREE || journal_covers(journal, change->file.path));
     if (concerns_journal)
         error = journal_prepare(journal, change, &journalled->unsaved);
     journalled->locked = concerns_journal && !error;

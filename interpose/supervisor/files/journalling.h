@@ -15,6 +15,12 @@ int journalling_start(const struct sandbox *sandbox, const struct floor *floor);
 void journalling_mark(void);
 void journalling_close(void);
 
+/* Whether the journal must see a change to this path even though the floor would allow it. */
+bool journalling_must_see(const struct call *call, const char *path);
+
+/* If git was denied a change in the work tree, has its command reverted, and kills it. */
+void journalling_denied(const struct call *call, const struct request *request);
+
 /* One change, from journalling_begin to journalling_end. */
 struct journalled {
     bool locked;
@@ -25,7 +31,7 @@ struct journalled {
 
 /* Saves what the change needs; `to` may be NULL. It acts on the directory entry of `file` or else
  * on its object. Returns 0, or the error to refuse the change with. Drops the caller's ids. */
-int journalling_begin(struct journalled *journalled, enum journal_action action,
-                      const struct resolved_path *file, bool on_entry,
+int journalling_begin(const struct call *call, struct journalled *journalled,
+                      enum journal_action action, const struct resolved_path *file, bool on_entry,
                       const struct resolved_path *to);
 void journalling_end(struct journalled *journalled, bool made);
