@@ -17,6 +17,8 @@
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
+#define LEASE_POLL_MICROSECONDS 20000
+
 bool change_may_continue(const struct call *call, const char *path)
 {
     return supervisor_has(call, GATE_WRITE) &&
@@ -27,9 +29,10 @@ bool change_may_continue(const struct call *call, const char *path)
 /* The verdict is the name's, so it applies to whatever has the name now, unless that is a link. */
 static long create(const struct change *change)
 {
-    /* A FIFO would block with the journal's lock held. As for a link, the caller resolves again. */
+    /* A FIFO must be opened without the journal's lock. As for a link, the caller resolves again.
+     */
     struct stat named;
-    if (!(change->flags & (O_EXCL | O_NONBLOCK)) &&
+    if (!(change->flags & O_EXCL) &&
         fstatat(change->file->parent, change->file->name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
         S_ISFIFO(named.st_mode)) {
         errno = ELOOP;
@@ -145,7 +148,26 @@ static enum journal_action action_of(const struct change *change)
     }
 }
 
-long change_make(const struct call *call, const struct change *change)
+/* Whether it is an open that would wait for a lease on the file to be given up. */
+static bool waits_for_lease(const struct change *change)
+{
+    return (change->kind == CHANGE_CREATE || change->kind == CHANGE_OPEN) &&
+           !(change->flags & (O_EXCL | O_NONBLOCK));
+}
+
+/* Tells a lease's holder to give it up, but fails with EWOULDBLOCK in place of waiting. */
+static long open_without_waiting(const struct call *call, const struct change *change)
+{
+    struct change hurried = *change;
+    hurried.flags |= O_NONBLOCK;
+    long fd =
+        change->kind == CHANGE_CREATE ? or_errno(create(&hurried)) : change_object(call, &hurried);
+    if (fd >= 0)
+        fcntl((int)fd, F_SETFL, change->flags);
+    return fd;
+}
+
+static long try_change(const struct call *call, const struct change *change)
 {
     enum change_kind kind = change->kind;
     bool on_entry = kind <= CHANGE_RENAME;
@@ -155,7 +177,9 @@ long change_make(const struct call *call, const struct change *change)
     if (result)
         return result;
     result = caller_impersonate(call, kind <= CHANGE_MKNOD || kind == CHANGE_BIND);
-    if (!result) {
+    if (!result && journalled.locked && waits_for_lease(change)) {
+        result = open_without_waiting(call, change);
+    } else if (!result) {
         if (changes_names(kind))
             name_lock_take(call, kind == CHANGE_BIND || change->expected);
         result = on_entry ? change_entry(call, change) : change_object(call, change);
@@ -163,5 +187,20 @@ long change_make(const struct call *call, const struct change *change)
             name_lock_release();
     }
     journalling_end(&journalled, result >= 0);
+    return result;
+}
+
+/* A lease is waited for without the journal's lock, which its holder may need in order to finish.
+ */
+long change_make(const struct call *call, const struct change *change)
+{
+    long result;
+    while ((result = try_change(call, change)) == -EWOULDBLOCK && waits_for_lease(change)) {
+        call_begin_blocking(call);
+        result = or_errno(usleep(LEASE_POLL_MICROSECONDS));
+        call_end_blocking(call);
+        if (result)
+            break;
+    }
     return result;
 }
