@@ -45,6 +45,8 @@ struct journal {
     struct journal_writer writer;
     struct saved_paths outside, inside; /* by no transaction, and by the latest */
     uint32_t latest;
+    struct path_set
+        linked; /* inodes that were saved or new when they got a second name, or a first */
     struct unseen_tree *unseen;
     struct incomplete *incomplete;
     /* Of the change being made. */
@@ -249,11 +251,25 @@ static void record_creation(struct journal *journal, const struct file_ref *file
                                            .file = file});
 }
 
+struct inode_name {
+    char text[40];
+};
+
+static struct inode_name inode_name(const struct stat *status)
+{
+    struct inode_name name;
+    snprintf(name.text, sizeof name.text, "%jx:%jx", (uintmax_t)status->st_dev,
+             (uintmax_t)status->st_ino);
+    return name;
+}
+
 /* A deleted file can still be opened through /proc, and may be the very one that was saved. */
 static void save_unlinked(struct journal *journal, const struct file_ref *file,
                           const struct stat *status)
 {
     int error = status->st_nlink > 0 ? writer_unshare(&journal->writer, status) : 0;
+    if (error == -EMLINK && path_set_has(&journal->linked, inode_name(status).text))
+        error = 0;
     if (error)
         record(journal, (struct record_source){JOURNAL_LOST, file, status, .error = -error});
     journal->unsaved = -error;
@@ -314,6 +330,8 @@ static int prepare_link(struct journal *journal, const struct journal_change *ch
     }
     if (journal->unsaved)
         return -EXDEV;
+    if (status.st_nlink <= 1 && journal->linked.bytes < SAVED_SET_BYTES)
+        path_set_add(&journal->linked, inode_name(&status).text);
     if (journal_covers(journal, change->to.path))
         prepare_arrival(journal, &change->to, NULL, false);
     return 0;
@@ -352,7 +370,8 @@ static int prepare_exchange(struct journal *journal, const struct journal_change
     bool from_covered = covers_entry(journal, from, journal->moves_directory);
     bool to_covered = covers_entry(journal, to, journal->moves_directory);
     if (from_covered && to_covered &&
-        (!journal->moves_directory || covers_tree(journal, from, to))) {
+        (!journal->moves_directory ||
+         (covers_tree(journal, from, to) && covers_tree(journal, to, from)))) {
         record(journal,
                (struct record_source){JOURNAL_EXCHANGED, &change->file, status, .other = to});
         return 0;
@@ -522,13 +541,14 @@ void journal_resume(struct journal *journal, uint32_t transaction, bool reverted
 uint64_t journal_mark(struct journal *journal)
 {
     forget_all(journal);
+    path_set_clear(&journal->linked);
     return journal->writer.end;
 }
 
 void journal_close(struct journal *journal)
 {
     note_incomplete(journal, journal->latest); /* it may go on in the next segment */
-    forget_all(journal);
+    journal_mark(journal);
     writer_close(&journal->writer);
 }
 

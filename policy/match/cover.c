@@ -186,6 +186,14 @@ enum cover policy_cover_children(const struct policy *policy, enum op op, const 
     return complete ? cover : COVER_MIXED;
 }
 
+static bool has_state(const struct walk *walk, uint32_t state)
+{
+    for (unsigned i = 0; i < walk->count; i++)
+        if (walk->states[i] == state)
+            return true;
+    return false;
+}
+
 static bool same_ahead(const struct walk *one, const struct walk *other)
 {
     unsigned verdict = BIT(walk_verdict(one));
@@ -199,33 +207,43 @@ static bool same_ahead(const struct walk *one, const struct walk *other)
     if (one->count != other->count || walk_outer_verdict(one) != walk_outer_verdict(other) ||
         one->forced != other->forced)
         return false;
-    for (unsigned i = 0; i < one->count; i++) {
-        bool found = false;
-        for (unsigned j = 0; j < other->count && !found; j++)
-            found = one->states[i] == other->states[j];
-        if (!found)
-            return false;
-    }
-    return true;
-}
-
-static bool same_beneath(const struct policy *policy, enum op op, const char *from, const char *to)
-{
-    struct tree_iterator source, target;
-    tree_iterator_start(&source, policy, op, from);
-    tree_iterator_start(&target, policy, op, to);
-    while (tree_iterator_next(&source) && tree_iterator_next(&target))
-        if (!same_ahead(&source.walk, &target.walk))
+    for (unsigned i = 0; i < one->count; i++)
+        if (!has_state(other, one->states[i]))
             return false;
     return true;
 }
 
 bool policy_same_beneath(const struct policy *policy, const char *from, const char *to)
 {
-    return same_beneath(policy, OP_DELETE, from, to);
+    struct tree_iterator source, target;
+    tree_iterator_start(&source, policy, OP_DELETE, from);
+    tree_iterator_start(&target, policy, OP_DELETE, to);
+    while (tree_iterator_next(&source) && tree_iterator_next(&target))
+        if (!same_ahead(&source.walk, &target.walk))
+            return false;
+    return true;
+}
+
+/* Whether the first walk differs from the second only by having more allows ahead. */
+static bool only_more_allows_ahead(const struct walk *one, const struct walk *other)
+{
+    bool only = walk_verdict(one) == walk_verdict(other) && one->forced == other->forced;
+    for (unsigned i = 0; only && i < other->count; i++)
+        only = has_state(one, other->states[i]);
+    for (unsigned i = 0; only && i < one->count; i++)
+        only = has_state(other, one->states[i]) ||
+               !(verdicts_beneath(block_node(one->policy, one->states[i])) & ~BIT(VERDICT_ALLOW));
+    return only;
 }
 
 bool policy_journals_alike(const struct policy *policy, const char *from, const char *to)
 {
-    return same_beneath(policy, OP_UNDO, from, to);
+    struct tree_iterator source, target;
+    tree_iterator_start(&source, policy, OP_UNDO, from);
+    tree_iterator_start(&target, policy, OP_UNDO, to);
+    while (tree_iterator_next(&source) && tree_iterator_next(&target))
+        if (!same_ahead(&source.walk, &target.walk) &&
+            !only_more_allows_ahead(&source.walk, &target.walk))
+            return false;
+    return true;
 }

@@ -131,7 +131,7 @@ bool policy_same_beneath(const struct policy *policy, const char *from, const ch
 /* Whether changes to a path are journalled, by the rules of [undo]. */
 bool policy_journals(const struct policy *policy, const char *path);
 
-/* True only if every name beneath `from` is journalled just as it would be beneath `to`. */
+/* True only if every name that is journalled beneath `from` would be so beneath `to`. */
 bool policy_journals_alike(const struct policy *policy, const char *from, const char *to);
 
 /* The policy that is really enforced. It differs only in an audit that keeps its denials. */

@@ -202,3 +202,36 @@ round_trip() {
     cordon undo
     [ "$(<file)" = old ]
 }
+
+@test "a moved directory comes back with what was skipped in it" {
+    mkdir -p lib/build
+    echo source >lib/a.c
+    echo object >lib/build/a.o
+    printf '[undo]\nskip = ./lib/build\n' >"$SCRATCH/policy.ini"
+    before=$(snapshot)
+    cordon run --policy "$SCRATCH/policy.ini" mv lib moved
+    run -0 cordon undo
+    is_as "$before"
+    [ "$(cat lib/build/a.o)" = object ]
+}
+
+@test "a file that the run made without a name, and then changed, is no loss" {
+    need python3
+    before=$(snapshot)
+    silently cordon run python3 -c 'import os
+fd = os.open(".", os.O_TMPFILE | os.O_WRONLY)
+os.link(f"/proc/self/fd/{fd}", "made", src_dir_fd=fd, follow_symlinks=True)
+os.fchmod(fd, 0o600)'
+    run -0 cordon undo
+    is_as "$before"
+}
+
+@test "an undo that was killed at its very end is redone whole" {
+    echo old >file
+    cordon run -c 'rm file; echo new >made'
+    cordon undo
+    rm "$HOME"/.local/state/cordon/undo/*/*/reverted
+    run -0 cordon undo
+    run -0 cordon redo
+    [[ ! -e file && $(cat made) = new ]]
+}

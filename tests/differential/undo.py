@@ -138,7 +138,8 @@ def try_exact(trial):
     for number in range(RUNS):
         if trial.top.stat().st_mode & 0o700 != 0o700:
             break
-        trial.run(number)
+        if "other names are not known" in trial.run(number):
+            return  # the one loss that the manual states, and the run has said so
         trees.append(trial.tree())
     for command, order in ("undo", trees[-2::-1]), ("redo", trees[1:]), ("undo", trees[-2::-1]):
         for tree in order:

@@ -50,7 +50,9 @@ char *changes_note_unsaved(struct changes *changes, const char *path, int error)
     const char *cause = error == EFBIG    ? "it is larger than undo-file under [limits]"
                         : error == EDQUOT ? "the run has used all of undo-size under [limits]"
                         : error == ENOSPC ? "the disk is nearly full; see `cordon undo --list`"
-                                          : strerror(error);
+                        : error == EMLINK
+                            ? "that name is deleted, and the file's other names are not known"
+                            : strerror(error);
     return string_format(
         "cannot save %s, so %s: %s", path,
         refused ? "the dry run refuses to change it" : "its change cannot be undone", cause);

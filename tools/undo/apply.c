@@ -266,6 +266,17 @@ static int begin_in_place(struct apply *apply, const char *path, enum journal_ac
     return look(apply, path, status) ?: reach(apply, path, 0, file) ?: announce(apply, action, file);
 }
 
+static void note_inode(struct apply *apply, const char *path, const struct image *image)
+{
+    struct stat status;
+    if (!image->state.inode || look(apply, path, &status) < 0 ||
+        status.st_ino == image->state.inode)
+        return;
+    struct retimed_entry entry = {(uint64_t)status.st_size, version_of_status(&status).modified,
+                                  .inode = status.st_ino, .earlier_inode = image->state.inode};
+    fwrite(&entry, sizeof entry, 1, apply->retimed);
+}
+
 int apply_metadata(struct apply *apply, const char *path, const struct image *image)
 {
     struct file_ref file;
@@ -276,7 +287,10 @@ int apply_metadata(struct apply *apply, const char *path, const struct image *im
     if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
         return unless_anothers(set_on_name(&file, &image->state), &status);
     scoped_fd int fd = open_to_change(&file, &status, O_RDONLY);
-    return unless_anothers(fd < 0 ? fd : set_on_descriptor(fd, image, false), &status);
+    error = unless_anothers(fd < 0 ? fd : set_on_descriptor(fd, image, false), &status);
+    if (!error && S_ISREG(status.st_mode))
+        note_inode(apply, path, image);
+    return error;
 }
 
 int apply_time(struct apply *apply, const char *path, struct journal_time modified)
@@ -334,8 +348,10 @@ int apply_rewrite(struct apply *apply, const char *path, const struct image *ima
     scoped_fd int fd = open_to_change(&file, &status, O_WRONLY);
     if (fd < 0)
         return fd;
-    return (int)or_errno(ftruncate(fd, 0))
-               ?: fill(apply, fd, image) ?: unless_anothers(set_on_descriptor(fd, image, false), &status);
+    error = (int)or_errno(ftruncate(fd, 0)) ?: fill(apply, fd, image) ?: unless_anothers(set_on_descriptor(fd, image, false), &status);
+    if (!error)
+        note_inode(apply, path, image);
+    return error;
 }
 
 /* At a name that is free. Leaves nothing there if it cannot write all of the content. */
@@ -389,17 +405,6 @@ static bool has_content(struct apply *apply, const char *path, const struct stat
         return false;
     scoped_fd int fd = cursor_open(&apply->effect->cursor, path);
     return same_content(fd, image->content);
-}
-
-static void note_inode(struct apply *apply, const char *path, const struct image *image)
-{
-    struct stat status;
-    if (!image->state.inode || look(apply, path, &status) < 0 ||
-        status.st_ino == image->state.inode)
-        return;
-    struct retimed_entry entry = {(uint64_t)status.st_size, version_of_status(&status).modified,
-                                  .inode = status.st_ino, .earlier_inode = image->state.inode};
-    fwrite(&entry, sizeof entry, 1, apply->retimed);
 }
 
 int apply_file(struct apply *apply, const char *path, const struct image *image, bool was_file)

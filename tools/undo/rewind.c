@@ -275,9 +275,10 @@ static int conclude(const struct rewind *rewind, int result, const struct change
         print_refusal(rewind);
         return EXIT_UNTOUCHED;
     }
-    if (list->lost || is_incomplete(rewind->history))
-        format_line(job->errors, "cordon: the journal is incomplete, so not all can be put back");
-    return list->lost ? EXIT_ERROR : 0;
+    if (!list->lost && !is_incomplete(rewind->history))
+        return 0;
+    format_line(job->errors, "cordon: the journal is incomplete, so not all can be put back");
+    return EXIT_ERROR;
 }
 
 int rewind_history(const struct undo_job *job, struct history *history)

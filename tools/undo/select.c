@@ -253,7 +253,8 @@ static int select_range(const struct undo_job *job, struct history *history, con
     return any ? 0 : problem_set(problem, ENOENT, "those runs have no changes that are not undone");
 }
 
-/* An undo that was cut short goes with the one that finished its work. */
+/* An undo that was cut short goes with the one that finished its work. One of a whole run was cut
+ * short if the run had to be undone again. */
 static int select_undo(const struct undo_job *job, struct history *history, struct problem *problem)
 {
     const struct history_entry *latest = NULL;
@@ -263,8 +264,9 @@ static int select_undo(const struct undo_job *job, struct history *history, stru
         if (label->kind != LABEL_UNDO || label->dry_run || !label->reverts || entry->reverted ||
             !select_may_see(job, entry))
             continue;
-        entry->selected = !latest || ((entry->summary.late || entry->summary.incomplete) &&
-                                      same_string(label->reverts[0], latest->label.reverts[0]));
+        entry->selected =
+            !latest || ((!label->paths || entry->summary.late || entry->summary.incomplete) &&
+                        same_string(label->reverts[0], latest->label.reverts[0]));
         latest = latest ? latest : entry;
     }
     return latest ? 0 : problem_set(problem, ENOENT, "there is no undo to reverse");

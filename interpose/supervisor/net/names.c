@@ -119,7 +119,8 @@ static void decide_by_name(const struct policy *policy, const struct known *know
     for (size_t i = 0; i < NAMES_PER_ADDRESS && known->names[i]; i++) {
         request.endpoint.name = known->names[i];
         struct decision decision = policy_decide(policy, &request);
-        if (i == 0 || decision.verdict < destination->decision.verdict) {
+        if (i == 0 || decision.verdict < destination->decision.verdict ||
+            (decision.waived && destination->decision.verdict != VERDICT_ALLOW)) {
             snprintf(destination->name, sizeof destination->name, "%s", known->names[i]);
             destination->request.endpoint.name = destination->name;
             destination->decision = decision;

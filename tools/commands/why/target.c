@@ -101,7 +101,7 @@ static struct decision decide(struct query *query)
     struct decision decision = policy_decide(policy, request);
     if (query->resolved.link && request->op < PATH_OPS) {
         struct decision by_link = policy_decide_link(policy, request->op, query->resolved.link);
-        if (by_link.verdict > decision.verdict) {
+        if (by_link.verdict > (decision.waived ? VERDICT_ALLOW : decision.verdict)) {
             decision = by_link;
             request->path = query->resolved.link;
         }
