@@ -90,3 +90,27 @@ worktree_count() { git worktree list | wc -l; }
     run ! cordon run git worktree add -q trees/wt wt
     [ ! -e trees/wt/.git ]
 }
+
+forge() {
+    cordon run --messages none sh -c 'mkdir -p .git/worktrees/forged
+        echo "$0/.git" >.git/worktrees/forged/gitdir; echo x >"$0/.git"' "$1"
+}
+
+@test "a forged worktree inside a real one does not open its hooks to deletion" {
+    git config core.hooksPath tools/hooks
+    mkdir -p trees/wt/tools/hooks
+    touch trees/wt/tools/hooks/pre-push
+    forge "$PWD/trees/wt/tools"
+    run -1 cordon run bash -c 'exec -a git rm -f trees/wt/tools/hooks/pre-push worktree remove'
+    rm trees/wt/tools/hooks/pre-push
+}
+
+@test "the temporary directory cannot be removed as a worktree, which would stop every run in it" {
+    export TMPDIR=$SIBLING
+    mkdir "$TMPDIR/other"
+    forge "$TMPDIR"
+    run -1 cordon run bash -c 'exec -a git rm -f "$TMPDIR/.git" worktree remove'
+    rm "$TMPDIR/.git"
+    cd "$TMPDIR/other"
+    silently cordon run true
+}

@@ -36,6 +36,25 @@ static const struct worktree *innermost(const struct worktree *list, const char 
     return found;
 }
 
+static bool is_gone(const struct worktree *worktree)
+{
+    scoped_free char *marker = file_join(worktree->tree, ".git");
+    struct stat status;
+    return lstat(marker, &status) < 0 && errno == ENOENT;
+}
+
+/* A command can register any directory as a worktree. Its removal must not take protected files
+ * from another worktree, nor stop the runs of all the projects in a temporary directory. */
+static bool concerns_others(const struct project *project, const struct worktree *worktree)
+{
+    const char *tree = worktree->tree, *tmpdir = project->dirs.tmpdir;
+    for (const struct worktree *other = project->worktrees; other; other = other->next)
+        if (strcmp(other->tree, tree) != 0 &&
+            (path_beneath(tree, other->tree) || path_beneath(other->tree, tree)) && !is_gone(other))
+            return true;
+    return path_beneath("/tmp", tree) || (tmpdir && path_beneath(tmpdir, tree));
+}
+
 static bool has_match(const struct match *matches, size_t count, int rule)
 {
     while (count > 0 && matches[count - 1].rule != rule)
@@ -71,15 +90,15 @@ char *worktree_removal_judge(const struct project *project, pid_t pid, const cha
 {
     const struct policy *policy = project->policy;
     const struct worktree *worktree = innermost(project->worktrees, path);
-    if (!worktree || path_beneath(project->dirs.workspace, worktree->tree))
+    if (!worktree || path_beneath(project->dirs.workspace, worktree->tree) ||
+        concerns_others(project, worktree))
         return NULL;
     scoped_free char *marker = file_join(worktree->tree, ".git");
     scoped_free char *list = file_parent(worktree->git_dir);
-    struct stat status;
-    bool is_gone = lstat(marker, &status) < 0 && errno == ENOENT;
     bool allowed =
         path_beneath(path, worktree->git_dir)
-            ? is_gone && (runs_git_worktree(pid, "remove") || runs_git_worktree(pid, "prune")) &&
+            ? is_gone(worktree) &&
+                  (runs_git_worktree(pid, "remove") || runs_git_worktree(pid, "prune")) &&
                   only_worktree_objects(policy, path, list, "built-in repository")
             : runs_git_worktree(pid, "remove") &&
                   only_worktree_objects(policy, path, worktree->tree, WORKTREE_RULES) &&
