@@ -114,3 +114,21 @@ forge() {
     cd "$TMPDIR/other"
     silently cordon run true
 }
+
+@test "a run records a worktree's removal once, however often it tries" {
+    need perl
+    git worktree add -q trees/two
+    chmod a-w trees/wt trees/two
+    cordon run --messages none bash -c 'exec -a git perl -e "$0" worktree remove' \
+        'unlink qw(trees/wt/.git trees/two/.git) for 1..20'
+    chmod u+w trees/wt trees/two
+    [ "$(grep -ao cordon-removed "$HOME/.local/state/cordon/removed-worktrees" | wc -l)" -eq 2 ]
+}
+
+@test "a record that has grown too large is named, with the remedy" {
+    mkdir -p "$HOME/.local/state/cordon"
+    truncate -s 17M "$HOME/.local/state/cordon/removed-worktrees"
+    run -125 cordon run true
+    contains "$output" 'removed-worktrees is over 16 MB'
+    contains "$output" 'remove it'
+}

@@ -24,9 +24,9 @@ static bool runs_git_worktree(pid_t pid, const char *verb)
            memmem(arguments, (size_t)size, wanted, (size_t)length + 1);
 }
 
-static const struct worktree *innermost(const struct worktree *list, const char *path)
+static struct worktree *innermost(struct worktree *list, const char *path)
 {
-    const struct worktree *found = NULL;
+    struct worktree *found = NULL;
     for (; list; list = list->next) {
         if (path_beneath(path, list->git_dir))
             return list;
@@ -89,7 +89,7 @@ static bool only_worktree_objects(const struct policy *policy, const char *path,
 char *worktree_removal_judge(const struct project *project, pid_t pid, const char *path)
 {
     const struct policy *policy = project->policy;
-    const struct worktree *worktree = innermost(project->worktrees, path);
+    struct worktree *worktree = innermost(project->worktrees, path);
     if (!worktree || path_beneath(project->dirs.workspace, worktree->tree) ||
         concerns_others(project, worktree))
         return NULL;
@@ -103,10 +103,8 @@ char *worktree_removal_judge(const struct project *project, pid_t pid, const cha
             : runs_git_worktree(pid, "remove") &&
                   only_worktree_objects(policy, path, worktree->tree, WORKTREE_RULES) &&
                   only_worktree_objects(policy, marker, worktree->tree, WORKTREE_RULES);
-    /* Git deletes some ten files for one worktree. Questions come from several threads. */
-    static _Atomic(const struct worktree *) recorded;
-    if (!allowed || (recorded != worktree && removable_record_removal(project, worktree) < 0))
+    if (!allowed || (!worktree->recorded && removable_record_removal(project, worktree) < 0))
         return NULL;
-    recorded = worktree;
+    worktree->recorded = true;
     return string_format("%s", marker);
 }

@@ -88,9 +88,14 @@ void removable_protect_removed(struct layers *layers, const char *common)
 {
     scoped_free char *path = file_join(layers->project->state_dir, RECORD_FILE), *text = NULL;
     size_t size = 0, count = 0;
+    int error = file_read(path, RECORD_LIMIT, &text, &size);
     if (!layers->error)
-        layers->error =
-            path_check(path, file_read(path, RECORD_LIMIT, &text, &size), layers->problem);
+        layers->error = error != -EFBIG
+                            ? path_check(path, error, layers->problem)
+                            : problem_set(layers->problem, EFBIG,
+                                          "%s is over %d MB; delete what is left of the "
+                                          "worktrees that it lists, then remove it",
+                                          path, RECORD_LIMIT >> 20);
     const char *fields[FIELD_COUNT];
     for (const char *at = text; at && at < text + size && !layers->error; at += strlen(at) + 1) {
         bool starts = strcmp(at, MAGIC) == 0;

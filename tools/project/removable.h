@@ -15,6 +15,7 @@
 struct worktree {
     struct worktree *next;
     const char *common, *git_dir, *tree;
+    _Atomic bool recorded; /* its removal; questions come from several threads */
     char strings[];
 };
 
