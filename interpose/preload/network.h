@@ -14,6 +14,10 @@ int supervised_getaddrinfo(struct call_site site, const char *name, const char *
                            const struct addrinfo *hints, struct addrinfo **result);
 struct hostent *supervised_gethostbyname(struct call_site site, const char *name, int family);
 
+/* Has the supervisor judge and resolve a name. Returns an EAI_ code. */
+struct lookup;
+int supervised_lookup(struct call_site site, const char *name, struct lookup *lookup);
+
 /* Where there is never a supervisor, the compiler drops the calls to those. */
 #ifdef __linux__
 #define SUPERVISED (sandbox_mode() == MODE_SUPERVISED)

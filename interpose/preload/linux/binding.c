@@ -86,6 +86,21 @@ static void *find_in(const struct link_map *object, const char *name, bool old)
     return NULL;
 }
 
+static int exports(struct dl_phdr_info *info, size_t size, void *name)
+{
+    (void)size;
+    struct link_map object = {.l_addr = info->dlpi_addr};
+    for (int i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            object.l_ld = (ElfW(Dyn) *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr);
+    return find_in(&object, name, false) != NULL;
+}
+
+bool binding_is_loaded(const char *name)
+{
+    return dl_iterate_phdr(exports, (void *)name);
+}
+
 /* No lock is needed: the libraries up to libc came with the program, and are never unloaded. */
 void *binding_next(const char *name, bool old)
 {

@@ -24,6 +24,9 @@
 
 void *binding_next(const char *name, bool old);
 
+/* Whether the program or any of its libraries exports this function. Takes the loader's lock. */
+bool binding_is_loaded(const char *name);
+
 /* What the headers declare only for fortified or very old programs, or not at all. */
 int __open(const char *path, int flags, ...);
 int __open64(const char *path, int flags, ...);

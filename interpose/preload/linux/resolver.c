@@ -27,7 +27,7 @@ static int ask(struct call_site site, struct lookup *lookup)
     return syscall_to_supervisor(&call, site, true) < 0 ? EAI_AGAIN : lookup->answer.error;
 }
 
-static int ask_addresses(struct call_site site, const char *name, struct lookup *lookup)
+int supervised_lookup(struct call_site site, const char *name, struct lookup *lookup)
 {
     size_t length = strlen(name);
     if (length == 0 || length >= sizeof lookup->question.name)
@@ -117,7 +117,7 @@ int supervised_getaddrinfo(struct call_site site, const char *name, const char *
         return EAI_FAMILY;
     struct lookup lookup = {.question = {.family = wanted.ai_family, .flags = wanted.ai_flags}};
     int error = find_port(service, &wanted, &lookup.question.port);
-    if (error || (error = ask_addresses(site, name, &lookup)))
+    if (error || (error = supervised_lookup(site, name, &lookup)))
         return error;
     return make_list(&lookup.answer, service, &wanted, result);
 }
@@ -184,7 +184,7 @@ static int entry_by_name(struct call_site site, const char *name, int family,
         return error;
     }
     struct lookup lookup = {.question.family = family};
-    int error = ask_addresses(site, name, &lookup);
+    int error = supervised_lookup(site, name, &lookup);
     return error ? fail_entry(error, room) : fill_entry(&lookup.answer, family, room);
 }
 
