@@ -90,6 +90,17 @@ need_gvisor() {
     podman run --rm --network none --runtime runsc localhost/static true || skip 'runsc does not run here'
 }
 
+@test "set overrides the image, and its PATH builds on the image's" {
+    mkdir bin
+    printf '#!/bin/sh\necho "$FROM_IMAGE $PATH"\n' >bin/own
+    chmod +x bin/own
+    printf '[env]\nset = FROM_IMAGE=no\nset = PATH=./bin:${PATH}\n' >"$SCRATCH/policy.ini"
+    silently "${DYNAMIC[@]}" -c 'echo "$PATH"'
+    local image=$output
+    silently "${DYNAMIC[@]}" --policy "$SCRATCH/policy.ini" own
+    [ "$output" = "no $WORKSPACE/bin:$image" ]
+}
+
 @test "a command runs silently in the workspace, as the user, with its input and status" {
     mkdir sub
     cd sub

@@ -149,8 +149,9 @@ static int start(const struct options *options, bool audit)
         if (!project.policy)
             return command_fail(&(struct problem){"out of memory"}, EXIT_NOT_STARTED);
     }
-    __attribute__((cleanup(variables_release))) struct variables environment =
-        variables_prepare(&project, audit && !keeps_denials);
+    __attribute__((cleanup(variables_release))) struct variables environment = variables_prepare(
+        &project, audit && !keeps_denials,
+        !project.outer && (options->container || policy_container(project.policy)));
     if (project.outer)
         return nested_run(options, &project, audit, argv, environment.kept);
 

@@ -1,6 +1,7 @@
 /* Applies [env] to Cordon's own environment: removes what is denied, then adds what is set. */
 #include "tools/commands/run_variables.h"
 
+#include "interpose/backends/container/container.h"
 #include "policy/base/hash.h"
 #include "policy/base/memory.h"
 #include "policy/base/scoped.h"
@@ -111,13 +112,13 @@ static void append(char **variables, char *entry)
     *variables = entry;
 }
 
-struct variables variables_prepare(const struct project *project, bool audit)
+struct variables variables_prepare(const struct project *project, bool audit, bool container)
 {
     size_t count = 0, kept = 0, removed = 0;
     while (environ[count])
         count++;
     struct variables result = {
-        .kept = memory_allocate(count + policy_rule_count(project->policy) + 3, sizeof(char *)),
+        .kept = memory_allocate(count + policy_rule_count(project->policy) + 4, sizeof(char *)),
         .removed = memory_allocate(count + 1, sizeof(char *)),
     };
     for (char **entry = environ; *entry; entry++) {
@@ -132,6 +133,11 @@ struct variables variables_prepare(const struct project *project, bool audit)
             free(name);
         else
             result.removed[removed++] = name;
+    }
+    if (container) {
+        char **path = find(result.kept, "PATH", strlen("PATH"));
+        free(*path);
+        *path = string_format("PATH=" CONTAINER_IMAGE_PATH);
     }
     apply_assignments(project, result.kept);
     if (must_steer_sqlite(project->policy, result.kept))

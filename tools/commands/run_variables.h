@@ -10,5 +10,5 @@ struct variables {
 };
 
 /* With `audit`, `removed` names what would have been removed, and it is kept all the same. */
-struct variables variables_prepare(const struct project *project, bool audit);
+struct variables variables_prepare(const struct project *project, bool audit, bool container);
 void variables_release(struct variables *environment);

@@ -8,6 +8,9 @@
 
 #define CONTAINER_GUEST_NAME "cordon-guest"
 
+/* Stands for the image's PATH in a variable that the policy sets. No policy can hold this byte. */
+#define CONTAINER_IMAGE_PATH "\1"
+
 #define GUEST_NOT_STARTED 125
 
 struct container {
