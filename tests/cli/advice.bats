@@ -145,6 +145,20 @@ risk_of() { cordon why "$@" | sed -n 's/^  risk:  allowing this //p'; }
     cordon stop --session two
 }
 
+@test "learn and trust warn of a risky rule, and of no other" {
+    mkdir -p ~/.cache/tool ~/tools/bin
+    cordon audit touch ~/.cache/tool/x
+    silently cordon learn --write
+    run -0 cordon trust
+    lacks "$output" RISK
+    cordon audit touch ~/tools/bin/x
+    run -0 cordon learn --write
+    [[ $output == *'warning: write=~/tools/bin'*' lets a command run code outside the sandbox'* ]]
+    printf '[connect]\nallow = unix:~/docker.sock\n' >>.cordon.ini
+    run -0 cordon trust
+    contains "$output" 'RISK: this opens a container engine'
+}
+
 @test "the safer way to use an SSH key works" {
     need ssh-agent
     ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key

@@ -108,20 +108,10 @@ static bool warn_of_risks(const struct options *options, const struct project *p
     const struct policy *policy =
         project_load(&now, &loaded, &problem) == 0 ? loaded.policy : typed;
     bool risky = false;
-    for (int i = 0; i < options->operand_count; i++) {
-        const struct risk *risk = risk_of_option(policy, &project->dirs, options->operands[i]);
-        if (risk)
-            command_say("warning: %s %s%s%s", options->operands[i], risk->effect,
-                        risk->safer ? "; safer: " : "", risk->safer ?: "");
-        risky |= risk != NULL;
-    }
-    for (size_t i = 0; i < options->rule_count; i++) {
-        const char *name = options->rules[i].value;
-        scoped_free char *opens = risk_list_preset(policy, &project->dirs, name);
-        if (opens)
-            command_say("warning: the preset %s also lifts protections: %s", name, opens);
-        risky |= opens != NULL;
-    }
+    for (int i = 0; i < options->operand_count; i++)
+        risky |= risk_warn_of_option(policy, &project->dirs, options->operands[i]);
+    for (size_t i = 0; i < options->rule_count; i++)
+        risky |= risk_warn_of_preset(policy, &project->dirs, options->rules[i].value);
     return risky;
 }
 

@@ -2,6 +2,7 @@
 #include "tools/project/trust.h"
 
 #include "policy/base/scoped.h"
+#include "tools/project/risk.h"
 #include "tools/project/sample.h"
 
 #include <string.h>
@@ -61,6 +62,11 @@ static void show_rule(const struct review *review, const struct rule *rule, bool
     show(is_new ? "new: " : "", line);
     if (lifted)
         show("", lifted);
+    const struct risk *risk = risk_of_rule(review->without, rule);
+    if (risk)
+        show("    RISK: this ", risk->effect);
+    if (risk && risk->safer && !from_preset)
+        show("    safer: ", risk->safer);
 }
 
 /* Each of these three returns how many lines it showed. */

@@ -5,6 +5,7 @@
 #include "policy/base/memory.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
+#include "tools/command.h"
 #include "tools/project/sample.h"
 
 #include <fnmatch.h>
@@ -16,9 +17,13 @@
 
 static const struct risk credential = {"exposes credentials or personal data to every command",
                                        NULL};
-static const struct risk ssh_key = {
-    "exposes a private key to every command",
-    "load the key with ssh-add, and use --allow \"connect=unix:$SSH_AUTH_SOCK\""};
+static const struct risk ssh_key = {"exposes a private key to every command",
+                                    "load the key with ssh-add, and use --preset ssh-agent"};
+static const struct risk gpg_keys = {
+    "exposes your gpg keys or settings to every command",
+    "start the agent with `gpgconf --launch gpg-agent`, and use --preset gpg"};
+static const struct risk github = {"exposes your GitHub sign-in to every command",
+                                   "to run gh without that sign-in, use --preset github"};
 static const struct risk home = {"opens the whole home directory",
                                  "allow only the file or directory that the command needs"};
 static const struct risk engine = {
@@ -36,7 +41,7 @@ static const struct {
     {"*/incus/unix.socket", &engine}, {"*/libvirt-sock", &engine},
     {"/run/user/*/bus", &escape},     {"*/system_bus_socket", &escape},
     {"*/systemd/private", &escape},   {"*/tmux-*/*", &escape},
-    {"*/.X11-unix/*", &escape},
+    {"*/.X11-unix/*", &escape},       {"*/S.gpg-agent", &gpg_keys},
 };
 
 /* For a rule that names a directory of sockets, or has a wildcard. */
@@ -48,14 +53,25 @@ static const char *const programs[] = {
     "/etc", "/usr", "*/bin", "*/sbin", "*.git", "*.git/hooks", "*.git/config",
 };
 
+/* By the rule's text, which stays the same where a variable has moved the directory. */
+static const struct risk *risk_of_secret(const struct rule *denial)
+{
+    if (strcmp(denial->text, "deny = ~/.ssh") == 0)
+        return &ssh_key;
+    if (strcmp(denial->text, "deny = ~/.gnupg") == 0)
+        return &gpg_keys;
+    return strcmp(denial->text, "deny = ~/.config/gh") == 0 ? &github : &credential;
+}
+
 static const struct risk *risk_of_denial(const struct rule *denial)
 {
     if (denial->verdict == VERDICT_ALLOW)
         return NULL;
     if (strcmp(denial->file, "built-in secrets") == 0 || strcmp(denial->file, "preset dotenv") == 0)
-        return fnmatch("*/.ssh", denial->pattern, 0) == 0 ? &ssh_key : &credential;
+        return risk_of_secret(denial);
     if (strcmp(denial->file, "built-in protect") == 0 ||
-        strcmp(denial->file, "built-in repository") == 0)
+        strcmp(denial->file, "built-in repository") == 0 ||
+        strcmp(denial->file, "built-in jj") == 0)
         return denial->op == OP_READ ? &credential : &escape;
     return NULL;
 }
@@ -110,6 +126,9 @@ static const struct risk *risk_of_writing(const struct policy *policy, const str
         return &home;
     if (rule->op != OP_WRITE || path_beneath(path, policy_workspace(policy)))
         return NULL;
+    /* Its configuration can name a program to run. */
+    if (fnmatch("*/.gnupg", directory, 0) == 0 || fnmatch("*/.gnupg/*.conf", path, 0) == 0)
+        return &gpg_keys;
     for (size_t i = 0; i < COUNT(programs); i++) {
         /* Only a repository itself counts: its objects and references are data. */
         bool with_children = strcmp(programs[i], "*.git") != 0;
@@ -176,4 +195,23 @@ char *risk_list_preset(const struct policy *policy, const struct base_dirs *dirs
             string_format("%s%s%s %s", before ?: "", before ? ", " : "", op_name(rule.op), target);
     }
     return list;
+}
+
+bool risk_warn_of_option(const struct policy *policy, const struct base_dirs *dirs,
+                         const char *option)
+{
+    const struct risk *risk = risk_of_option(policy, dirs, option);
+    if (risk)
+        command_say("warning: %s %s%s%s", option, risk->effect, risk->safer ? "; safer: " : "",
+                    risk->safer ?: "");
+    return risk;
+}
+
+bool risk_warn_of_preset(const struct policy *policy, const struct base_dirs *dirs,
+                         const char *name)
+{
+    scoped_free char *opens = risk_list_preset(policy, dirs, name);
+    if (opens)
+        command_say("warning: the preset %s also lifts protections: %s", name, opens);
+    return opens != NULL;
 }

@@ -18,3 +18,9 @@ const struct risk *risk_of_option(const struct policy *policy, const struct base
 
 /* The targets of a preset's risky rules as a list in words, or NULL. The caller frees it. */
 char *risk_list_preset(const struct policy *policy, const struct base_dirs *dirs, const char *name);
+
+/* Each prints a warning if there is a risk, and returns whether there is. */
+bool risk_warn_of_option(const struct policy *policy, const struct base_dirs *dirs,
+                         const char *option);
+bool risk_warn_of_preset(const struct policy *policy, const struct base_dirs *dirs,
+                         const char *name);

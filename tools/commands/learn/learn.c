@@ -1,5 +1,6 @@
 /* `cordon learn`: prints a proposal as policy text, and with --write adds it to the policy. */
 #include "tools/commands/learn/learn.h"
+#include "tools/project/risk.h"
 
 #include "policy/base/scoped.h"
 #include "tools/log/session_log.h"
@@ -194,6 +195,21 @@ static int check_written(const struct project *before, const struct options *opt
     return 0;
 }
 
+static void warn_of_risks(const struct learning *learning)
+{
+    const struct project *project = learning->proposal.project;
+    struct base_dirs dirs = project->dirs;
+    dirs.cwd = dirs.workspace; /* as in the file */
+    for (size_t i = 0; i < learning->proposal.count; i++) {
+        const struct new_rule *rule = &learning->rules[i];
+        scoped_free char *option = string_format("%s=%s", rule->section, rule->target);
+        if (strcmp(rule->key, "include") == 0)
+            risk_warn_of_preset(project->policy, &dirs, rule->target);
+        else if (strcmp(rule->key, "allow") == 0)
+            risk_warn_of_option(project->policy, &dirs, option);
+    }
+}
+
 static int learn(struct learning *learning, const struct options *options, struct problem *problem)
 {
     const struct project *project = learning->proposal.project;
@@ -210,6 +226,7 @@ static int learn(struct learning *learning, const struct options *options, struc
     if (error < 0)
         return error;
     word_rules(learning);
+    warn_of_risks(learning);
 
     const char *written = NULL;
     if (options->write && learning->proposal.count > 0) {
