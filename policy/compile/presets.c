@@ -12,6 +12,7 @@ static const struct preset presets[] = {
     {"protect", preset_protect, .by_default = true},
     {"undo", preset_undo, .by_default = true},
     {"repository", preset_repository, .contained = true},
+    {"jj", preset_jj, .contained = true},
     {"dotenv", preset_dotenv, .selectable = true},
     {"readonly", preset_readonly, .selectable = true},
     {"git", preset_git, .selectable = true},

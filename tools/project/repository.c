@@ -10,6 +10,7 @@
 #include "policy/base/scoped.h"
 #include "tools/project/git_dir.h"
 #include "tools/project/gitprograms.h"
+#include "tools/project/jj.h"
 #include "tools/project/managers.h"
 #include "tools/project/removable.h"
 
@@ -359,6 +360,12 @@ void repository_protect(struct layers *layers)
     if (!git_dir)
         gitprograms_protect(layers, survey.global, tree);
     removable_protect_removed(layers, common);
+
+    struct jj_store store = jj_protect(layers, survey.workspace_writable);
+    if (store.git_dir)
+        add_repository(&survey, store.git_dir, store.tree, survey.workspace_writable);
+    free(store.git_dir);
+    free(store.tree);
 
     gitprograms_release(&survey.global);
     while (survey.embedded_count > 0)

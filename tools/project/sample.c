@@ -65,7 +65,7 @@ static char *complete_host(char *target)
 bool sample_request(const struct rule *rule, struct parsed_request *sample)
 {
     scoped_free char *filled = NULL;
-    if (rule->op == OP_UNDO || rule->sets || fill(rule, &filled) < 0)
+    if (rule->op >= OP_UNDO || rule->sets || fill(rule, &filled) < 0)
         return false;
     scoped_free char *target = NULL;
     if (names_host(rule))

@@ -76,6 +76,8 @@ char *workspace_find(const char *cwd, const char *home)
         free(found);
     if (!found)
         found = nearest_with(PROJECT_FILE, cwd, home);
+    if (!found)
+        found = nearest_with(".jj", cwd, home);
     return found ? found : string_format("%s", cwd);
 }
 

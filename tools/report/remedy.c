@@ -23,10 +23,11 @@ struct related {
 
 static bool is_temporary_name(const struct record *record, const char *path)
 {
-    /* Python's tempfile and coreutils' mktemp make their names up without libc. */
+    /* Python's and Rust's tempfile and coreutils' mktemp make their names up without libc. */
     const char *name = strrchr(path, '/');
     return (record->call && fnmatch("mk*temp*", record->call, 0) == 0) ||
            fnmatch("/tmp????????", name, 0) == 0 || fnmatch("/tmp.??????????", name, 0) == 0 ||
+           fnmatch("/.tmp??????", name, 0) == 0 ||
            (record->pid >= SMALLEST_DISTINCT_PID && area_holds_pid(name, record->pid));
 }
 
