@@ -115,14 +115,23 @@ static const char *const undo_keys[] = {"skip", "keep", NULL};
 static const char *const env_keys[] = {"allow", "ask", "deny", "quiet", "set", NULL};
 enum { KEY_SET = 4 };
 
+static const char *const *keys_of(enum op op)
+{
+    if (op == OP_QUIET)
+        return quiet_keys;
+    return op == OP_UNDO ? undo_keys : op == OP_ENV ? env_keys : rule_keys;
+}
+
 /* The rule that a statement makes, less its pattern. */
 static struct stored_rule describe(struct builder *builder, const struct open_source *reading,
                                    const struct statement *statement, int key)
 {
     struct stored_rule rule = reading->rule;
     rule.op = statement->op;
-    const char *word = key == KEY_SET ? "set" : (rule.op == OP_UNDO ? undo_keys : rule_keys)[key];
-    if (key == KEY_SET) {
+    const char *word = keys_of(rule.op)[key];
+    if (rule.op == OP_QUIET) {
+        key = VERDICT_ALLOW;
+    } else if (key == KEY_SET) {
         rule.flags |= RULE_SETS;
         key = VERDICT_ALLOW;
     }
@@ -217,12 +226,37 @@ static int store_derived(struct builder *builder, const struct open_source *read
     return result;
 }
 
+static int add_quiet(struct builder *builder, const struct open_source *reading,
+                     const struct statement *statement, struct problem *problem)
+{
+    int key = spelling_find(statement->key, quiet_keys), result = 0;
+    if (key < 0)
+        return spelling_reject("operation", statement->key, quiet_keys, problem);
+    struct stored_rule rule = describe(builder, reading, statement, key);
+    struct buffer targets = {0};
+    buffer_add(&targets, statement->target, strlen(statement->target) + 1);
+    if (reading->preset && !builder->inner_workspace)
+        relocate_target(builder, reading->relocations, statement->target, &targets);
+    if (targets.failed)
+        result = problem_set(problem, ENOMEM, "out of memory");
+    for (size_t at = 0; at < targets.size && result == 0; at += strlen(targets.data + at) + 1) {
+        char buffer[PATTERN_ROOM];
+        struct text pattern = text_start(buffer, sizeof buffer);
+        result =
+            quiet_compile(builder, reading, quiet_keys[key], targets.data + at, &pattern, problem)
+                ?: store(builder, rule, &pattern, problem);
+        rule.flags |= RULE_DERIVED;
+    }
+    free(targets.data);
+    return result;
+}
+
 int builder_add_rule(struct builder *builder, const struct open_source *reading,
                      const struct statement *statement, struct problem *problem)
 {
-    const char *const *keys = statement->op == OP_UNDO  ? undo_keys
-                              : statement->op == OP_ENV ? env_keys
-                                                        : rule_keys;
+    if (statement->op == OP_QUIET)
+        return add_quiet(builder, reading, statement, problem);
+    const char *const *keys = keys_of(statement->op);
     int key = spelling_find(statement->key, keys);
     if (key < 0)
         return spelling_reject("key", statement->key, keys, problem);

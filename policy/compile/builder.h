@@ -98,6 +98,11 @@ int assignment_compile(const struct builder *builder, const char *assignment, st
 int limits_set(struct builder *builder, bool only_tightens, const char *name, const char *value,
                struct problem *problem);
 
+/* quiet.c: as target_compile, for a line of [quiet] whose key is one of quiet_keys. */
+extern const char *const quiet_keys[];
+int quiet_compile(const struct builder *builder, const struct open_source *reading, const char *key,
+                  const char *target, struct text *pattern, struct problem *problem);
+
 /* parse.c */
 int parse_text(struct builder *builder, struct open_source *reading, struct span text,
                struct problem *problem);

@@ -287,6 +287,10 @@ static void place_host(const struct placing *placing, const char *pattern)
 
 static void place(const struct placing *placing)
 {
+    if (placing->rule.op == OP_QUIET) {
+        placing->index->head.traits |= TRAIT_QUIETS;
+        return;
+    }
     char pattern[PATTERN_ROOM];
     struct text copy = text_start(pattern, sizeof pattern);
     text_add(&copy, placing->index->strings->data + placing->rule.pattern);

@@ -19,7 +19,8 @@ enum op {
     OP_CONNECT,
     OP_LISTEN,
     OP_ENV,
-    OP_UNDO, /* no call, but changing a path without the journal: `skip` allows, `keep` denies */
+    OP_UNDO,  /* no call, but changing a path without the journal: `skip` allows, `keep` denies */
+    OP_QUIET, /* no call, but [quiet]: allows that match no request, with the pattern "OP TARGET" */
     OP_COUNT,
 };
 
@@ -160,6 +161,7 @@ enum policy_trait {
     TRAIT_ALLOWS_HOSTS = 1 << 2,       /* [connect] has an allow or ask other than unix: */
     TRAIT_ADMIN_LIMITS_READS = 1 << 3, /* the administrator denies some reading */
     TRAIT_ADMIN_LIMITS = 1 << 4,       /* the administrator denies anything at all */
+    TRAIT_QUIETS = 1 << 5,             /* [quiet] has an entry */
 };
 bool policy_has(const struct policy *policy, enum policy_trait trait);
 
@@ -169,4 +171,4 @@ bool policy_sets_limit(const struct policy *policy, enum limit limit);
 const char *limit_name(enum limit limit);
 
 const char *op_name(enum op op);
-int op_parse(const char *name); /* an enum op other than OP_UNDO, or -1 */
+int op_parse(const char *name); /* an enum op before OP_UNDO, or -1 */

@@ -53,6 +53,20 @@ teardown() {
     contains "$output" 'denied connect'
 }
 
+@test "gpg: the fix for a lock file works on the next run, and is marked risky" {
+    need gpg gpg-agent
+    gpg -q --batch --passphrase '' --quick-gen-key test@example.com ed25519 3>&-
+    gpg -q --check-trustdb
+    run -2 cordon run --allow read=~/.gnupg gpg --list-keys
+    contains "$output" 'denied write ~/.gnupg/.#lk'
+    contains "$output" $'allow: --allow write=~/.gnupg\n'
+    contains "$output" 'and use --preset gpg'
+    silently cordon run --allow read=~/.gnupg --allow write=~/.gnupg gpg --list-keys
+    run -0 cordon run --preset gpg gpg --list-keys
+    lacks "$output" cordon:
+    [[ -z $(find ~/.gnupg -name '.#lk*' -o -name '*.lock') ]]
+}
+
 @test "gpg: an agent that the command starts is not restricted" {
     need gpg gpg-agent
     mkdir -m 700 keys
@@ -68,6 +82,7 @@ teardown() {
     mkdir -p ~/.config/gh
     echo 'editor: dummy-secret' >~/.config/gh/config.yml
     run -1 cordon run gh config get editor
+    contains "$output" 'use --preset github'
     silently cordon run --preset github gh config get editor
     lacks "$output" dummy-secret
 }
@@ -109,7 +124,7 @@ teardown() {
 @test "browser: a page renders with no message" {
     need chromium
     echo '<h1>rendered</h1>' >page.html
-    run -0 cordon run --preset browser chromium --headless --no-sandbox --disable-gpu \
+    run -0 cordon run --fail-on-denial --preset browser chromium --headless --no-sandbox --disable-gpu \
         --host-resolver-rules='MAP * ~NOTFOUND' --no-proxy-server --user-data-dir="$WORKSPACE/profile" \
         --dump-dom "file://$WORKSPACE/page.html"
     contains "$output" '<h1>rendered</h1>'

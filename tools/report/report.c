@@ -9,6 +9,7 @@
 #include "tools/report/caller.h"
 #include "tools/report/changes.h"
 #include "tools/report/printer.h"
+#include "tools/report/quiet.h"
 #include "tools/report/remedy.h"
 #include "tools/report/repositories.h"
 #include "tools/undo/prune.h"
@@ -31,6 +32,7 @@ struct report {
     struct asker *asker;
     pthread_mutex_t lock; /* of all that follows */
     bool begun, closed;
+    bool had_denial; /* one that [quiet] does not name */
     struct log_writer log;
     struct printer printer;
     struct tally tallies[CATEGORY_COUNT];
@@ -212,6 +214,9 @@ static void on_decided(void *context, const struct event *event)
     }
     record.granted = event->request && event->outcome == OUTCOME_ALLOW && !record.asked &&
                      is_against_rules(context, event->request);
+    bool expected = event->outcome != OUTCOME_ALLOW &&
+                    quiet_covers(((struct report *)context)->settings.project->policy, &record);
+    record.quiet |= expected;
     enum category category = event->outcome == OUTCOME_ALLOW ? CATEGORY_ALLOWED
                              : record.quiet                  ? CATEGORY_QUIET
                                                              : CATEGORY_DENIED;
@@ -219,6 +224,7 @@ static void on_decided(void *context, const struct event *event)
     scoped_report struct report *report = enter(context);
     if (!report->closed) {
         count_outcome(report, event->outcome);
+        report->had_denial |= event->outcome != OUTCOME_ALLOW && !expected;
         struct finding *finding = tally_find(&report->tallies[category], &record);
         if (finding) {
             count_repeat(report, event, &record, finding);
@@ -401,7 +407,7 @@ static int on_finished(void *context, int status, bool lingers)
     scoped_report struct report *report = enter(context);
     struct record *end = &report->end;
     bool fails = status == 0 && report->settings.options->fail_on_denial &&
-                 (end->denied > 0 || end->would_deny > 0 || end->partial);
+                 (report->had_denial || end->partial);
     end->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     end->status = end->signal ? 128 + end->signal : WEXITSTATUS(status);
     report->changes.failed = status != 0 || fails;

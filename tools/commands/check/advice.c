@@ -189,7 +189,7 @@ void advice_visit(const struct policy *policy,
 {
     for (int i = 0; i < policy_rule_count(policy); i++) {
         struct rule rule = policy_rule(policy, i);
-        for (size_t check = 0; rule.op != OP_UNDO && is_users_own(&rule) && check < COUNT(checks);
+        for (size_t check = 0; rule.op < OP_UNDO && is_users_own(&rule) && check < COUNT(checks);
              check++) {
             if (checks[check].costly && policy_rule_count(policy) > MAX_RULES_FOR_COSTLY)
                 continue;

@@ -35,7 +35,7 @@ size_t presets_lifting(const struct policy *before, const struct policy *after, 
         struct rule rule = policy_rule(after, i);
         struct problem ignored;
         struct parsed_request parsed = {0};
-        if (rule.verdict != VERDICT_ALLOW || rule.derived || rule.op == OP_UNDO ||
+        if (rule.verdict != VERDICT_ALLOW || rule.derived || rule.op >= OP_UNDO ||
             request_parse(rule.op, rule.pattern, &parsed, &ignored) < 0)
             continue;
         struct decision old = policy_decide(before, &parsed.request);

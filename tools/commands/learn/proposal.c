@@ -4,6 +4,7 @@
  */
 #include "policy/base/scoped.h"
 #include "tools/commands/learn/learn.h"
+#include "tools/report/quiet.h"
 
 #define ROUNDS 5
 #define OTHER_LIMIT 200
@@ -48,6 +49,7 @@ static void judge(struct round *round, struct record *record, const struct reque
     const struct policy *policy = drafts_policy(round->proposal);
     struct decision decision = policy_decide(policy, request);
     if (decision.verdict == VERDICT_ALLOW || decision.quiet || record->granted ||
+        quiet_covers(policy, record) ||
         (decision.verdict == VERDICT_ASK && record_is_allowed(record)))
         return;
     if (round->gathers && !learn_is_explicit(policy, &decision) &&
