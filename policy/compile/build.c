@@ -128,7 +128,7 @@ static struct stored_rule describe(struct builder *builder, const struct open_so
 {
     struct stored_rule rule = reading->rule;
     rule.op = statement->op;
-    const char *word = keys_of(rule.op)[key];
+    const char *word = rule.op != OP_QUIET && key == KEY_SET ? "set" : keys_of(rule.op)[key];
     if (rule.op == OP_QUIET) {
         key = VERDICT_ALLOW;
     } else if (key == KEY_SET) {

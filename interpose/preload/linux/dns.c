@@ -213,7 +213,7 @@ ssize_t hook_recvfrom(int fd, void *data, size_t size, int flags, struct sockadd
     const struct channel *channel = result < 0 && errno == ENOTSOCK ? find_channel(fd) : NULL;
     if (!channel)
         return result;
-    struct reply reply;
+    struct reply reply = {0};
     result = SYSTEM_CALL(SYS_read, fd, (long)&reply.size, sizeof reply.size);
     if (result > 0 && reply.size > sizeof reply.bytes)
         result = -EIO;
