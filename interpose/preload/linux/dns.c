@@ -41,7 +41,7 @@ struct question {
 
 static uint32_t pipe_inode(int fd)
 {
-    struct stat status;
+    struct stat status = {0};
     bool is_pipe = SYSTEM_CALL(SYS_fstat, fd, (long)&status) == 0 && S_ISFIFO(status.st_mode);
     return is_pipe ? (uint32_t)status.st_ino : 0;
 }
@@ -77,7 +77,7 @@ static bool add_channel(int fd, uint32_t inode, const union inet_address *server
 
 static int open_pipe(void)
 {
-    int ends[2];
+    int ends[2] = {-1, -1};
     char path[32];
     struct text text = text_start(path, sizeof path);
     if (SYSTEM_CALL(SYS_pipe2, (long)ends, O_CLOEXEC) < 0)
