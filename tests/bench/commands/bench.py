@@ -21,6 +21,7 @@ def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build")
     parser.add_argument("--peers", help="an npm prefix that holds srt and Codex; else PATH is used")
+    parser.add_argument("--baseline", help="another build of Cordon, to be timed beside this one")
     parser.add_argument("--only", help="workloads to run, with commas between")
     parser.add_argument("--without", default="", help="peers to leave out, with commas between")
     parser.add_argument("--scale", type=int, default=1, help="multiplies the size of each workload")
@@ -35,6 +36,8 @@ def enter_scratch(arguments):
     scratch = tempfile.mkdtemp(prefix="cordon-bench.", dir=arguments.under)
     for part in ("bin", "lib", "tests/bench"):
         shutil.copytree(f"{arguments.build}/{part}", f"{scratch}/cordon/{part}", symlinks=True)
+    for part in ("bin", "lib") if arguments.baseline else ():
+        shutil.copytree(f"{arguments.baseline}/{part}", f"{scratch}/baseline/{part}", symlinks=True)
     path = f"{os.path.abspath(arguments.peers or '.')}/node_modules/.bin:/usr/local/bin:/usr/bin:/bin"
     if os.geteuid() == 0:
         subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", scratch], check=True)
@@ -193,6 +196,8 @@ def run_all(arguments, scratch):
             count_notifications(runners(cordon, work, []), work)
         else:
             prefixes = runners(cordon, work, arguments.without.split(","))
+            if arguments.baseline:
+                prefixes["baseline"] = [f"{scratch}/baseline/bin/cordon", "run", "--"]
             report(prefixes, measure(prefixes, work, arguments.rounds or work.rounds))
         os.chdir(scratch)
         shutil.rmtree(f"{scratch}/home/work")
