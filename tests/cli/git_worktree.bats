@@ -132,3 +132,13 @@ forge() {
     contains "$output" 'removed-worktrees is over 16 MB'
     contains "$output" 'remove it'
 }
+
+@test "a forged worktree does not open the hooks that a real one keeps elsewhere" {
+    mkdir -p tools/hooks
+    touch tools/hooks/pre-push
+    git config extensions.worktreeConfig true
+    git -C trees/wt config --worktree core.hooksPath "$PWD/tools/hooks"
+    forge "$PWD/tools"
+    run -1 cordon run bash -c 'exec -a git rm -f tools/hooks/pre-push worktree remove'
+    rm tools/hooks/pre-push
+}

@@ -64,7 +64,8 @@ static bool has_match(const struct match *matches, size_t count, int rule)
 
 /* Whether only the worktree's own rules set the path apart from an ordinary name in `directory`. */
 static bool only_worktree_objects(const struct policy *policy, const char *path,
-                                  const char *directory, const char *own_source)
+                                  const char *directory, const char *own_source,
+                                  const char *other_source)
 {
     scoped_free char *ordinary = file_join(directory, ".cordon.tmp");
     struct request request = {.op = OP_DELETE, .path = path};
@@ -78,7 +79,7 @@ static bool only_worktree_objects(const struct policy *policy, const char *path,
     for (size_t i = 0; i < count; i++) {
         struct rule rule = policy_rule(policy, matches[i].rule);
         bool own = rule.layer == LAYER_BUILTIN &&
-                   (strcmp(rule.file, WORKTREE_RULES) == 0 || strcmp(rule.file, own_source) == 0);
+                   (strcmp(rule.file, other_source) == 0 || strcmp(rule.file, own_source) == 0);
         if (rule.verdict != VERDICT_ALLOW && !own &&
             !has_match(usual, usual_count, matches[i].rule))
             return false;
@@ -95,14 +96,15 @@ char *worktree_removal_judge(const struct project *project, pid_t pid, const cha
         return NULL;
     scoped_free char *marker = file_join(worktree->tree, ".git");
     scoped_free char *list = file_parent(worktree->git_dir);
+    scoped_free char *source = string_format(WORKTREE_RULES " %s", worktree->tree);
     bool allowed =
         path_beneath(path, worktree->git_dir)
             ? is_gone(worktree) &&
                   (runs_git_worktree(pid, "remove") || runs_git_worktree(pid, "prune")) &&
-                  only_worktree_objects(policy, path, list, "built-in repository")
+                  only_worktree_objects(policy, path, list, source, "built-in repository")
             : runs_git_worktree(pid, "remove") &&
-                  only_worktree_objects(policy, path, worktree->tree, WORKTREE_RULES) &&
-                  only_worktree_objects(policy, marker, worktree->tree, WORKTREE_RULES);
+                  only_worktree_objects(policy, path, worktree->tree, source, WORKTREE_RULES) &&
+                  only_worktree_objects(policy, marker, worktree->tree, source, WORKTREE_RULES);
     if (!allowed || (!worktree->recorded && removable_record_removal(project, worktree) < 0))
         return NULL;
     worktree->recorded = true;

@@ -8,7 +8,8 @@
 
 #include <stdlib.h>
 
-/* The source of the rules that exist only because of a removable worktree. */
+/* The source of the rules that exist only because of a removable worktree: this, a space and its
+ * path. For the place of a removed one, this alone. */
 #define WORKTREE_RULES "built-in worktree"
 
 /* One allocation. The paths are resolved. */

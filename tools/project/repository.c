@@ -296,11 +296,13 @@ static void add_linked_worktree(const struct repository *repository, const char 
     protect_git_directory(layers, git_dir, repository->writable);
     if (!tree)
         return;
+    scoped_free char *source = string_format(WORKTREE_RULES " %s", tree);
     if (is_removable(repository, git_dir, tree)) {
-        layers->source = WORKTREE_RULES;
+        layers->source = source;
         removable_add(layers, repository->common, git_dir, tree);
     }
     add_work_tree(repository, git_dir, tree);
+    layers->source = NULL;
 }
 
 static void add_repository(struct survey *survey, const char *common, const char *known_tree,
