@@ -195,6 +195,7 @@ static int check_written(const struct project *before, const struct options *opt
     return 0;
 }
 
+/* A proposed preset needs no warning: it comes with rules that keep the denials it would lift. */
 static void warn_of_risks(const struct learning *learning)
 {
     const struct project *project = learning->proposal.project;
@@ -203,9 +204,7 @@ static void warn_of_risks(const struct learning *learning)
     for (size_t i = 0; i < learning->proposal.count; i++) {
         const struct new_rule *rule = &learning->rules[i];
         scoped_free char *option = string_format("%s=%s", rule->section, rule->target);
-        if (strcmp(rule->key, "include") == 0)
-            risk_warn_of_preset(project->policy, &dirs, rule->target);
-        else if (strcmp(rule->key, "allow") == 0)
+        if (strcmp(rule->key, "allow") == 0)
             risk_warn_of_option(project->policy, &dirs, option);
     }
 }
