@@ -3,9 +3,11 @@
 
 load scratch
 
+servers=()
+
 teardown() {
     local job
-    for job in $(jobs -pr); do end_job "$job"; done
+    for job in "${servers[@]}"; do end_job "$job"; done
     scratch_teardown
 }
 
@@ -13,6 +15,7 @@ teardown() {
 serve() {
     mkdir -p "$SCRATCH/$1"
     python3 -u -m http.server --bind 127.0.0.1 --directory "$SCRATCH/$1" 0 >"$SCRATCH/$1.log" 2>&1 3>&- &
+    servers+=("$!")
     eventually grep -q 'port [0-9]' "$SCRATCH/$1.log"
     printf -v "$1" 'http://127.0.0.1:%s' "$(sed -n 's/.* port \([0-9]*\) .*/\1/p' "$SCRATCH/$1.log")"
 }
