@@ -7,6 +7,7 @@
 #include "tools/command.h"
 #include "tools/formats/git_config.h"
 
+#include <limits.h>
 #include <string.h>
 
 #define SETTING_LIMIT 5000
