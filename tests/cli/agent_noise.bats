@@ -32,3 +32,16 @@ setup() {
         contains "$output" "cordon why"
     done
 }
+
+@test "an audit under an agent says one line, which leads to the report on the whole session" {
+    export CORDON_SESSION='a day'
+    run -0 cordon audit touch "$SIBLING/first"
+    [ "${#lines[@]}" -eq 1 ]
+    run -0 cordon audit touch "$SIBLING/second"
+    [[ ${#lines[@]} -eq 1 && -e $SIBLING/second ]]
+    contains "$output" "audit"
+    contains "$output" "cordon why --session 'a day'"
+    run -0 cordon why --session 'a day'
+    contains "$output" first
+    contains "$output" second
+}

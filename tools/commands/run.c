@@ -155,10 +155,12 @@ static int start(const struct options *options, bool audit)
     if (project.outer)
         return nested_run(options, &project, audit, argv, environment.kept);
 
-    if (keeps_denials)
+    /* A brief report says itself that it is of an audit. */
+    bool announces = audit && !report_is_brief(options);
+    if (announces && keeps_denials)
         command_say(
             "audit mode: deny and ask rules are enforced; what only lacks an allow goes ahead");
-    else if (audit)
+    else if (announces)
         command_say("audit mode: denials are reported, not enforced, so changes are real");
     struct report_settings settings = {
         .options = options,

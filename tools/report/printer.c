@@ -28,8 +28,7 @@ int printer_open(struct printer *printer, const struct report_settings *settings
 {
     const char *choice = settings->options->messages;
     *printer = (struct printer){.settings = settings, .errors.fd = STDERR_FILENO, .file.fd = -1};
-    const char *agent = getenv("CORDON_AGENT");
-    if (!choice && agent && agent[0] && !settings->audit) {
+    if (report_is_brief(settings->options)) {
         printer->verbosity = PRINT_DIGEST;
     } else if (!choice || strcmp(choice, "stderr") == 0) {
         printer->errors.always_writes = choice != NULL;
@@ -158,22 +157,40 @@ void printer_notice(struct printer *printer, const char *text)
     nonblocking_writer_send(&printer->file, line);
 }
 
-static void add_audit_report(struct formatter *output, const struct ending *ending,
-                             const char *const *removed)
+static void add_session_pointer(struct formatter *output, const char *session)
+{
+    format_add(output, STYLE_PLAIN, "`cordon why --session ");
+    format_word(output, STYLE_PLAIN, session);
+    format_line(output, "` reports on the whole session");
+}
+
+static void add_audit_report(const struct printer *printer, struct formatter *output,
+                             const struct ending *ending)
 {
     struct tally *tally = ending->tally;
+    const char *session = printer->settings->project->session;
+    bool brief = printer->verbosity == PRINT_DIGEST;
     if (tally->calls == 0) {
         format_line(output, "cordon: audit: the policy allows all that %s",
                     ending->partial ? "was seen" : "the command did");
         return;
     }
-    format_end_line(output);
+    if (!brief)
+        format_end_line(output);
     format_add(output, STYLE_BOLD, "cordon: audit: the policy would stop ");
     format_count(output, STYLE_BOLD, tally->calls, "call");
-    format_end_line(output);
-    message_tree(output, tally, AUDIT_ROWS, true);
-    message_removed(output, removed, true);
-    format_line(output, "`cordon why` explains each; `cordon learn` proposes rules.");
+    if (brief) {
+        format_add(output, STYLE_PLAIN, ", which went ahead; ");
+        if (!session)
+            format_line(output, "`cordon why` explains each");
+    } else {
+        format_end_line(output);
+        message_tree(output, tally, AUDIT_ROWS, true);
+        message_removed(output, (const char *const *)printer->settings->removed_variables, true);
+        format_line(output, "`cordon why` explains each; `cordon learn` proposes rules.");
+    }
+    if (session)
+        add_session_pointer(output, session);
 }
 
 static void add_summary_heading(struct formatter *output, const struct ending *ending)
@@ -210,12 +227,12 @@ static void add_ending(struct printer *printer, struct formatter *output,
                        const struct ending *ending)
 {
     long long calls = ending->tally->calls;
-    const char *const *removed = (const char *const *)printer->settings->removed_variables;
     bool failed = ending->status != 0;
     /* Many programs try a second way, which is no news. */
     bool unshown = ending->tally->targets > printer->shown || calls > 2 * printer->shown;
-    if (printer->settings->audit) {
-        add_audit_report(output, ending, removed);
+    if (printer->settings->audit &&
+        (printer->verbosity != PRINT_DIGEST || digest_is_harmless(ending->tally))) {
+        add_audit_report(printer, output, ending);
     } else if (calls > 0 && printer->verbosity == PRINT_DIGEST) {
         add_digest(printer, output, ending);
     } else if (calls > 0 && (failed || unshown)) {

@@ -5,6 +5,8 @@
 #include "interpose/observer.h"
 #include "tools/project/project.h"
 
+#include <stdlib.h>
+
 struct report;
 
 struct report_settings {
@@ -14,6 +16,13 @@ struct report_settings {
     bool audit;
     char *const *removed_variables; /* ends in NULL */
 };
+
+/* Whether a model will read the messages, so that they are kept to a few lines at the end. */
+static inline bool report_is_brief(const struct options *options)
+{
+    const char *agent = getenv("CORDON_AGENT");
+    return !options->messages && agent && agent[0];
+}
 
 /* Before the sandbox starts: checks --log and --messages, and makes no thread. What the settings
  * point to must outlive the report. */
