@@ -34,6 +34,7 @@ enum journal_record_flag {
     RECORD_CONTINUES = 1 << 0, /* it is of the same change as the record before it */
     RECORD_REMOVED = 1 << 1,   /* the saved entry loses its name, and is not changed in place */
     RECORD_HAS_PARENT = 1 << 2,
+    RECORD_UNOPENED = 1 << 3, /* its attributes and inode flags are not known */
 };
 
 struct journal_time {

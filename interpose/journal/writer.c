@@ -215,6 +215,20 @@ static struct journal_record describe(const struct record_source *source, int fd
     return record;
 }
 
+/* While open_to_save has changed the mode, a record of the old one stands, in case of SIGKILL. */
+static int open_source(struct journal_writer *writer, const struct record_source *source)
+{
+    if (source->status->st_mode & S_IRUSR)
+        return open_to_save(source->file, source->status);
+    struct journal_record record = describe(source, -1);
+    struct journal_writer scratch = *writer;
+    record.kind = JOURNAL_METADATA;
+    record.flags = RECORD_UNOPENED;
+    write_record(&scratch, record, source->file->path, "", -1);
+    scoped_fd int fd = open_to_save(source->file, source->status);
+    return ftruncate(writer->file, (off_t)writer->end) < 0 ? -errno : scoped_take(&fd);
+}
+
 int writer_append(struct journal_writer *writer, const struct record_source *source)
 {
     const struct file_ref *file = source->file;
@@ -223,7 +237,7 @@ int writer_append(struct journal_writer *writer, const struct record_source *sou
         return error;
     bool saves = source->kind == JOURNAL_SAVED;
     mode_t type = saves || source->kind == JOURNAL_METADATA ? source->status->st_mode & S_IFMT : 0;
-    scoped_fd int fd = type == S_IFREG || type == S_IFDIR ? open_to_save(file, source->status) : -1;
+    scoped_fd int fd = type == S_IFREG || type == S_IFDIR ? open_source(writer, source) : -1;
     char text[PATH_MAX + 1] = "";
     if (saves && type == S_IFLNK && readlinkat(file->directory, file->name, text, PATH_MAX) < 0)
         return -errno;

@@ -218,8 +218,9 @@ static int set_on_descriptor(int fd, const struct image *image, bool is_new)
         bool has_group = fchown(fd, (uid_t)-1, state->group) == 0;
         mode &= has_group ? ~S_ISUID : ~SET_ID;
     }
-    int error = restore_attributes(fd, image->attributes, image->attributes_size);
-    if (!is_new || state->inode_flags)
+    int error =
+        image->unopened ? 0 : restore_attributes(fd, image->attributes, image->attributes_size);
+    if (!image->unopened && (!is_new || state->inode_flags))
         error = restore_inode_flags(fd, state->inode_flags) ?: error;
     struct timespec times[] = {timespec_of(state->accessed), timespec_of(state->modified)};
     if (fchmod(fd, mode) < 0 || futimens(fd, times) < 0)

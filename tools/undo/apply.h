@@ -20,6 +20,7 @@ struct image {
     struct file_state state;
     const char *attributes;
     size_t attributes_size;
+    bool unopened; /* the attributes and inode flags are not known, so they are left alone */
     const char *link_text;
     int content;  /* a descriptor, or negative */
     char *buffer; /* may hold the attributes or the text */

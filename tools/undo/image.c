@@ -10,6 +10,7 @@ void image_set_metadata(struct image *image, const struct stored_record *metadat
 {
     struct parsed_record record = journal_parse(metadata);
     image->state = record.head.state;
+    image->unopened = record.head.flags & RECORD_UNOPENED;
     image->attributes = record.attributes;
     image->attributes_size = record.head.attributes_size;
 }

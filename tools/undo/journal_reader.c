@@ -91,7 +91,7 @@ static bool fields_are_valid(const struct parsed_record *record, bool is_first)
     if (is_first)
         return head->kind == JOURNAL_LABEL;
     if (!journal_path_is_valid(record->path) || !time_is_valid(head->parent_modified) ||
-        head->flags & ~(RECORD_CONTINUES | RECORD_REMOVED | RECORD_HAS_PARENT))
+        head->flags & ~(RECORD_CONTINUES | RECORD_REMOVED | RECORD_HAS_PARENT | RECORD_UNOPENED))
         return false;
     switch (head->kind) {
     case JOURNAL_CREATED:
