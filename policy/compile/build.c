@@ -203,10 +203,9 @@ static int store(struct builder *builder, struct stored_rule rule, const struct 
 
 /* Repeats a rule for each of the targets, which follow one another as strings. */
 static int store_derived(struct builder *builder, const struct open_source *reading,
-                         struct stored_rule rule, const struct buffer *targets,
-                         struct problem *problem)
+                         struct stored_rule rule, const char *original,
+                         const struct buffer *targets, struct problem *problem)
 {
-    uint32_t original = rules_at(&builder->rules, rules_count(&builder->rules) - 1)->pattern;
     int result = targets->failed ? problem_set(problem, ENOMEM, "out of memory") : 0;
     rule.flags |= RULE_DERIVED;
     for (size_t at = 0; at < targets->size && result == 0; at += strlen(targets->data + at) + 1) {
@@ -220,7 +219,7 @@ static int store_derived(struct builder *builder, const struct open_source *read
         /* CODEX_HOME=~ must not make the whole home writable. */
         bool opens_home = rule.verdict == VERDICT_ALLOW &&
                           path_beneath(builder_string(builder, builder->head.home), buffer);
-        if (result == 0 && !opens_home && strcmp(buffer, builder_string(builder, original)) != 0)
+        if (result == 0 && !opens_home && strcmp(buffer, original) != 0)
             result = store(builder, rule, &pattern, problem);
     }
     return result;
@@ -280,7 +279,7 @@ int builder_add_rule(struct builder *builder, const struct open_source *reading,
     else if (reading->preset && !builder->inner_workspace)
         relocate_target(builder, reading->relocations, statement->target, &others);
     if (result == 0)
-        result = store_derived(builder, reading, rule, &others, problem);
+        result = store_derived(builder, reading, rule, pattern.data, &others, problem);
     free(others.data);
     /* What a preset makes writable in the home is a cache or a tool's own state. */
     if (result == 0 && reading->preset && rule.op == OP_WRITE && rule.verdict == VERDICT_ALLOW &&

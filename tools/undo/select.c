@@ -9,7 +9,7 @@
 
 static struct history_entry *end_of(const struct history *history)
 {
-    return history->entries + history->count;
+    return history->entries ? history->entries + history->count : NULL;
 }
 
 static bool same_string(const char *one, const char *other)
