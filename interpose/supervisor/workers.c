@@ -27,7 +27,7 @@
 #define MAX_PARKED 4
 #define MAX_RECEIVING 8
 #define WATCHED_EACH_TICK 64
-#define BUSY_TICK_CALLS 400 /* about half of what one worker can handle_notification in a tick */
+#define BUSY_TICK_CALLS 400 /* about half of what one worker can answer in a tick */
 
 struct worker {
     pthread_t thread;
