@@ -26,6 +26,7 @@
 
 struct walk {
     struct floor *floor;
+    struct floor_rules *rules;
     const struct policy *policy;
     char path[PATH_MAX];
     int budget;
@@ -99,15 +100,15 @@ static void grant(struct walk *walk, const struct node *node, unsigned rights)
     if (floor->ruleset >= 0 &&
         landlock_grant(floor->ruleset, floor->abi, node->fd, is_directory, rights) < 0)
         return;
-    struct floor_rule *list = reallocarray(floor->rules, floor->rule_count + 1, sizeof *list);
+    struct floor_rule *list = reallocarray(walk->rules->list, walk->rules->count + 1, sizeof *list);
     char *path = list ? strdup(walk->path) : NULL;
     if (list)
-        floor->rules = list;
+        walk->rules->list = list;
     if (!path) {
         walk->error = -ENOMEM;
         return;
     }
-    list[floor->rule_count++] =
+    list[walk->rules->count++] =
         (struct floor_rule){path, rights, node->status.st_dev, node->status.st_ino};
 }
 
@@ -351,30 +352,51 @@ static void add_best_effort_reads(struct walk *walk, const struct node *root)
     grant(walk, root, RIGHT_LIST);
 }
 
-int floor_build(struct floor *floor, const struct policy *policy, enum floor_kind kind)
+static int walk_from_root(struct walk walk, visitor *visit)
 {
-    static visitor *const read_visitors[] = {[FLOOR_EXACT] = add_reads,
-                                             [FLOOR_AUDIT] = add_audited_reads,
-                                             [FLOOR_BEST_EFFORT] = add_best_effort_reads};
-    if (!floor->abi)
+    if (!walk.floor->abi)
         return 0;
     scoped_fd int fd = open("/", O_PATH | O_CLOEXEC);
     struct node root = {.fd = fd};
     if (fd < 0 || fstat(fd, &root.status) < 0)
         return -errno;
-    struct walk walk = {.floor = floor, .policy = policy, .path = "/", .budget = READ_FILE_BUDGET};
-    read_visitors[kind](&walk, &root);
-    walk.budget = WRITE_BUDGET;
-    (kind == FLOOR_BEST_EFFORT ? add_best_effort_writes : add_writes)(&walk, &root);
+    visit(&walk, &root);
     return walk.error;
+}
+
+int floor_build_reads(struct floor *floor, const struct policy *policy, enum floor_kind kind)
+{
+    static visitor *const visitors[] = {[FLOOR_EXACT] = add_reads,
+                                        [FLOOR_AUDIT] = add_audited_reads,
+                                        [FLOOR_BEST_EFFORT] = add_best_effort_reads};
+    return walk_from_root(
+        (struct walk){floor, &floor->reads, policy, "/", .budget = READ_FILE_BUDGET},
+        visitors[kind]);
+}
+
+int floor_build_writes(struct floor *floor, const struct policy *policy, enum floor_kind kind)
+{
+    return walk_from_root((struct walk){floor, &floor->writes, policy, "/", .budget = WRITE_BUDGET},
+                          kind == FLOOR_BEST_EFFORT ? add_best_effort_writes : add_writes);
+}
+
+int floor_build(struct floor *floor, const struct policy *policy, enum floor_kind kind)
+{
+    return floor_build_reads(floor, policy, kind) ?: floor_build_writes(floor, policy, kind);
+}
+
+static void release_rules(struct floor_rules *rules)
+{
+    while (rules->count)
+        free(rules->list[--rules->count].path);
+    free(rules->list);
+    rules->list = NULL;
 }
 
 void floor_release(struct floor *floor)
 {
-    while (floor->rule_count)
-        free(floor->rules[--floor->rule_count].path);
-    free(floor->rules);
-    floor->rules = NULL;
+    release_rules(&floor->reads);
+    release_rules(&floor->writes);
 }
 
 void floor_add_late(struct floor *floor, const char *path, const struct stat *status)
@@ -404,6 +426,7 @@ static bool any_grants(const struct floor_rule *rules, size_t count, const char 
 
 bool floor_allows(const struct floor *floor, const char *path, enum right right)
 {
-    return any_grants(floor->rules, floor->rule_count, path, right) ||
+    return any_grants(floor->reads.list, floor->reads.count, path, right) ||
+           any_grants(floor->writes.list, floor->writes.count, path, right) ||
            any_grants(floor->late, floor->late_count, path, right);
 }

@@ -16,6 +16,11 @@ struct floor_rule {
 
 #define FLOOR_LATE_RULES 6
 
+struct floor_rules {
+    struct floor_rule *list;
+    size_t count;
+};
+
 struct floor {
     int abi;       /* 0: there is no Landlock, and the floor is empty */
     int ruleset;   /* the caller's; -1 to plan the floor without making it */
@@ -23,8 +28,7 @@ struct floor {
     /* A directory that had to be granted for reading although the policy denies part of it, which
      * closes the gate for reads; or "". */
     char exceeded[PATH_MAX];
-    struct floor_rule *rules;
-    size_t rule_count;
+    struct floor_rules reads, writes;
     uint64_t spare_mount; /* the caller's: where spare directories can be had, or 0 */
     bool needs_spares; /* a writable directory that does not exist yet needs one to be readable */
     struct floor_rule late[FLOOR_LATE_RULES]; /* the spares that have been placed */
@@ -40,6 +44,11 @@ enum floor_kind {
 /* Set `abi` and `ruleset` first. */
 int floor_build(struct floor *floor, const struct policy *policy, enum floor_kind kind);
 void floor_release(struct floor *floor);
+
+/* The halves of floor_build, which two threads may run at once. Only the first sets `exceeded` and
+ * `needs_spares`. */
+int floor_build_reads(struct floor *floor, const struct policy *policy, enum floor_kind kind);
+int floor_build_writes(struct floor *floor, const struct policy *policy, enum floor_kind kind);
 
 /* Records that a spare directory, with every right, was moved to this path. Not thread-safe, but
  * floor_allows may run meanwhile. */

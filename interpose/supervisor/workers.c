@@ -45,10 +45,12 @@ static struct {
     struct worker *blocked;
     int parked, unparking, wake_fd;
     call_dispatcher *dispatch;
-    atomic_int listening; /* a futex */
-    atomic_int active;    /* workers that are neither blocked nor parked */
-    atomic_int wanted;    /* how many should be active */
-    atomic_int busy;      /* active workers that are in a handler */
+    void (*first_task)(void);
+    atomic_int first_task_done; /* a futex */
+    atomic_int listening;       /* a futex */
+    atomic_int active;          /* workers that are neither blocked nor parked */
+    atomic_int wanted;          /* how many should be active */
+    atomic_int busy;            /* active workers that are in a handler */
     atomic_uint calls,
         caller_switches; /* since the last tick; and how often the caller was another */
     atomic_bool ticking;
@@ -210,6 +212,11 @@ static void *work(void *unused)
     struct worker worker = {.thread = pthread_self()};
     mask_interruption(SIG_BLOCK);
     credentials_start_worker();
+    if (!pool.first_task_done) {
+        pool.first_task();
+        pool.first_task_done = 1;
+        syscall(SYS_futex, &pool.first_task_done, FUTEX_WAKE_PRIVATE, 1);
+    }
     while (!pool.listening)
         syscall(SYS_futex, &pool.listening, FUTEX_WAIT_PRIVATE, 0, NULL);
     int listener = pool.supervisor->listener;
@@ -236,8 +243,16 @@ static void interrupted(int number)
     (void)number;
 }
 
-int workers_start(struct supervisor *supervisor, call_dispatcher *dispatch)
+void workers_await_first_task(void)
 {
+    while (!pool.first_task_done)
+        syscall(SYS_futex, &pool.first_task_done, FUTEX_WAIT_PRIVATE, 0, NULL);
+}
+
+int workers_start(struct supervisor *supervisor, call_dispatcher *dispatch,
+                  void (*first_task)(void))
+{
+    pool.first_task = first_task;
     pool.dispatch = dispatch;
     pool.supervisor = supervisor;
     pool.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -29,8 +29,8 @@ int journalling_start(const struct sandbox *sandbox, const struct floor *floor)
         return 0;
     journal = journal_new(&sandbox->journal, sandbox->policy);
     /* A Landlock rule follows its directory, even to a journalled name. */
-    for (size_t i = 0; journal && i < floor->rule_count; i++) {
-        const struct floor_rule *rule = &floor->rules[i];
+    for (size_t i = 0; journal && i < floor->writes.count; i++) {
+        const struct floor_rule *rule = &floor->writes.list[i];
         if (rule->rights & RIGHT_WRITE && rule->path[1] && strncmp(rule->path, "/dev/", 5) != 0)
             journal_add_unseen(journal, rule->path);
     }

@@ -74,9 +74,14 @@ static void make(const struct floor *floor, int wanted)
     }
 }
 
-void spares_make(const struct sandbox *sandbox, const struct floor *floor)
+void spares_make_for_speed(const struct sandbox *sandbox, const struct floor *floor)
 {
     spares.left_for_speed = floor->spare_mount && would_speed_up(sandbox, floor) ? FOR_SPEED : 0;
+    make(floor, spares.left_for_speed);
+}
+
+void spares_make_for_missing(const struct floor *floor)
+{
     make(floor, spares.left_for_speed + (floor->needs_spares ? FOR_MISSING : 0));
 }
 

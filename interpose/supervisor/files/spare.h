@@ -12,8 +12,9 @@
 /* Before floor_build: sets floor->spare_mount if spares can be made. */
 void spares_open(const struct sandbox *sandbox, struct floor *floor);
 
-/* After floor_build: makes the spares and adds their rules. */
-void spares_make(const struct sandbox *sandbox, const struct floor *floor);
+/* These make spares and add their rules. The second comes last, and after floor_build_reads. */
+void spares_make_for_speed(const struct sandbox *sandbox, const struct floor *floor);
+void spares_make_for_missing(const struct floor *floor);
 
 /* Stops using spares for speed: an inotify watcher would see a rename in place of a creation. */
 void spares_stop_for_speed(void);

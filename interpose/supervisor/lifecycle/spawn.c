@@ -25,6 +25,8 @@ struct spawn {
     char *const *envp;
     const struct saved_signals *signals;
     const char **shell_argv; /* for a script with no #! line; its second entry is to be set */
+    bool (*confirm)(void);
+    bool cancelled;
     int confine_error, filter_error, exec_error;
 };
 
@@ -97,9 +99,10 @@ static int child_main(void *argument)
         spawn->filter_error = -supervisor->listener;
         return 1;
     }
-    if (supervisor->floor.abi)
+    spawn->cancelled = spawn->confirm && !spawn->confirm();
+    if (!spawn->cancelled && supervisor->floor.abi)
         spawn->confine_error = -landlock_enter(supervisor->floor.ruleset);
-    if (spawn->confine_error) {
+    if (spawn->cancelled || spawn->confine_error) {
         close(supervisor->listener);
         return 1;
     }
@@ -122,18 +125,22 @@ static const char **make_shell_argv(char *const *argv)
     return shell_argv;
 }
 
-void spawn_program(struct supervisor *supervisor, char *const *envp,
-                   const struct saved_signals *signals, struct start *start)
+bool spawn_program(struct supervisor *supervisor, char *const *envp,
+                   const struct saved_signals *signals, bool (*confirm)(void), struct start *start)
 {
     static _Alignas(16) char stack[STACK_SIZE];
     scoped_free const char **shell_argv = make_shell_argv(supervisor->sandbox->argv);
-    struct spawn spawn = {supervisor, envp, signals, .shell_argv = shell_argv};
+    struct spawn spawn = {supervisor, envp, signals, shell_argv, .confirm = confirm};
     int flags = CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_PARENT_SETTID | SIGCHLD;
     if (!shell_argv ||
         clone(child_main, stack + sizeof stack, flags, &spawn, &supervisor->program) < 0) {
         start->result = START_FAILED;
         start->error = -problem_set(&start->problem, errno, "cannot start a process: %m");
-        return;
+        return true;
+    }
+    if (spawn.cancelled) {
+        waitpid(supervisor->program, NULL, 0);
+        return false;
     }
     start->result = spawn.confine_error  ? START_FAILED
                     : spawn.filter_error ? START_UNSUPPORTED
@@ -145,4 +152,5 @@ void spawn_program(struct supervisor *supervisor, char *const *envp,
         problem_set(&start->problem, 0, "%s", machine_explain_listener(start->error));
     if (start->result != START_OK)
         waitpid(supervisor->program, NULL, 0);
+    return true;
 }

@@ -12,6 +12,7 @@ struct start {
 };
 
 /* Sets supervisor->program and ->listener, and returns when the program has been executed or has
- * failed to be. A worker must have been started. */
-void spawn_program(struct supervisor *supervisor, char *const *envp,
-                   const struct saved_signals *signals, struct start *start);
+ * failed to be. A worker must have been started. Unless it is NULL, the child calls `confirm` once
+ * it has its filter; if that says no, nothing is run and the result is false. */
+bool spawn_program(struct supervisor *supervisor, char *const *envp,
+                   const struct saved_signals *signals, bool (*confirm)(void), struct start *start);
