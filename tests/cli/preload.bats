@@ -138,6 +138,13 @@ libc.clearenv()'
     done
 }
 
+@test "AddressSanitizer makes its log's directory before it has started" {
+    need clang
+    clang -w -fsanitize=address -x c - -o checked <<<'int main(void) { return 0; }' ||
+        skip "clang has no AddressSanitizer"
+    ASAN_OPTIONS=detect_leaks=0:log_path=$PWD/logs/asan run -0 cordon run ./checked
+}
+
 @test "jemalloc runs" {
     jemalloc=$(cc -print-file-name=libjemalloc.so.2)
     [ -e "$jemalloc" ] || skip "jemalloc is not installed"
