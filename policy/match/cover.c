@@ -213,17 +213,6 @@ static bool same_ahead(const struct walk *one, const struct walk *other)
     return true;
 }
 
-bool policy_same_beneath(const struct policy *policy, const char *from, const char *to)
-{
-    struct tree_iterator source, target;
-    tree_iterator_start(&source, policy, OP_DELETE, from);
-    tree_iterator_start(&target, policy, OP_DELETE, to);
-    while (tree_iterator_next(&source) && tree_iterator_next(&target))
-        if (!same_ahead(&source.walk, &target.walk))
-            return false;
-    return true;
-}
-
 /* Whether the first walk differs from the second only by having more allows ahead. */
 static bool only_more_allows_ahead(const struct walk *one, const struct walk *other)
 {
@@ -236,14 +225,30 @@ static bool only_more_allows_ahead(const struct walk *one, const struct walk *ot
     return only;
 }
 
-bool policy_journals_alike(const struct policy *policy, const char *from, const char *to)
+/* Whether `test` is true of the two paths, in every section and group that bears on `op`. */
+static bool all_ahead(const struct policy *policy, enum op op, const char *from, const char *to,
+                      bool (*test)(const struct walk *one, const struct walk *other))
 {
     struct tree_iterator source, target;
-    tree_iterator_start(&source, policy, OP_UNDO, from);
-    tree_iterator_start(&target, policy, OP_UNDO, to);
+    tree_iterator_start(&source, policy, op, from);
+    tree_iterator_start(&target, policy, op, to);
     while (tree_iterator_next(&source) && tree_iterator_next(&target))
-        if (!same_ahead(&source.walk, &target.walk) &&
-            !only_more_allows_ahead(&source.walk, &target.walk))
+        if (!test(&source.walk, &target.walk))
             return false;
     return true;
+}
+
+bool policy_same_beneath(const struct policy *policy, const char *from, const char *to)
+{
+    return all_ahead(policy, OP_DELETE, from, to, same_ahead);
+}
+
+static bool no_new_skip_ahead(const struct walk *from, const struct walk *to)
+{
+    return same_ahead(from, to) || only_more_allows_ahead(from, to);
+}
+
+bool policy_journals_alike(const struct policy *policy, const char *from, const char *to)
+{
+    return all_ahead(policy, OP_UNDO, from, to, no_new_skip_ahead);
 }
