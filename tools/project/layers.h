@@ -17,6 +17,10 @@ struct layers {
 /* Adds a built-in denial of a path found at run time. */
 void layers_deny(struct layers *layers, enum op op, const char *path, const char *reason);
 
+/* The same, for writing a name in a directory. */
+void layers_deny_in(struct layers *layers, const char *directory, const char *name,
+                    const char *reason);
+
 /* Keeps a command from changing Cordon, or the files that this run's options name. */
 void protect_cordon(struct layers *layers, const struct options *options);
 

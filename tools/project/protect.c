@@ -17,6 +17,13 @@ void layers_deny(struct layers *layers, enum op op, const char *path, const char
                                          layers->problem);
 }
 
+void layers_deny_in(struct layers *layers, const char *directory, const char *name,
+                    const char *reason)
+{
+    scoped_free char *path = file_join(directory, name);
+    layers_deny(layers, OP_WRITE, path, reason);
+}
+
 /* Devices and pipes are passed over: `--log /dev/null` must not take /dev/null away. */
 static void protect_file(struct layers *layers, const char *given, const char *reason)
 {

@@ -20,20 +20,14 @@ enum field { FIELD_MAGIC, FIELD_TIME, FIELD_COMMON, FIELD_TREE, FIELD_COUNT };
 static const char reason[] = "git would take this for a repository where a worktree is or lately "
                              "was; use another path, or add the worktree outside the sandbox";
 
-static void deny_in(struct layers *layers, const char *directory, const char *name)
-{
-    scoped_free char *path = file_join(directory, name);
-    layers_deny(layers, OP_WRITE, path, reason);
-}
-
 /* Without its `.git`, git looks for one in each parent, and for the HEAD of a bare repository. */
 static void protect_way_up(struct layers *layers, const char *tree)
 {
     scoped_free char *directory = string_format("%s", tree);
-    deny_in(layers, tree, "HEAD");
+    layers_deny_in(layers, tree, "HEAD", reason);
     while (path_go_up(directory) && directory[1] && !git_dir_type_of(layers, directory, ".git")) {
-        deny_in(layers, directory, ".git");
-        deny_in(layers, directory, "HEAD");
+        layers_deny_in(layers, directory, ".git", reason);
+        layers_deny_in(layers, directory, "HEAD", reason);
     }
 }
 
@@ -79,7 +73,7 @@ static void protect_entry(struct layers *layers, const char *common, const char 
     if (marker == S_IFDIR)
         return;
     layers->source = WORKTREE_RULES;
-    deny_in(layers, tree, ".git");
+    layers_deny_in(layers, tree, ".git", reason);
     protect_way_up(layers, tree);
     layers->source = NULL;
 }

@@ -39,13 +39,6 @@ struct repository {
     bool writable; /* git may write its data there */
 };
 
-static void deny_in(struct layers *layers, const char *directory, const char *name,
-                    const char *reason)
-{
-    scoped_free char *path = file_join(directory, name);
-    layers_deny(layers, OP_WRITE, path, reason);
-}
-
 /* The resolved path, to be freed, whether or not it exists; NULL for NULL or after an error. */
 static char *resolve(struct layers *layers, const char *path)
 {
@@ -93,7 +86,7 @@ static void protect_git_directory(struct layers *layers, const char *git_dir, bo
     if (writable && !layers->error)
         layers->error = builder_add_preset(layers->builder, &source, "repository", layers->problem);
     for (size_t i = 0; !writable && i < COUNT(names); i++)
-        deny_in(layers, git_dir, names[i], "can make git run commands");
+        layers_deny_in(layers, git_dir, names[i], "can make git run commands");
 }
 
 static void for_each_child(const struct repository *repository, const char *directory,
@@ -144,7 +137,7 @@ static void add_module(const struct repository *parent, const char *directory)
         return;
     }
     if (!config)
-        deny_in(layers, directory, "config", "would hide the submodules beside it");
+        layers_deny_in(layers, directory, "config", "would hide the submodules beside it");
     if (count_directory(parent->survey, directory))
         for_each_child(parent, directory, add_module);
 }
@@ -166,7 +159,7 @@ static char *protect_marker(struct layers *layers, const char *tree)
     }
     if (strcmp(named, marker) != 0)
         layers_deny(layers, OP_WRITE, marker, reason);
-    deny_in(layers, named, "commondir", marker_reason);
+    layers_deny_in(layers, named, "commondir", marker_reason);
     return named;
 }
 
@@ -199,7 +192,7 @@ static bool add_embedded(struct survey *survey, const struct git_reference *list
                         path_beneath(git_dir, layers->project->dirs.workspace) &&
                         git_dir_type_of(layers, git_dir, "config");
         if (strcmp(named, git_dir) != 0)
-            deny_in(layers, named, "commondir", marker_reason);
+            layers_deny_in(layers, named, "commondir", marker_reason);
         survey->embedded[survey->embedded_count++] = string_format("%s", path);
         add_repository(survey, git_dir, path, writable);
     }

@@ -55,14 +55,6 @@ static uint32_t hash_of(const char *name)
     return hash;
 }
 
-/* Not strcmp, which a sanitizer that is still starting may have taken over. */
-static bool is_same(const char *a, const char *b)
-{
-    while (*a && *a == *b)
-        a++, b++;
-    return *a == *b;
-}
-
 static void *find_in(const struct link_map *object, const char *name, bool old)
 {
     const struct gnu_hash *table = table_of(object, DT_GNU_HASH);
@@ -78,7 +70,7 @@ static void *find_in(const struct link_map *object, const char *name, bool old)
         const ElfW(Sym) *symbol = &symbols[i];
         if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
             old == (versions && versions[i] & VERSION_IS_OLD) &&
-            is_same(names + symbol->st_name, name))
+            same_text(names + symbol->st_name, name))
             return (void *)(object->l_addr + symbol->st_value);
         if (chain[i - table->first_symbol] & 1)
             break;

@@ -39,3 +39,11 @@ sighandler_t bsd_signal(int number, sighandler_t handler);
 #if defined(__GLIBC__) && __GLIBC_MINOR__ < 34
 int execveat(int dirfd, const char *path, char *const argv[], char *const envp[], int flags);
 #endif
+
+/* Not strcmp, which a sanitizer that is still starting may have taken over. */
+static inline bool same_text(const char *a, const char *b)
+{
+    while (*a && *a == *b)
+        a++, b++;
+    return *a == *b;
+}

@@ -1,6 +1,8 @@
 /* Carries out a hooked call: through the gate if it is open, and else by way of the supervisor. */
 #include "interpose/preload/linux/gate.h"
 
+#include "interpose/preload/linux/binding.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -50,20 +52,12 @@ static bool is_git_file(const char *path)
            IS_WORD(path + start, end - start, "git-rebase-todo");
 }
 
-/* Not strcmp, which a sanitizer that is still starting may have taken over. */
-static bool is_same(const char *text, const char *word)
-{
-    while (*word && *text == *word)
-        text++, word++;
-    return *text == *word;
-}
-
 /* The supervisor must see all that git changes, to put it back after a denial. A clone only makes a
  * new directory, where the gate keeps it fast. The first argument follows the name in memory. */
 static bool is_journalled_git(void)
 {
-    return is_same(program_invocation_short_name, "git") &&
-           !is_same(program_invocation_short_name + sizeof "git", "clone");
+    return same_text(program_invocation_short_name, "git") &&
+           !same_text(program_invocation_short_name + sizeof "git", "clone");
 }
 
 static int gate_for(const struct hooked_call *hooked)
