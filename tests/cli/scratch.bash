@@ -26,6 +26,9 @@ scratch_setup() {
     SIBLING=$HOME/sibling
     unset "${!XDG_@}" "${!GIT_@}" TMPDIR CORDON_SESSION CLAUDECODE NO_COLOR
     unset {http,https,all,no}_proxy {HTTP,HTTPS,ALL,NO}_PROXY
+    unset SSL_CERT_{FILE,DIR} {CURL,REQUESTS,AWS}_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS
+    # Without SHELL, tmux and script start the user's login shell, which for nobody is nologin.
+    export SHELL=$BASH TERM=xterm LANG=C.UTF-8
     mkdir -p "$HOME/.ssh" "$WORKSPACE" "$SIBLING"
     echo dummy-secret >"$HOME/.ssh/id_ed25519"
     echo '# start-up' >"$HOME/.bashrc"
