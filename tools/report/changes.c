@@ -96,9 +96,8 @@ static bool put_back(const struct changes *changes, struct formatter *output)
 
 static void warn_of_deletions(const struct seal_summary *total, struct formatter *output)
 {
-    const char *agent = getenv("CORDON_AGENT");
     if ((total->deleted < MANY_DELETED && !total->deleted_history) ||
-        !((agent && agent[0]) || isatty(STDERR_FILENO)))
+        !(audience_is_model() || isatty(STDERR_FILENO)))
         return;
     format_add(output, STYLE_PLAIN, "cordon: this run deleted ");
     format_count(output, STYLE_BOLD, (long long)total->deleted, "file");

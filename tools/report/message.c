@@ -3,6 +3,7 @@
 
 #include "policy/base/scoped.h"
 #include "tools/project/area.h"
+#include "tools/report/audience.h"
 
 #include <time.h>
 
@@ -179,8 +180,7 @@ static void add_options(struct formatter *output, size_t indent, const struct re
 
 void message_fix(struct formatter *output, size_t indent, const struct record *record)
 {
-    const char *agent = getenv("CORDON_AGENT");
-    bool for_model = agent && agent[0];
+    bool for_model = audience_is_model();
     if (!for_model || !record->risk)
         add_options(output, indent, record, for_model);
     if (record->risk) {

@@ -4,8 +4,7 @@
 #include "interpose/journal/journal.h"
 #include "interpose/observer.h"
 #include "tools/project/project.h"
-
-#include <stdlib.h>
+#include "tools/report/audience.h"
 
 struct report;
 
@@ -20,8 +19,7 @@ struct report_settings {
 /* Whether a model will read the messages, so that they are kept to a few lines at the end. */
 static inline bool report_is_brief(const struct options *options)
 {
-    const char *agent = getenv("CORDON_AGENT");
-    return !options->messages && agent && agent[0];
+    return !options->messages && audience_is_model();
 }
 
 /* Before the sandbox starts: checks --log and --messages, and makes no thread. What the settings

@@ -1,0 +1,81 @@
+/* Begins a run's log and its journal, and adds to the log. */
+#include "tools/report/state.h"
+
+#include <string.h>
+
+#define COMMAND_BYTES 4096
+#define NOTICE_LIMIT 50
+
+void report_print_log_warning(struct report *report)
+{
+    char *warning = report->log.warning.text;
+    if (warning[0])
+        printer_notice(&report->printer, warning);
+    warning[0] = '\0';
+}
+
+void report_log(struct report *report, const struct record *record, enum priority priority)
+{
+    log_writer_write(&report->log, record, priority, true);
+    report_print_log_warning(report);
+}
+
+/* Copies as much of a list as fits in a buffer. */
+static void cut_list(char *const *words, const char **cut, char buffer[COMMAND_BYTES])
+{
+    size_t used = 0, count = 0;
+    for (; words && words[count] && count < RECORD_LIST_LIMIT && used < COMMAND_BYTES; count++) {
+        size_t length = strnlen(words[count], COMMAND_BYTES - 1 - used);
+        cut[count] = memcpy(buffer + used, words[count], length);
+        buffer[used + length] = '\0';
+        used += length + 1;
+    }
+    cut[count] = NULL;
+}
+
+static void begin(struct report *report)
+{
+    const struct report_settings *settings = &report->settings;
+    const char *argv[RECORD_LIST_LIMIT + 1], *removed[RECORD_LIST_LIMIT + 1];
+    char words[COMMAND_BYTES], names[COMMAND_BYTES];
+    report->begun = true;
+    cut_list(settings->argv, argv, words);
+    cut_list(settings->removed_variables, removed, names);
+    log_writer_begin(&report->log);
+    struct record start = {.type = RECORD_START,
+                           .argv = argv,
+                           .workspace = settings->project->dirs.workspace,
+                           .cwd = settings->project->dirs.cwd,
+                           .mode = settings->audit ? "audit" : "enforce",
+                           .trace = settings->options->trace,
+                           .session = settings->project->session,
+                           .removed_env = removed};
+    report_log(report, &start, PRIORITY_ALWAYS);
+}
+
+void report_name_journal(struct report *report)
+{
+    const struct report_settings *settings = &report->settings;
+    const char *argv[RECORD_LIST_LIMIT + 1];
+    char words[COMMAND_BYTES];
+    cut_list(settings->argv, argv, words);
+    changes_open(&report->changes, settings, report->log.run.id, argv);
+}
+
+struct report *report_enter(void *context)
+{
+    struct report *report = context;
+    pthread_mutex_lock(&report->lock);
+    if (!report->begun)
+        begin(report);
+    return report;
+}
+
+void report_add_notice(struct report *report, const char *text)
+{
+    if (report->notices >= NOTICE_LIMIT)
+        return;
+    report->notices++;
+    printer_notice(&report->printer, text);
+    report_log(report, &(struct record){.type = RECORD_NOTICE, .text = text}, PRIORITY_HIGH);
+}
