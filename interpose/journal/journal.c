@@ -3,58 +3,16 @@
  *
  * A new name and a removed directory always get a record. A file is saved only before its first
  * change: reverting that record undoes all later ones. What would become writable without being
- * seen, by a rename or a hard link, is saved before it goes. A transaction saves each file afresh,
- * and so does the next change from outside it, so that its records can be reverted by themselves.
+ * seen, by a rename or a hard link, is saved before it goes.
  */
-#include "interpose/journal/journal.h"
-
-#include "interpose/journal/path_set.h"
-#include "interpose/journal/writer.h"
+#include "interpose/journal/state.h"
 #include "policy/base/scoped.h"
-#include "policy/base/text.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <utlist.h>
 
-/* Past this the set of saved paths starts again, which only costs saving some of them twice. */
-#define SAVED_SET_BYTES (24 << 20)
 #define TREE_DEPTH_LIMIT 128
-
-struct unseen_tree {
-    struct unseen_tree *next;
-    char *path;
-    uint32_t transaction; /* that made it */
-};
-
-struct saved_paths {
-    struct path_set saved; /* files whose earlier state an existing record restores */
-    /* The same, for files with other names. A reader must see when one loses this name. */
-    struct path_set shared;
-};
-
-/* A transaction whose records do not revert all that it did. */
-struct incomplete {
-    struct incomplete *next;
-    uint32_t transaction;
-};
-
-struct journal {
-    const struct policy *policy;
-    struct journal_writer writer;
-    struct saved_paths outside, inside; /* by no transaction, and by the latest */
-    uint32_t latest;
-    struct path_set
-        linked; /* inodes that were saved or new when they got a second name, or a first */
-    struct unseen_tree *unseen;
-    struct incomplete *incomplete;
-    /* Of the change being made. */
-    uint32_t transaction;
-    struct saved_paths *paths;
-    int unsaved;
-    bool saves_file, saves_shared, saves_to, moves_directory, brings_tree;
-};
 
 struct journal *journal_new(const struct journal_settings *settings, const struct policy *policy)
 {
@@ -64,110 +22,14 @@ struct journal *journal_new(const struct journal_settings *settings, const struc
     return journal;
 }
 
-void journal_add_unseen(struct journal *journal, const char *path)
-{
-    size_t size = strlen(path) + 1;
-    struct unseen_tree *tree = malloc(sizeof *tree + size);
-    if (!tree)
-        abort(); /* going on would lose changes without a word */
-    tree->path = memcpy(tree + 1, path, size);
-    tree->transaction = journal->transaction;
-    LL_PREPEND(journal->unseen, tree);
-}
-
-static void note_incomplete(struct journal *journal, uint32_t transaction)
-{
-    if (!transaction || (journal->incomplete && journal->incomplete->transaction == transaction))
-        return;
-    struct incomplete *entry = malloc(sizeof *entry);
-    if (!entry)
-        abort(); /* reverting a part could lose files */
-    entry->transaction = transaction;
-    LL_PREPEND(journal->incomplete, entry);
-}
-
-/* Forgets the unseen trees at or beneath `from`, and adds them beneath `to` unless that is NULL.
- * With `both_ways`, those beneath `to` go the other way. */
-static void move_unseen(struct journal *journal, const char *from, const char *to, bool both_ways)
-{
-    struct unseen_tree *tree, *next;
-    LL_FOREACH_SAFE(journal->unseen, tree, next)
-    {
-        const char *rest = path_beneath(tree->path, from), *base = to;
-        if (!rest && to && (rest = path_beneath(tree->path, to)))
-            base = both_ways ? from : NULL;
-        if (!rest)
-            continue;
-        char path[2 * PATH_MAX];
-        snprintf(path, sizeof path, "%s%s", base ? base : "", rest);
-        if (base)
-            journal_add_unseen(journal, path);
-        /* A revert would move it back, unknown to this list. */
-        if (base && tree->transaction != journal->transaction)
-            note_incomplete(journal, journal->transaction);
-        LL_DELETE(journal->unseen, tree);
-        free(tree);
-    }
-}
-
 void journal_free(struct journal *journal)
 {
     if (!journal)
         return;
     journal_close(journal);
-    move_unseen(journal, "/", NULL, false);
-    struct incomplete *entry, *next;
-    LL_FOREACH_SAFE(journal->incomplete, entry, next)
-    {
-        free(entry);
-    }
+    unseen_move(journal, "/", NULL, false);
+    transactions_release(journal);
     free(journal);
-}
-
-static bool is_in_roots(const char *const *roots, const char *path)
-{
-    while (roots && *roots && !path_beneath(path, *roots))
-        roots++;
-    return !roots || *roots;
-}
-
-static bool is_seen(const struct journal *journal, const char *path)
-{
-    for (const struct unseen_tree *tree = journal->unseen; tree; tree = tree->next)
-        if ((!journal->transaction || tree->transaction == journal->transaction) &&
-            path_beneath(path, tree->path))
-            return false;
-    return path[0] == '/' && is_in_roots(journal->writer.settings->roots, path);
-}
-
-bool journal_covers(const struct journal *journal, const char *path)
-{
-    return is_seen(journal, path) && (!journal->policy || policy_journals(journal->policy, path));
-}
-
-/* Whether moving or removing the entry needs a record. A skipped directory can contain kept files,
- * which move with it and cannot be restored without it. */
-static bool covers_entry(const struct journal *journal, const char *path, bool is_directory)
-{
-    if (!is_directory || !journal->policy)
-        return journal_covers(journal, path);
-    return is_seen(journal, path) && policy_cover(journal->policy, OP_UNDO, path) != COVER_ALL;
-}
-
-/* Whether changes to the path will be recorded after the transaction too. */
-static bool stays_covered(const struct journal *journal, const char *path)
-{
-    for (const struct unseen_tree *tree = journal->unseen; tree; tree = tree->next)
-        if (path_beneath(path, tree->path))
-            return false;
-    return journal_covers(journal, path);
-}
-
-/* Whether all that may come to be beneath the path is journalled, but for what `from` skips too. */
-static bool covers_tree(const struct journal *journal, const char *from, const char *to)
-{
-    return stays_covered(journal, to) &&
-           (!journal->policy || policy_journals_alike(journal->policy, from, to));
 }
 
 static bool exists(const struct file_ref *file, struct stat *status)
@@ -189,18 +51,12 @@ static void record(struct journal *journal, struct record_source source)
     writer_append(&journal->writer, &source);
 }
 
-static bool is_saved(const struct journal *journal, const struct file_ref *file,
-                     const struct stat *status)
-{
-    return !S_ISDIR(status->st_mode) && path_set_has(&journal->paths->saved, file->path);
-}
-
 enum fate { FATE_CHANGED, FATE_REMOVED, FATE_ESCAPES };
 
 static void save(struct journal *journal, const struct file_ref *file, const struct stat *status,
                  enum fate fate)
 {
-    if (is_saved(journal, file, status))
+    if (saved_has(journal, file, status))
         return;
     journal->saves_shared = fate == FATE_CHANGED && status->st_nlink > 1;
     if (fate != FATE_CHANGED || !path_set_has(&journal->paths->shared, file->path))
@@ -237,7 +93,7 @@ static void save_tree(struct journal *journal, const struct file_ref *file,
             journal->unsaved = ENAMETOOLONG;
         else if (!exists(&child, &found))
             journal->unsaved = errno;
-        else if (covers_entry(journal, path, S_ISDIR(found.st_mode)))
+        else if (journal_covers_entry(journal, path, S_ISDIR(found.st_mode)))
             save_tree(journal, &child, &found, depth + 1);
     }
     if (opened_up && fchmodat(file->directory, file->name, mode, AT_SYMLINK_NOFOLLOW) < 0)
@@ -281,7 +137,7 @@ static void prepare_one(struct journal *journal, const struct journal_change *ch
     enum journal_action action = change->action;
     struct stat status;
     if (!journal_covers(journal, file->path) &&
-        !(action == ACTION_REMOVE && covers_entry(journal, file->path, true) &&
+        !(action == ACTION_REMOVE && journal_covers_entry(journal, file->path, true) &&
           exists(file, &status) && S_ISDIR(status.st_mode)))
         return;
     if (!exists(file, &status)) {
@@ -298,7 +154,7 @@ static void prepare_one(struct journal *journal, const struct journal_change *ch
     } else if (action == ACTION_REMOVE) {
         save(journal, file, &status, FATE_REMOVED);
     } else if (action == ACTION_METADATA &&
-               (status.st_nlink > 1 || !is_saved(journal, file, &status))) {
+               (status.st_nlink > 1 || !saved_has(journal, file, &status))) {
         record(journal, (struct record_source){JOURNAL_METADATA, file, .status = &status});
     }
 }
@@ -343,10 +199,10 @@ static int prepare_rename(struct journal *journal, const struct journal_change *
 {
     const struct file_ref *from = &change->file, *to = &change->to;
     bool is_directory = journal->moves_directory = S_ISDIR(status->st_mode);
-    bool needs_record =
-        covers_entry(journal, from->path, is_directory) && !is_saved(journal, from, status);
-    if (needs_record && (is_directory ? covers_tree(journal, from->path, to->path)
-                                      : stays_covered(journal, to->path))) {
+    bool needs_record = journal_covers_entry(journal, from->path, is_directory) &&
+                        !saved_has(journal, from, status);
+    if (needs_record && (is_directory ? journal_covers_tree(journal, from->path, to->path)
+                                      : journal_keeps_covering(journal, to->path))) {
         if (old)
             save(journal, to, old, FATE_REMOVED);
         record(journal, (struct record_source){JOURNAL_MOVED, from, status, .other = to->path});
@@ -356,7 +212,7 @@ static int prepare_rename(struct journal *journal, const struct journal_change *
         save_tree(journal, from, status, 0);
     if (journal->unsaved)
         return -EXDEV;
-    if (covers_entry(journal, to->path, is_directory))
+    if (journal_covers_entry(journal, to->path, is_directory))
         prepare_arrival(journal, to, old, is_directory);
     return 0;
 }
@@ -367,11 +223,11 @@ static int prepare_exchange(struct journal *journal, const struct journal_change
 {
     const char *from = change->file.path, *to = change->to.path;
     journal->moves_directory = S_ISDIR(status->st_mode) || S_ISDIR(other->st_mode);
-    bool from_covered = covers_entry(journal, from, journal->moves_directory);
-    bool to_covered = covers_entry(journal, to, journal->moves_directory);
+    bool from_covered = journal_covers_entry(journal, from, journal->moves_directory);
+    bool to_covered = journal_covers_entry(journal, to, journal->moves_directory);
     if (from_covered && to_covered &&
         (!journal->moves_directory ||
-         (covers_tree(journal, from, to) && covers_tree(journal, to, from)))) {
+         (journal_covers_tree(journal, from, to) && journal_covers_tree(journal, to, from)))) {
         record(journal,
                (struct record_source){JOURNAL_EXCHANGED, &change->file, status, .other = to});
         return 0;
@@ -399,26 +255,9 @@ static int prepare_pair(struct journal *journal, const struct journal_change *ch
     return replaces ? prepare_exchange(journal, change, &status, &old) : 0;
 }
 
-static void clear_paths(struct saved_paths *paths)
-{
-    path_set_clear(&paths->saved);
-    path_set_clear(&paths->shared);
-}
-
-/* Git makes no exchange, so none needs the rules of a transaction. */
-static void enter_transaction(struct journal *journal, const struct journal_change *change)
-{
-    journal->transaction = change->action == ACTION_EXCHANGE ? 0 : change->transaction;
-    journal->paths = journal->transaction ? &journal->inside : &journal->outside;
-    if (journal->transaction && journal->transaction != journal->latest) {
-        journal->latest = journal->transaction;
-        clear_paths(&journal->inside);
-    }
-}
-
 int journal_prepare(struct journal *journal, const struct journal_change *change, int *unsaved)
 {
-    enter_transaction(journal, change);
+    transaction_enter(journal, change);
     journal->unsaved = 0;
     journal->saves_file = journal->saves_shared = journal->saves_to = false;
     journal->moves_directory = journal->brings_tree = false;
@@ -437,76 +276,43 @@ int journal_prepare(struct journal *journal, const struct journal_change *change
     return error;
 }
 
-static void remove_path(struct saved_paths *paths, const char *path)
-{
-    path_set_remove(&paths->saved, path);
-    path_set_remove(&paths->shared, path);
-}
-
-static void forget(struct journal *journal, const char *path)
-{
-    remove_path(&journal->outside, path);
-    remove_path(&journal->inside, path);
-}
-
-static void remember(struct journal *journal, struct path_set *set, const char *path)
-{
-    remove_path(journal->transaction ? &journal->outside : &journal->inside, path);
-    path_set_add(set, path);
-}
-
-static void forget_all(struct journal *journal)
-{
-    clear_paths(&journal->outside);
-    clear_paths(&journal->inside);
-}
-
 static void commit_move(struct journal *journal, const struct journal_change *change)
 {
     const char *from = change->file.path, *to = change->to.path;
     bool exchanges = change->action == ACTION_EXCHANGE;
-    forget(journal, from);
-    forget(journal, to);
+    saved_forget(journal, from);
+    saved_forget(journal, to);
     if (!journal->moves_directory)
         return;
-    bool to_covered = covers_entry(journal, to, true);
-    if (to_covered || covers_entry(journal, from, true))
-        forget_all(journal);
-    move_unseen(journal, from, to, exchanges);
+    bool to_covered = journal_covers_entry(journal, to, true);
+    if (to_covered || journal_covers_entry(journal, from, true))
+        saved_forget_all(journal);
+    unseen_move(journal, from, to, exchanges);
     if (journal->brings_tree)
         journal_add_unseen(journal, to_covered ? to : from);
-}
-
-static bool is_skipped_in_workspace(const struct journal *journal, const char *path)
-{
-    return path && journal->policy && path_beneath(path, policy_workspace(journal->policy)) &&
-           !policy_journals(journal->policy, path);
 }
 
 void journal_commit(struct journal *journal, const struct journal_change *change)
 {
     writer_commit(&journal->writer);
-    if (journal->transaction &&
-        (journal->unsaved || is_skipped_in_workspace(journal, change->file.path) ||
-         is_skipped_in_workspace(journal, change->to.path)))
-        note_incomplete(journal, journal->transaction);
+    transaction_note_change(journal, change);
     if (change->action == ACTION_RENAME || change->action == ACTION_EXCHANGE) {
         commit_move(journal, change);
     } else if (change->action == ACTION_REMOVE) {
-        forget(journal, change->file.path);
-        move_unseen(journal, change->file.path, NULL, false);
+        saved_forget(journal, change->file.path);
+        unseen_move(journal, change->file.path, NULL, false);
     } else if (change->action == ACTION_CREATE_TREE) {
         journal_add_unseen(journal, change->file.path);
     }
     struct saved_paths *paths = journal->paths;
     if (paths->saved.bytes + paths->shared.bytes > SAVED_SET_BYTES)
-        forget_all(journal);
+        saved_forget_all(journal);
     /* A file that could not be saved must not be renamed or removed without a record. */
     if (journal->saves_file && !journal->unsaved)
-        remember(journal, journal->saves_shared ? &paths->shared : &paths->saved,
-                 change->file.path);
+        saved_remember(journal, journal->saves_shared ? &paths->shared : &paths->saved,
+                       change->file.path);
     if (journal->saves_to && !journal->unsaved)
-        remember(journal, &paths->saved, change->to.path);
+        saved_remember(journal, &paths->saved, change->to.path);
     journal->transaction = 0;
 }
 
@@ -516,38 +322,16 @@ void journal_cancel(struct journal *journal)
     journal->transaction = 0;
 }
 
-bool journal_can_revert(const struct journal *journal, uint32_t transaction, int *segment)
-{
-    const struct incomplete *entry;
-    LL_SEARCH_SCALAR(journal->incomplete, entry, transaction, transaction);
-    *segment = journal->writer.file < 0 ? -1 : (int)journal->writer.segment;
-    return !entry;
-}
-
-void journal_resume(struct journal *journal, uint32_t transaction, bool reverted)
-{
-    forget_all(journal);
-    writer_seek_end(&journal->writer);
-    struct unseen_tree *tree, *next;
-    LL_FOREACH_SAFE(journal->unseen, tree, next)
-    {
-        if (reverted && tree->transaction == transaction) {
-            LL_DELETE(journal->unseen, tree);
-            free(tree);
-        }
-    }
-}
-
 uint64_t journal_mark(struct journal *journal)
 {
-    forget_all(journal);
+    saved_forget_all(journal);
     path_set_clear(&journal->linked);
     return journal->writer.end;
 }
 
 void journal_close(struct journal *journal)
 {
-    note_incomplete(journal, journal->latest); /* it may go on in the next segment */
+    transaction_note_incomplete(journal, journal->latest); /* it may go on in the next segment */
     journal_mark(journal);
     writer_close(&journal->writer);
 }
