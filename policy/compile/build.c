@@ -140,6 +140,8 @@ static struct stored_rule describe(struct builder *builder, const struct open_so
         rule.flags |= RULE_QUIET;
     if (rule.verdict == VERDICT_ALLOW)
         rule.flags &= ~(RULE_FALLBACK | RULE_FOLDS);
+    if (target_is_whole_command(rule.op, statement->target))
+        rule.flags |= RULE_WHOLE_COMMAND;
     rule.text = buffer_add(&builder->strings, word, strlen(word));
     buffer_add(&builder->strings, " = ", 3);
     buffer_add(&builder->strings, statement->target, strlen(statement->target) + 1);

@@ -131,6 +131,9 @@ const char *readings_fault(enum op op, const char *target);
 int target_compile(const struct builder *builder, const struct open_source *reading, enum op op,
                    const char *target, struct text *pattern, struct problem *problem);
 
+/* target.c: whether a target has the form ^COMMAND$. */
+bool target_is_whole_command(enum op op, const char *target);
+
 /* target.c: the part of a compiled pattern that names a file, with no data if none does. */
 struct span target_path(enum op op, const char *pattern);
 

@@ -230,7 +230,14 @@ static void place_pattern(const struct placing *placing, enum tree tree, struct 
 static void place_command(const struct placing *placing, struct span words)
 {
     struct index *index = placing->index;
-    uint32_t program = child_for_name(index, root_of(placing, TREE_NAMES), span_take(&words, ' '));
+    struct span name = span_take(&words, ' ');
+    /* In a whole command a `*` can span words, so only the program up to the first one is sure. */
+    if (placing->rule.flags & RULE_WHOLE_COMMAND) {
+        size_t head = glob_shape(name).head;
+        name.length = head + (head < name.length);
+        words.data = NULL;
+    }
+    uint32_t program = child_for_name(index, root_of(placing, TREE_NAMES), name);
     uint32_t node = program;
     while (words.data && (node == program || node_at(index, node)->entry))
         node = child_for_name(index, program, span_take(&words, ' '));

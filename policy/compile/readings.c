@@ -31,7 +31,7 @@ static struct span unwrap(struct span text)
 {
     static const char *const wrappers[][2] = {
         {"Bash(", ")"}, {"`", "`"},   {"‘", "’"}, {"«", "»"}, {"<", ">"}, {"(", ")"},
-        {"[\"", "\"]"}, {"['", "']"}, {"= ", ""}, {"- ", ""}, {"", ";"},
+        {"[\"", "\"]"}, {"['", "']"}, {"= ", ""}, {"- ", ""}, {"", ";"},  {"^", ""},
     };
     for (size_t i = 0; i < COUNT(wrappers); i++) {
         size_t start = strlen(wrappers[i][0]), end = strlen(wrappers[i][1]);
@@ -120,6 +120,8 @@ static size_t item_length(enum op op, struct span list)
 void readings_find(enum op op, const char *target, struct buffer *targets)
 {
     if (op != OP_EXEC && !strpbrk(target, ",;#|:\\`<(\"\xc2\xe2"))
+        return;
+    if (target_is_whole_command(op, target))
         return;
     struct span rest = unwrap(span_of(target)), none = {target, 0};
     struct span first = {rest.data, item_length(op, rest)};

@@ -246,9 +246,6 @@ static int compile_path(const struct job *job, struct span path)
 
 static int compile_command(const struct job *job, struct span words)
 {
-    /* The matcher finds this mark in the rule's text. Unquoting leaves it as it is. */
-    if (job->target[0] == '^')
-        words = (struct span){words.data + 1, words.length - 1};
     struct span program = span_take(&words, ' ');
     int result;
     if (program.length == 0)
@@ -305,6 +302,40 @@ static int compile_variable(const struct job *job, struct span glob)
     return check_glob(job, glob);
 }
 
+bool target_is_whole_command(enum op op, const char *target)
+{
+    size_t length = strlen(target), backslashes = 0;
+    if (op != OP_EXEC || target[0] != '^' || target[length - 1] != '$')
+        return false;
+    while (target[length - 2 - backslashes] == '\\')
+        backslashes++;
+    return backslashes % 2 == 0;
+}
+
+/* Between the marks only `*` is a wildcard. */
+static int compile_whole_command(const struct job *whole)
+{
+    scoped_free char *inner = strndup(whole->target + 1, strlen(whole->target) - 2);
+    if (!inner)
+        return problem_set(whole->problem, ENOMEM, "out of memory");
+    struct job job = *whole;
+    job.target = inner;
+    char unquoted_buffer[PATTERN_ROOM], buffer[PATTERN_ROOM];
+    struct text unquoted = text_start(unquoted_buffer, sizeof unquoted_buffer);
+    struct text words = text_start(buffer, sizeof buffer);
+    int result = unquote(&job, &unquoted);
+    if (result < 0)
+        return result;
+    for (const char *at = unquoted.data; *at; at++) {
+        if (*at == '?' || *at == '[' || *at == '\\')
+            text_add(&words, "\\");
+        at += *at == '\\' && at[1];
+        text_add_bytes(&words, at, 1);
+    }
+    job.pattern->overflowed = unquoted.overflowed || words.overflowed;
+    return compile_command(&job, span_of(buffer));
+}
+
 int target_compile(const struct builder *builder, const struct open_source *reading, enum op op,
                    const char *target, struct text *pattern, struct problem *problem)
 {
@@ -313,6 +344,8 @@ int target_compile(const struct builder *builder, const struct open_source *read
         "example.com:443", "0.0.0.0:8080", "NPM_TOKEN", "./target",
     };
     struct job job = {builder, reading, op, target, pattern, problem};
+    if (target_is_whole_command(op, target))
+        return compile_whole_command(&job);
     char buffer[PATTERN_ROOM];
     struct text unquoted = text_start(buffer, sizeof buffer);
     struct span glob = span_of(target);

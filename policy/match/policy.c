@@ -92,6 +92,7 @@ struct rule policy_rule(const struct policy *policy, int index)
         .exception = (rule->flags & RULE_CONTAINED) && rule->verdict == VERDICT_ALLOW,
         .sets = rule->flags & RULE_SETS,
         .fold_case = rule->flags & RULE_FOLDS,
+        .whole_command = rule->flags & RULE_WHOLE_COMMAND,
         .group = rule->group,
         .layer = rule->layer,
         .file = block_string(policy, rule->file),

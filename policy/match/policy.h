@@ -91,7 +91,8 @@ struct rule {
     bool exception;     /* a built-in allow that lifts only denials of its own preset */
     bool sets;      /* `set` in [env]: an allow that matches nothing; its pattern is NAME=VALUE */
     bool fold_case; /* matches in any letter case */
-    unsigned group; /* rules that are also evaluated alone share a number; others have 0 */
+    bool whole_command; /* `^COMMAND$` in [exec]; its pattern has neither mark */
+    unsigned group;     /* rules that are also evaluated alone share a number; others have 0 */
     enum layer layer;
     const char *file; /* a path, "built-in protect", "preset node" or "command line" */
     unsigned line;

@@ -232,18 +232,59 @@ EOF
     contains "$output" "151 in all"
 }
 
-@test "a Bash rule names a subcommand, and not that word anywhere" {
-    echo '{"permissions": {"deny": ["Bash(git push:*)", "Bash(git * main)", "Bash(git reset --hard *)"],
-        "ask": ["Bash(git push --tags)"]}}' >s.json
+@test "a Bash rule matches the whole command, as in Claude Code" {
+    echo '{"permissions": {"deny": ["Bash(git push:*)", "Bash(git * main)", "Bash(git reset --hard *)",
+            "Bash(make clean)", "Bash(ls*)", "Bash(* --help *)", "Bash(t*e x)", "Bash(cat [a]?)",
+            "Bash(tools/deploy:*)"],
+        "ask": ["Bash(git push --tags)", "Bash(git merge --no-ff -q *)"]}}' >s.json
     verdicts s.json <<'EOF'
 deny exec git push
 deny exec git push --tags
-deny exec git -C sub -c a=b push origin
-deny exec git merge main
-deny exec git reset HEAD --hard
+allow exec git pushy
 allow exec git stash push
-allow exec git -C sub stash push
-allow exec git --git-dir=x stash push
-allow exec git commit -m push
+allow exec git --no-pager stash push
+allow exec git -C sub push
+deny exec git merge main
+deny exec git log --oneline main
+allow exec git merge main other
+ask exec git merge --no-ff -q other
+deny exec git merge --no-ff -q main
+deny exec git reset --hard
+allow exec git reset HEAD --hard
+deny exec make clean
+allow exec make clean all
+allow exec make all clean
+deny exec ls -l
+deny exec lsof
+deny exec make --help x
+allow exec make --help
+deny exec true x
+deny exec touch file x
+allow exec touch file y
+deny exec cat [a]?
+allow exec cat ab
+deny exec ./tools/deploy now
 EOF
+}
+
+@test "an imported Bash rule stops just that command, and the suggested fix lifts it" {
+    echo '{"permissions": {"deny": ["Bash(touch a)", "Bash(touch * z)"]}}' >s.json
+    cordon run --policy s.json -- touch a b
+    rm a
+    local command fix
+    for command in 'a' 'x y z'; do
+        # shellcheck disable=SC2086 # the words are its arguments
+        run -126 cordon run --policy s.json -- touch $command
+        [ ! -e "${command##* }" ]
+        fix=$(sed -n "s/.*--allow '\(exec=[^']*\)'.*/\1/p" <<<"$output" | head -n 1)
+        # shellcheck disable=SC2086
+        cordon run --policy s.json --allow "$fix" -- touch $command
+        [ -e "${command##* }" ]
+    done
+}
+
+@test "a rule with only the first anchor still denies its command" {
+    run -1 cordon why --deny 'exec=^git push' exec 'git push origin'
+    run -2 cordon why --deny 'exec=^$' exec git
+    contains "$output" 'names no program'
 }

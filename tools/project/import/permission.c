@@ -38,19 +38,15 @@ static bool read_command(struct imported_policy *imported_policy, struct intent 
     if (intent.verdict == VERDICT_ALLOW)
         return true;
     size_t length = strlen(command);
-    if (length > 2 && (!strcmp(command + length - 2, ":*") || !strcmp(command + length - 2, " *")))
-        command[length - 2] = '\0';
+    if (length > 2 && !strcmp(command + length - 2, ":*"))
+        command[length - 2] = ' ';
     /* Cordon sees a program and its arguments, after the shell has done its work. */
-    if (strpbrk(command, "|&;<>()$`\"'\\\n") || memchr(command, '=', strcspn(command, " ")))
+    size_t program = strcspn(command, " ");
+    if (strpbrk(command, "|&;<>()$`\"'\\\n") || memchr(command, '=', program))
         return false;
-    /* The rule is a prefix, so `git push` is not to match `git stash push`. */
-    const char *space = strchr(command, ' ');
-    bool anchored = space && space[1] != '*' && !memchr(command, '*', space - command);
-    /* In a denial, other arguments may stand between the words anyway. */
-    for (char *gap; (gap = strstr(command, " * "));)
-        memmove(gap, gap + 2, strlen(gap + 2) + 1);
-    scoped_free char *words = imported_escape(*command ? command : "*", "#,[{^");
-    scoped_free char *target = string_format("%s%s", anchored ? "^" : "", words);
+    bool relative = memchr(command, '/', program) && !strchr("/~.", *command);
+    scoped_free char *words = imported_escape(*command ? command : "*", "#,{");
+    scoped_free char *target = string_format("^%s%s$", relative ? "./" : "", words);
     imported_add(imported_policy, intent, target);
     return true;
 }

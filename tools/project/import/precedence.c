@@ -83,15 +83,6 @@ static enum reach path_reach(const struct imported_rule *strict, const struct im
     return certain ? REACH_ALL : REACH_PART;
 }
 
-/* A rule for programs is a prefix in Claude Code, so a shorter one covers a longer. */
-static enum reach command_reach(const struct imported_rule *strict,
-                                const struct imported_rule *loose)
-{
-    scoped_free char *pattern = string_format("%s *", strict->target + (strict->target[0] == '^'));
-    scoped_free char *command = string_format("%s ", loose->target + (loose->target[0] == '^'));
-    return fnmatch(pattern, command, 0) == 0 ? REACH_ALL : REACH_NONE;
-}
-
 /* ":PORT", or "" */
 static const char *port_of(const char *host)
 {
@@ -142,8 +133,8 @@ static void settle(struct imported_policy *imported_policy, const struct importe
     if (strict->op != loose->op || strict->verdict <= loose->verdict || strict->yields ||
         loose->overruled)
         return;
-    enum reach reach = strict->pattern            ? path_reach(strict, loose)
-                       : strict->op == OP_EXEC    ? command_reach(strict, loose)
+    enum reach reach = strict->pattern ? path_reach(strict, loose)
+
                        : strict->op == OP_CONNECT ? host_reach(strict, loose)
                                                   : REACH_NONE;
     if (reach == REACH_ALL)
