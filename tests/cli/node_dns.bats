@@ -39,6 +39,16 @@ resolves_by_policy() {
     [[ $output == hello ]]
 }
 
+@test "many resolvers work at once, and so do many queries of one" {
+    need node
+    silently "${RUN[@]}" node -e 'const dns = require("dns").promises; (async () => {
+        const many = (count, resolver) =>
+            Promise.all([...Array(count)].map(() => resolver().resolve4("allowed.test")))
+        await many(100, () => new dns.Resolver())
+        console.log((await many(1500, () => dns))[1499][0]) })()'
+    [[ $output == 192.0.2.10 ]]
+}
+
 @test "other records, and queries that bypass the hooks, are denied and send nothing" {
     need node
     run -0 --separate-stderr "${RUN[@]}" node -e "$RESOLVE" resolveTxt:denied.test resolveMx:allowed.test

@@ -17,13 +17,14 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#define CHANNEL_LIMIT 32
+#define CHANNEL_LIMIT 256
+#define RESERVED UINT32_MAX
 #define RECORD_ROOM (NS_INT16SZ + NS_RRFIXEDSZ + NS_IN6ADDRSZ)
 
 /* A pipe that stands for a socket connected to `server`. */
 static struct channel {
-    _Atomic uint32_t inode; /* 0 if the entry has never been used */
-    int fd;
+    _Atomic uint32_t inode; /* 0 if the entry is not in use */
+    _Atomic int fd;
     union inet_address server;
 } channels[CHANNEL_LIMIT];
 
@@ -59,20 +60,17 @@ static socklen_t size_of(const union inet_address *address)
     return address->any.sa_family == AF_INET ? sizeof address->v4 : sizeof address->v6;
 }
 
-/* Takes an entry whose pipe has been closed. */
-static bool add_channel(int fd, uint32_t inode, const union inet_address *server)
+/* Takes an entry whose pipe has been closed. It stays reserved until its inode is set, since before
+ * the pipe has its descriptor another thread would take it for closed. */
+static struct channel *reserve_channel(void)
 {
     for (struct channel *at = channels; at < channels + CHANNEL_LIMIT; at++) {
         uint32_t old = at->inode;
-        if (old == UINT32_MAX || (old && old == pipe_inode(at->fd)) ||
-            !atomic_compare_exchange_strong(&at->inode, &old, UINT32_MAX))
-            continue;
-        at->fd = fd;
-        at->server = *server;
-        at->inode = inode;
-        return true;
+        if (old != RESERVED && !(old && old == pipe_inode(at->fd)) &&
+            atomic_compare_exchange_strong(&at->inode, &old, RESERVED))
+            return at;
     }
-    return false;
+    return NULL;
 }
 
 static int open_pipe(void)
@@ -116,8 +114,13 @@ bool dns_take_over(int fd, const struct sockaddr *address, socklen_t size)
     errno = saved;
     if (stand_in < 0)
         return false;
-    bool taken = add_channel(fd, pipe_inode(stand_in), &server) &&
-                 SYSTEM_CALL(SYS_dup3, stand_in, fd, O_CLOEXEC) == fd;
+    struct channel *channel = reserve_channel();
+    bool taken = channel && SYSTEM_CALL(SYS_dup3, stand_in, fd, O_CLOEXEC) == fd;
+    if (channel) {
+        channel->fd = fd;
+        channel->server = server;
+        channel->inode = taken ? pipe_inode(fd) : 0;
+    }
     SYSTEM_CALL(SYS_close, stand_in);
     return taken;
 }
