@@ -37,8 +37,9 @@ enum message {
 
 /* Questions that only the supervisor may put to the observer start with this. */
 #define QUERY_PRIVATE '!'
-/* Then the lengths of a path and of its old text, a space after each; the path, that text and the
- * new one. The answer is empty if the change is harmless, and otherwise says why it is not. */
+/* Then a thread and the lengths of a path and of its old text, a space after each; the path, that
+ * text and the new one. The answer is empty if the change is harmless, and otherwise says why it is
+ * not. */
 #define QUERY_GIT_CONFIG "!config "
 /* Then a thread, a space and a path. It is answered, with the path of a `.git`, if the thread may
  * delete the path as part of removing that worktree. */
@@ -46,9 +47,11 @@ enum message {
 /* Then a pid, a space and a path. It is answered if the process is likely to write the same bytes.
  */
 #define QUERY_REWRITE "!rewrite "
-/* Then a transaction, a space and the journal's segment. The answer is empty if the transaction has
- * been reverted, and otherwise says why it has not. */
+/* Then, with spaces between: a transaction; the journal's segment, or -1 if it has none yet; and
+ * the start and end, in ms since the epoch, of each recent period in which git changed files. The
+ * answer is empty if the transaction has been reverted, and otherwise says why it has not. */
 #define QUERY_REVERT "!revert "
+#define QUERY_REVERT_PERIODS 64
 
 #define HELLO_BASE 0x800
 enum sandbox_flags {

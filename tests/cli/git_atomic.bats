@@ -132,6 +132,46 @@ retry() {
     [[ $(<.b) == $'git\nshell' && $(<.vscode/settings.json) == main ]]
 }
 
+# Runs $1 outside the sandbox while git waits, well after git's own changes, and then lets git go on
+# to a denial. Cordon allows git a second to fill a file.
+while_git_waits() {
+    mkfifo "$SIBLING/ready" "$SIBLING/done"
+    git config alias.slow "!git checkout -q other -- .a .added; echo >'$SIBLING/ready'
+        read -r _ <'$SIBLING/done'; git switch other"
+    (read -r _ <"$SIBLING/ready" && sleep 1.1 && eval "$1"; sleep 0.05; echo >"$SIBLING/done") 3>&- &
+    run cordon run --allow "write=$SIBLING" git slow
+    wait $!
+}
+
+@test "nothing is put back over what the user saves meanwhile, outside the sandbox" {
+    while_git_waits 'echo mine >.added/notes'
+    contains "$output" "another process has changed $WORKSPACE/.added/notes"
+    [[ $(<.added/notes) == mine ]]
+}
+
+@test "a command that pauses is put back, beside the user's work on other files" {
+    while_git_waits 'echo mine >notes'
+    contains "$output" 'git was stopped'
+    [[ $(git status --porcelain) == '?? notes' ]]
+}
+
+@test "git goes on, and leaves no lock, if its directory is not journalled" {
+    git worktree add -q "$HOME/linked"
+    cd "$HOME/linked"
+    printf '[undo]\nskip = %s\n' "$WORKSPACE" >"$SIBLING/policy.ini"
+    run cordon run --policy "$SIBLING/policy.ini" git reset --hard other
+    contains "$output" '[undo] skips the git directory'
+    [[ -z $(find "$WORKSPACE/.git" -name '*.lock') ]]
+}
+
+@test "a program that only calls itself git has nothing but its own changes put back" {
+    cp "$(command -v bash)" "$SIBLING/git"
+    run -0 cordon run --allow "read=$SIBLING" sh -c 'echo shell >src/a
+        "$0" -c "echo fake >src/a; rm -r .docs; ln -s .vscode .docs; echo x >.envrc; :"; :' "$SIBLING/git"
+    contains "$output" 'git was stopped'
+    [[ $(git status --porcelain --ignored) == ' M src/a' && $(<src/a) == shell ]]
+}
+
 @test "without a whole journal git goes on, with a warning, and its stash is kept" {
     mkdir node_modules
     echo mine | tee node_modules/file opencode.json >/dev/null

@@ -231,3 +231,29 @@ os.write(os.open(".git/hooks/pre-commit", os.O_WRONLY | os.O_CREAT), sys.argv[1]
     python3 -c "$write" ca
     [[ $(<.git/hooks/pre-commit) == came ]]
 }
+
+@test "a remote that must stay keeps its branches and upstreams" {
+    git update-ref refs/remotes/origin/main HEAD
+    git branch -q -u origin/main
+    local before command
+    before=$(git config --local --list && git show-ref)
+    for command in 'remove origin' 'rm origin' 'rename origin x'; do
+        # shellcheck disable=SC2086
+        run ! cordon run git remote $command
+        contains "$output" 'remove remote.origin.url'
+        [[ $(git config --local --list && git show-ref) == "$before" ]]
+    done
+}
+
+@test "a submodule is checked out again after deinit, but only at its own path" {
+    git init -q "$SIBLING/lib"
+    git -C "$SIBLING/lib" commit -q --allow-empty -m first
+    git -c protocol.file.allow=always submodule add -q "$SIBLING/lib" vendor/lib
+    git commit -qm lib
+    git submodule deinit -q vendor/lib
+    local config=.git/modules/vendor/lib/config
+    run ! cordon run git config -f "$config" core.worktree ../../../../..
+    contains "$output" 'set core.worktree'
+    silently cordon run --allow "read=$SIBLING" git submodule -q update --init
+    [[ $(git config -f "$config" core.worktree) == ../../../../vendor/lib ]]
+}

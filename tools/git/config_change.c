@@ -81,15 +81,17 @@ static void collect(const struct git_setting *setting, void *context)
                                  copy(setting->key), copy(setting->value)};
 }
 
+static void setting_release(const struct git_setting *setting)
+{
+    const char *strings[] = {setting->section, setting->subsection, setting->key, setting->value};
+    for (size_t i = 0; i < COUNT(strings); i++)
+        free((char *)strings[i]);
+}
+
 static void config_release(struct config *config)
 {
-    for (size_t i = 0; i < config->count && i < SETTING_LIMIT; i++) {
-        const struct git_setting *setting = &config->settings[i];
-        const char *strings[] = {setting->section, setting->subsection, setting->key,
-                                 setting->value};
-        for (size_t j = 0; j < COUNT(strings); j++)
-            free((char *)strings[j]);
-    }
+    for (size_t i = 0; i < config->count && i < SETTING_LIMIT; i++)
+        setting_release(&config->settings[i]);
     free(config->settings);
 }
 
@@ -333,11 +335,44 @@ static char *compare_listed(const struct policy *policy, const struct config *ol
     return NULL;
 }
 
-char *config_change_judge(const struct policy *policy, const char *old, const char *new)
+/* What core.worktree is for the submodule with this configuration, if its name is its path. */
+static char *usual_work_tree(const struct policy *policy, const char *path)
+{
+    scoped_free char *modules = file_join(policy_workspace(policy), ".git/modules");
+    scoped_free char *git_dir = file_parent(path);
+    const char *name = path_beneath(git_dir, modules);
+    if (!name || !name[0] || strcmp(strrchr(path, '/'), "/config") != 0)
+        return NULL;
+    char *value = string_format("../..%s", name);
+    for (const char *slash = name; slash; slash = strchr(slash + 1, '/')) {
+        scoped_free char *shorter = value;
+        value = string_format("../%s", shorter);
+    }
+    return value;
+}
+
+/* `git submodule deinit` unsets core.worktree, and the next `update --init` sets it again. */
+static void drop_usual_work_tree(const struct policy *policy, const char *path,
+                                 const struct config *old, struct config *new)
+{
+    scoped_free char *usual = has_key(old, "core.worktree") ? NULL : usual_work_tree(policy, path);
+    for (size_t i = 0; usual && i < new->count; i++) {
+        struct git_setting *setting = &new->settings[i];
+        if (gitconfig_is(setting, "core.worktree") && same_text(setting->value, usual)) {
+            setting_release(setting);
+            memmove(setting, setting + 1, (--new->count - i) * sizeof *setting);
+            return;
+        }
+    }
+}
+
+char *config_change_judge(const struct policy *policy, const char *path, const char *old,
+                          const char *new)
 {
     __attribute__((cleanup(config_release))) struct config before = {0}, after = {0};
     if (!config_read(&before, old) || !config_read(&after, new))
         return string_format("git would reject the file, or it has more than %d settings",
                              SETTING_LIMIT);
+    drop_usual_work_tree(policy, path, &before, &after);
     return compare_unlisted(&before, &after) ?: compare_listed(policy, &before, &after);
 }

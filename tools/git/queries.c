@@ -8,6 +8,7 @@
 #include "tools/git/config_change.h"
 #include "tools/git/worktree_removal.h"
 #include "tools/log/store.h"
+#include "tools/project/git_dir.h"
 #include "tools/undo/transaction.h"
 
 #include <fcntl.h>
@@ -26,16 +27,32 @@ static int answer_with(const char *text)
     return scoped_take(&fd);
 }
 
+/* `git remote remove origin` would drop each upstream and remote-tracking branch before it came to
+ * the change that is denied, so its first change is denied too. */
+static bool is_removing_origin(pid_t pid)
+{
+    static const char remove[] = "\0remote\0remove\0origin", rm[] = "\0remote\0rm\0origin";
+    scoped_free char *path = string_format("/proc/%d/cmdline", pid), *words = NULL;
+    size_t size;
+    return file_read(path, COMPARED_LIMIT, &words, &size) == 0 &&
+           (memmem(words, size, remove, sizeof remove) || memmem(words, size, rm, sizeof rm));
+}
+
 static int judge_config(const struct policy *policy, const char *fields)
 {
     char *rest;
-    size_t path_length = strtoul(fields, &rest, 10), old_length = strtoul(rest, &rest, 10);
+    pid_t pid = (pid_t)strtol(fields, &rest, 10);
+    size_t path_length = strtoul(rest, &rest, 10), old_length = strtoul(rest, &rest, 10);
     size_t length = strlen(rest);
     if (path_length >= length || old_length >= length - path_length)
         return -EINVAL;
+    scoped_free char *path = string_format("%.*s", (int)path_length, rest + 1);
     rest += 1 + path_length;
     scoped_free char *old = string_format("%.*s", (int)old_length, rest);
-    scoped_free char *reason = config_change_judge(policy, old, rest + old_length);
+    scoped_free char *reason = config_change_judge(policy, path, old, rest + old_length);
+    if (!reason && is_removing_origin(pid))
+        return answer_with("it would remove remote.origin.url, after which git would take that "
+                           "name for a directory; run that git command outside the sandbox");
     return answer_with(reason ? reason : "");
 }
 
@@ -87,17 +104,36 @@ static int expect_same(const char *fields)
     return is_reinstalling_hooks(pid, path) || has_copy_open(pid, path) ? answer_with("") : -EPERM;
 }
 
+/* That of a linked worktree may be where nothing is journalled, as in /tmp. */
+static bool journals_git_directory(const struct policy *policy)
+{
+    scoped_free char *git_dir = git_dir_find(policy_workspace(policy));
+    scoped_free char *index = git_dir ? file_join(git_dir, "index") : NULL;
+    return !index || policy_journals(policy, index);
+}
+
 static int revert_command(const struct policy *policy, const char *journal, const char *fields)
 {
     char *rest;
-    uint32_t id = (uint32_t)strtoul(fields, &rest, 10);
-    unsigned long segment = strtoul(rest, NULL, 10);
-    if (!journal || !id)
+    struct period periods[QUERY_REVERT_PERIODS];
+    struct transaction transaction = {(uint32_t)strtoul(fields, &rest, 10), periods,
+                                      COUNT(periods)};
+    long segment = strtol(rest, &rest, 10);
+    for (size_t i = 0; i < COUNT(periods); i++) {
+        periods[i].start = strtoll(rest, &rest, 10);
+        periods[i].end = strtoll(rest, &rest, 10);
+    }
+    if (!journal || !transaction.id)
         return -EINVAL;
+    if (!journals_git_directory(policy))
+        return answer_with("[undo] skips the git directory");
+    if (segment < 0)
+        return answer_with("");
     scoped_free char *directory =
-        segment ? string_format("%s.%lu", journal, segment) : string_format("%s", journal);
+        segment ? string_format("%s.%ld", journal, segment) : string_format("%s", journal);
     struct problem problem;
-    return answer_with(transaction_revert(directory, id, policy, &problem) < 0 ? problem.text : "");
+    int error = transaction_revert(directory, &transaction, policy, &problem);
+    return answer_with(error < 0 ? problem.text : "");
 }
 
 static int judge_removal(const struct project *project, const char *fields)

@@ -65,8 +65,51 @@ static void describe_obstacle(enum obstacle obstacle, const char *path, int erro
         problem_set(problem, EBUSY, "another process has changed %s meanwhile", path);
 }
 
-int transaction_revert(const char *directory, uint32_t id, const struct policy *policy,
-                       struct problem *problem)
+struct authorship {
+    const struct transaction *transaction;
+    struct effect *effect;
+    struct problem *problem;
+    int error;
+};
+
+/* Of a git directory, only the references are anybody's work. The rest is git's scratch, such as
+ * the message that it had an editor write, or the index that a shell's prompt refreshes. */
+static bool may_hold_work(const char *path)
+{
+    const char *inside = strstr(path, "/.git/");
+    return !inside || strstr(inside, "/refs/");
+}
+
+static void check_author(const struct change *change, void *context)
+{
+    struct authorship *check = context;
+    const struct transaction *transaction = check->transaction;
+    struct stat status;
+    if (check->error || !change->net.after.mode || !may_hold_work(change->later_path) ||
+        cursor_lstat(&check->effect->cursor, change->later_path, &status) < 0 ||
+        S_ISDIR(status.st_mode))
+        return;
+    struct journal_time time = version_of_status(&status).modified;
+    int64_t changed = (int64_t)time.seconds * 1000 + time.nanoseconds / 1000000;
+    /* A file that was only renamed keeps its content, whoever wrote that. */
+    bool known = change->net.same_content;
+    for (size_t i = 0; i < transaction->period_count; i++)
+        known |= changed >= transaction->periods[i].start && changed <= transaction->periods[i].end;
+    if (!known)
+        check->error = problem_set(check->problem, EBUSY,
+                                   "another process has changed %s meanwhile", change->later_path);
+}
+
+static int check_authors(struct effect *effect, const struct transaction *transaction,
+                         struct problem *problem)
+{
+    struct authorship check = {transaction, effect, problem, .error = 0};
+    effect_walk(effect, (struct selection){0}, false, check_author, &check);
+    return check.error;
+}
+
+int transaction_revert(const char *directory, const struct transaction *transaction,
+                       const struct policy *policy, struct problem *problem)
 {
     struct effect *effect = effect_new(1);
     struct problem obstacle = {0};
@@ -81,7 +124,8 @@ int transaction_revert(const char *directory, uint32_t id, const struct policy *
         .obstacle = describe_obstacle,
         .context = &obstacle,
     };
-    int result = load(effect, directory, id, problem)
+    int result = load(effect, directory, transaction->id, problem)
+                     ?: check_authors(effect, transaction, problem)
                      ?: revert(effect, &request, &(struct seal_summary){0}, problem);
     effect_free(effect);
     if (result && obstacle.text[0])

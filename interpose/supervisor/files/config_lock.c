@@ -92,8 +92,8 @@ static int judge(const struct call *call, const struct resolved_path *config, co
                                                               : NULL;
     scoped_free char *question = NULL;
     char reason[1024] = "the file is not a configuration that can be checked";
-    if (old && new &&asprintf(&question, QUERY_GIT_CONFIG "%zu %zu %s%s%s", strlen(config->path),
-                              strlen(old), config->path, old, new) < 0)
+    if (old && new &&asprintf(&question, QUERY_GIT_CONFIG "%d %zu %zu %s%s%s", call->tid,
+                              strlen(config->path), strlen(old), config->path, old, new) < 0)
         question = NULL;
     scoped_fd int answer = question ? events_query(question) : -1;
     ssize_t length = answer < 0 ? -1 : pread(answer, reason, sizeof reason - 1, 0);

@@ -31,7 +31,7 @@ static uint32_t find_id(pid_t thread)
 
 /* This runs for every change, so the last caller is remembered. Its name is read again each time,
  * since an exec changes it; and the read fails once the thread has ended. */
-uint32_t git_command_of(pid_t thread)
+uint32_t git_command_of(pid_t thread, bool *is_git)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static struct {
@@ -52,14 +52,9 @@ uint32_t git_command_of(pid_t thread)
         last.id = find_id(thread);
     }
     uint32_t id = last.id;
+    *is_git = memcmp(last.name, "git\n", sizeof "git\n") == 0;
     pthread_mutex_unlock(&lock);
     return id;
-}
-
-bool git_command_is_git(pid_t thread)
-{
-    struct proc_stat process;
-    return proc_stat(thread, &process) == 0 && strcmp(process.name, "git") == 0;
 }
 
 struct members {

@@ -9,10 +9,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* The id of the command that a thread is part of, or 0. */
-uint32_t git_command_of(pid_t thread);
-
-/* Whether the thread is git's own, and not that of a hook or a filter. */
-bool git_command_is_git(pid_t thread);
+/* The id of the command that a thread is part of, or 0. Sets `*is_git` to whether the thread is
+ * git's own, and not that of a hook or a filter. */
+uint32_t git_command_of(pid_t thread, bool *is_git);
 
 void git_command_kill(uint32_t id);

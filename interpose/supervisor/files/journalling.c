@@ -11,17 +11,28 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 /* Each time that the journal grows by this much, older ones may be pruned to make room. */
 #define GROWTH_STEP (32 << 20)
+/* How long git may take to fill a file that it has opened. */
+#define WRITING_MS 1000
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct journal *journal;
 static uint64_t reported_size;
 static uint32_t last_denied; /* the git command that was last denied a file in the work tree */
+static uint32_t last_reverted;
+
+/* When git changed files in the workspace, as a ring. What changed at another time is not git's. */
+static struct period {
+    int64_t start, end;
+} periods[QUERY_REVERT_PERIODS];
+static size_t latest_period;
 
 int journalling_start(const struct sandbox *sandbox, const struct floor *floor)
 {
@@ -56,13 +67,26 @@ void journalling_close(void)
 bool journalling_must_see(const struct call *call, const char *path)
 {
     return journal && path_beneath(path, policy_workspace(call->sandbox->policy)) &&
-           git_command_of(call->tid);
+           git_command_of(call->tid, &(bool){false});
+}
+
+/* By the coarse clock, which is never ahead of the time that a file is given. */
+static void note_git_change(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME_COARSE, &time);
+    int64_t now = (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    if (now > periods[latest_period].end) {
+        latest_period = (latest_period + 1) % COUNT(periods);
+        periods[latest_period].start = now;
+    }
+    periods[latest_period].end = now + WRITING_MS;
 }
 
 /* With the lock held, so nothing else changes. Sets `reason` if it fails. */
 static bool revert_command(uint32_t id, char *reason, size_t size)
 {
-    char question[64];
+    char question[(COUNT(periods) + 1) * 48];
     int segment;
     if (!journal || !journal_can_revert(journal, id, &segment)) {
         snprintf(reason, size, "%s",
@@ -70,16 +94,17 @@ static bool revert_command(uint32_t id, char *reason, size_t size)
                          : "this run keeps no undo journal");
         return false;
     }
-    if (segment < 0)
-        return true;
-    snprintf(question, sizeof question, QUERY_REVERT "%u %d", id, segment);
+    int used = sprintf(question, QUERY_REVERT "%u %d", id, segment);
+    for (size_t i = 0; i < COUNT(periods); i++)
+        used += sprintf(question + used, " %" PRId64 " %" PRId64, periods[i].start, periods[i].end);
     scoped_fd int answer = events_query(question);
     ssize_t length = answer < 0 ? answer : or_errno(pread(answer, reason, size - 1, 0));
     if (length < 0)
         snprintf(reason, size, "%s", strerror((int)-length));
     else
         reason[length] = '\0';
-    journal_resume(journal, id, length == 0);
+    if (segment >= 0)
+        journal_resume(journal, id, length == 0);
     return length == 0;
 }
 
@@ -91,8 +116,9 @@ void journalling_denied(const struct call *call, const struct request *request)
                            ? path_beneath(request->path, policy_workspace(call->sandbox->policy))
                            : NULL;
     bool in_work_tree = rest && !strstr(rest, "/.git/");
-    uint32_t id = in_work_tree && git_command_is_git(call->tid) ? git_command_of(call->tid) : 0;
-    if (!id)
+    bool is_git = false;
+    uint32_t id = in_work_tree ? git_command_of(call->tid, &is_git) : 0;
+    if (!id || !is_git)
         return;
     char reason[PATH_MAX];
     pthread_mutex_lock(&lock);
@@ -102,6 +128,7 @@ void journalling_denied(const struct call *call, const struct request *request)
             "user can repeat the command outside the sandbox, or with each of its denied files "
             "allowed");
         git_command_kill(id);
+        last_reverted = id;
     } else if (id != last_denied) {
         events_notice("git goes on without that file, so check `git status` before you commit; its "
                       "other changes cannot be put back: %s",
@@ -149,15 +176,20 @@ int journalling_begin(const struct call *call, struct journalled *journalled,
     if (!journal)
         return 0;
     credentials_suspend();
-    change->transaction = git_command_of(call->tid);
+    bool is_git;
+    change->transaction = git_command_of(call->tid, &is_git);
     pthread_mutex_lock(&lock);
-    /* A process of a reverted command may have been killed while its change waited for the lock. */
+    /* A process of a reverted command may have been killed while its change waited for the lock. It
+     * still seems to wait until it is next scheduled, and has no ancestry once it is gone. */
     int error =
-        last_denied && !caller_is_waiting(call)
+        last_reverted && (change->transaction == last_reverted || !caller_is_waiting(call))
             ? -ESRCH
             : describe(file, on_entry, journalled->paths[0], journalled->names[0], &change->file);
     if (!error && to)
         error = describe(to, true, journalled->paths[1], journalled->names[1], &change->to);
+    if (!error && is_git &&
+        path_beneath(change->file.path, policy_workspace(call->sandbox->policy)))
+        note_git_change();
     /* A rename or a removal may be of a directory with a Landlock rule, which the journal tracks.
      */
     bool concerns_journal =
