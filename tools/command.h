@@ -15,9 +15,9 @@ enum exit_status {
     EXIT_NOT_STARTED = 125,
 };
 
-/* One of --preset, --allow, --deny and --ask. Their order matters. */
+/* One of --preset, --allow, --secret and their kin. Their order matters. */
 struct rule_option {
-    const char *key; /* "preset", "allow", "deny" or "ask" */
+    const char *key; /* the option's name */
     const char *value;
 };
 
@@ -52,7 +52,7 @@ struct command {
     int (*main)(const struct options *options);
 };
 
-#define POLICY_OPTIONS "workspace policy preset allow deny ask session"
+#define POLICY_OPTIONS "workspace policy preset allow deny ask secret session"
 
 extern const struct command command_run, command_audit, command_why, command_learn, command_allow,
     command_check, command_log, command_init, command_trust, command_doctor, command_import,

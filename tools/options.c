@@ -19,6 +19,8 @@ static const struct option_spec table[] = {
     {"allow", 0, "OP=TARGET", "allow something, such as write=~/.cache/tool", OPTION_RULE, 0},
     {"deny", 0, "OP=TARGET", "deny something, such as 'exec=git push'", OPTION_RULE, 0},
     {"ask", 0, "OP=TARGET", "ask before allowing something", OPTION_RULE, 0},
+    {"secret", 0, "NAME=HOSTS", "let commands use a variable at HOSTS without seeing it",
+     OPTION_RULE, 0},
     {"session", 0, "ID", "the session to use, in place of $CORDON_SESSION", OPTION_VALUE,
      FIELD(session)},
     {"ask-command", 0, "CMD", "let CMD answer questions: exit status 0 allows", OPTION_VALUE,

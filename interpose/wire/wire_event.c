@@ -55,6 +55,10 @@ void *wire_request_fields(struct wire_reader *reader, struct request *request)
     const char **argv = wire_list(reader);
     request->argv = request->op == OP_EXEC ? argv : NULL;
     read_endpoint(reader, &request->endpoint);
+    if (request->op == OP_HTTP) {
+        request->method = wire_string(reader);
+        request->url_path = wire_string(reader);
+    }
     reader->failed |= request->op == OP_COUNT;
     return argv;
 }

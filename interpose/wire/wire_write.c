@@ -50,6 +50,10 @@ void wire_put_request(const struct wire_writer *writer, const struct request *re
     wire_put_string(writer, request->invoked);
     wire_put_list(writer, request->argv);
     put_endpoint(writer, &request->endpoint);
+    if (request->op == OP_HTTP) {
+        wire_put_string(writer, request->method);
+        wire_put_string(writer, request->url_path);
+    }
 }
 
 static void put_decision(const struct wire_writer *writer, const struct decision *decision)

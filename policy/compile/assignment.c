@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <errno.h>
 
-static size_t name_length(const char *text)
+size_t variable_name_length(const char *text)
 {
     size_t length = 0;
     while (isalpha((unsigned char)text[length]) || text[length] == '_' ||
@@ -34,7 +34,7 @@ static const char *add_value(const struct builder *builder, const char *at, stru
         if (*at == '"') {
             quoted = !quoted;
         } else if (*at == '$' && !quoted) {
-            size_t length = at[1] == '{' ? name_length(at + 2) : 0;
+            size_t length = at[1] == '{' ? variable_name_length(at + 2) : 0;
             if (length == 0 || at[2 + length] != '}')
                 return "has a '$'; write ${NAME} for a variable, or \\$ for the sign itself";
             text_add_bytes(pattern, at, length + strlen("${}"));
@@ -52,7 +52,7 @@ static const char *add_value(const struct builder *builder, const char *at, stru
 int assignment_compile(const struct builder *builder, const char *assignment, struct text *pattern,
                        struct problem *problem)
 {
-    size_t length = name_length(assignment);
+    size_t length = variable_name_length(assignment);
     const char *equals = assignment + length + strspn(assignment + length, " \t"), *fault;
     text_add_bytes(pattern, assignment, length);
     text_add(pattern, "=");

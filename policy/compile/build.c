@@ -119,6 +119,8 @@ static const char *const *keys_of(enum op op)
 {
     if (op == OP_QUIET)
         return quiet_keys;
+    if (op == OP_SECRET)
+        return secret_keys;
     return op == OP_UNDO ? undo_keys : op == OP_ENV ? env_keys : rule_keys;
 }
 
@@ -129,7 +131,7 @@ static struct stored_rule describe(struct builder *builder, const struct open_so
     struct stored_rule rule = reading->rule;
     rule.op = statement->op;
     const char *word = rule.op != OP_QUIET && key == KEY_SET ? "set" : keys_of(rule.op)[key];
-    if (rule.op == OP_QUIET) {
+    if (rule.op == OP_QUIET || rule.op == OP_SECRET) {
         key = VERDICT_ALLOW;
     } else if (key == KEY_SET) {
         rule.flags |= RULE_SETS;
@@ -252,11 +254,39 @@ static int add_quiet(struct builder *builder, const struct open_source *reading,
     return result;
 }
 
+static int add_secret(struct builder *builder, const struct open_source *reading,
+                      const struct statement *statement, struct problem *problem)
+{
+    int key = spelling_find(statement->key, secret_keys);
+    if (key < 0)
+        return spelling_reject("key", statement->key, secret_keys, problem);
+    bool is_command = key == 1;
+    struct buffer patterns = {0};
+    int result = secret_compile(is_command, statement->target, &patterns, problem);
+    if (patterns.failed)
+        result = problem_set(problem, ENOMEM, "out of memory");
+    for (size_t at = 0; at < patterns.size && result == 0; at += strlen(patterns.data + at) + 1) {
+        struct text pattern = {.data = patterns.data + at, .length = strlen(patterns.data + at)};
+        char buffer[PATTERN_ROOM];
+        snprintf(buffer, sizeof buffer, "%s", pattern.data);
+        buffer[variable_name_length(buffer)] = ' ';
+        struct statement single = {OP_SECRET, statement->key, buffer, statement->reason};
+        struct stored_rule rule = describe(builder, reading, &single, key);
+        if (reading->preset && !is_command)
+            rule.flags |= RULE_OPTIONAL;
+        result = store(builder, rule, &pattern, problem);
+    }
+    free(patterns.data);
+    return result;
+}
+
 int builder_add_rule(struct builder *builder, const struct open_source *reading,
                      const struct statement *statement, struct problem *problem)
 {
     if (statement->op == OP_QUIET)
         return add_quiet(builder, reading, statement, problem);
+    if (statement->op == OP_SECRET)
+        return add_secret(builder, reading, statement, problem);
     const char *const *keys = keys_of(statement->op);
     int key = spelling_find(statement->key, keys);
     if (key < 0)
@@ -327,6 +357,19 @@ int builder_add_option(struct builder *builder, const char *key, const char *opt
     return blame(place, 0, result, problem);
 }
 
+int builder_add_secret(struct builder *builder, const char *option, struct problem *problem)
+{
+    struct open_source reading;
+    open_source_start(&reading, builder, &(struct source){.layer = LAYER_OPTIONS}, "command line",
+                      problem);
+    int result =
+        strlen(option) > POLICY_LINE_LIMIT
+            ? problem_set(problem, E2BIG, "longer than %d bytes; shorten it", POLICY_LINE_LIMIT)
+            : add_secret(builder, &reading, &(struct statement){OP_SECRET, "inject", option, NULL},
+                         problem);
+    return result < 0 ? blame("--secret", 0, result, problem) : 0;
+}
+
 static int add_path(struct builder *builder, const struct source *source, enum op op,
                     enum verdict verdict, const char *path, const char *reason,
                     struct problem *problem)
@@ -340,7 +383,7 @@ static int add_path(struct builder *builder, const struct source *source, enum o
     struct text pattern = text_start(buffer, sizeof buffer);
     if (op == OP_CONNECT || op == OP_LISTEN)
         text_add(&shown, "unix:");
-    if (path[0] != '/' || op == OP_ENV)
+    if (path[0] != '/' || op == OP_ENV || op == OP_HTTP)
         return blame(path, 0, problem_set(problem, EINVAL, "not an absolute path"), problem);
 
     target_spell_path(&shown, path, NULL, builder_string(builder, builder->head.home),

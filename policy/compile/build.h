@@ -60,6 +60,9 @@ void builder_leave_outer(struct builder *builder);
 /* `option` is NAME=VALUE as typed after --limit. */
 int builder_add_limit(struct builder *builder, const char *option, struct problem *problem);
 
+/* `option` is NAME=HOST[,HOST...] as typed after --secret. */
+int builder_add_secret(struct builder *builder, const char *option, struct problem *problem);
+
 /* One rule for a path found at run time, which is taken literally. A denial covers the name as
  * given, each symlink on the way, each directory that a `..` leaves, and the target. */
 int builder_add_path(struct builder *builder, const struct source *source, enum op op,

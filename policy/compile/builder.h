@@ -94,6 +94,27 @@ int builder_add_rule(struct builder *builder, const struct open_source *reading,
 int assignment_compile(const struct builder *builder, const char *assignment, struct text *pattern,
                        struct problem *problem);
 
+/* assignment.c: the length of the variable's name at the start of a text. */
+size_t variable_name_length(const char *text);
+
+/* http.c: as target_compile, for [http]. */
+int http_compile(const char *target, struct text *pattern, struct problem *problem);
+
+/* http.c: as host_parse, for a host of [http] or [secret]. */
+const char *http_host_parse(struct span text, struct host_pattern *host);
+
+/* http.c: whether a rule can name this method. */
+bool http_method_is_known(const char *method);
+
+/* secret.c: checks a line of [secret], and appends its rules' patterns as strings. */
+extern const char *const secret_keys[];
+int secret_compile(bool is_command, const char *target, struct buffer *patterns,
+                   struct problem *problem);
+
+/* secret.c: removes each `inject` of a preset whose variable has no value and no command, or that
+ * an `allow` or `set` of [env] names. */
+void secret_drop_unused(const struct builder *builder, struct buffer *rules);
+
 /* limits.c */
 int limits_set(struct builder *builder, bool only_tightens, const char *name, const char *value,
                struct problem *problem);

@@ -292,6 +292,19 @@ static void place_host(const struct placing *placing, const char *pattern)
         placing->index->head.traits |= TRAIT_ALLOWS_UDP;
 }
 
+/* Files a rule of [http] or an `inject` under the host that is its second word. */
+static void place_by_host(const struct placing *placing, char *pattern)
+{
+    if (placing->rule.op == OP_SECRET) {
+        if (pattern[variable_name_length(pattern)] == '=' || placing->group != GROUP_ALL)
+            return;
+        placing->index->head.traits |= TRAIT_INJECTS;
+    }
+    char *host = strchr(pattern, ' ') + 1;
+    host[strcspn(host, "/")] = '\0';
+    place_host(placing, host);
+}
+
 static void place(const struct placing *placing)
 {
     if (placing->rule.op == OP_QUIET) {
@@ -307,6 +320,8 @@ static void place(const struct placing *placing)
         place_pattern(placing, TREE_PATHS, path);
     else if (op == OP_EXEC)
         place_command(placing, whole);
+    else if (op == OP_HTTP || op == OP_SECRET)
+        place_by_host(placing, pattern);
     else if (op == OP_ENV)
         place_pattern(placing, TREE_NAMES, whole);
     else if (strncmp(pattern, "unix:@", 6) == 0)
@@ -320,6 +335,7 @@ static unsigned traits_of(const struct stored_rule *rule)
     if (rule->verdict == VERDICT_ALLOW || rule->op == OP_UNDO)
         return 0;
     unsigned traits = rule->op == OP_EXEC ? TRAIT_LIMITS_EXEC : 0;
+    traits |= rule->op == OP_HTTP ? TRAIT_LIMITS_HTTP : 0;
     if (rule->layer == LAYER_ADMIN && rule->verdict == VERDICT_DENY)
         traits |= TRAIT_ADMIN_LIMITS | (rule->op == OP_READ ? TRAIT_ADMIN_LIMITS_READS : 0);
     return traits;
@@ -402,6 +418,7 @@ int builder_finish(struct builder *builder, struct policy **policy, struct probl
     buffer_reserve(&index.rules, builder->rules.size + 16 * sizeof(struct stored_rule));
     buffer_reserve(&index.nodes, (2 * rules_count(&builder->rules) + 16) * sizeof(struct node));
     int error = links_derive(builder, &index.rules, problem);
+    secret_drop_unused(builder, &index.rules);
     buffer_add(&index.groups, NULL, index.head.group_count * sizeof(struct roots));
     buffer_add(&index.entries, &(struct entry){.rule = RULE_NONE}, sizeof(struct entry));
     add_node(&index, (struct node){.edge = EDGE_ROOT});

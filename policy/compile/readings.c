@@ -119,7 +119,7 @@ static size_t item_length(enum op op, struct span list)
 
 void readings_find(enum op op, const char *target, struct buffer *targets)
 {
-    if (op != OP_EXEC && !strpbrk(target, ",;#|:\\`<(\"\xc2\xe2"))
+    if (op == OP_HTTP || (op != OP_EXEC && !strpbrk(target, ",;#|:\\`<(\"\xc2\xe2")))
         return;
     if (target_is_whole_command(op, target))
         return;

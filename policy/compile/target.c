@@ -341,11 +341,13 @@ int target_compile(const struct builder *builder, const struct open_source *read
 {
     static const char *const examples[OP_COUNT] = {
         "~/notes",         "./build",      "./data",    "git push",
-        "example.com:443", "0.0.0.0:8080", "NPM_TOKEN", "./target",
+        "example.com:443", "0.0.0.0:8080", "NPM_TOKEN", [OP_UNDO] = "./target",
     };
     struct job job = {builder, reading, op, target, pattern, problem};
     if (target_is_whole_command(op, target))
         return compile_whole_command(&job);
+    if (op == OP_HTTP)
+        return http_compile(target, pattern, problem);
     char buffer[PATTERN_ROOM];
     struct text unquoted = text_start(buffer, sizeof buffer);
     struct span glob = span_of(target);

@@ -14,8 +14,8 @@ struct parsed_request {
 int request_parse(enum op op, const char *target, struct parsed_request *parsed,
                   struct problem *problem);
 
-/* The inverse: a path, "host:443", "udp:[::1]:53", "unix:/run/x", or a command's quoted words.
- * The caller frees it. */
+/* The inverse: a path, "host:443", "udp:[::1]:53", "unix:/run/x", "GET host:443/docs", or a
+ * command's quoted words. The caller frees it. */
 char *request_target(const struct request *request);
 
 struct match {
@@ -27,6 +27,10 @@ struct match {
 /* Fills in up to `room` of the rules that match, the winner first, and returns how many match. */
 size_t policy_matches(const struct policy *policy, const struct request *request,
                       struct match *matches, size_t room);
+
+/* The target of an [http] rule for just this method, host and path, which the caller frees. NULL
+ * if no rule can name them. */
+char *policy_spell_http(const struct request *request);
 
 #define FIX_RULE_LIMIT 3
 

@@ -29,6 +29,13 @@ static const struct wording *wording_for(const struct request *request, enum op 
         {"names the host most closely", "names the port", "comes last"},
         {"another rule names the host more closely", "another rule names the port",
          "another rule comes later"}};
+    static const struct wording requests = {
+        {"names the path most closely", "names the host, port or method most closely",
+         "comes last"},
+        {"another rule names the path more closely",
+         "another rule names the host, port or method more closely", "another rule comes later"}};
+    if (section == OP_HTTP)
+        return &requests;
     if (section == OP_EXEC)
         return &programs;
     bool network = section == OP_CONNECT || section == OP_LISTEN;
@@ -69,6 +76,8 @@ static const char *why_overruled(const struct sightings *sightings, struct rule 
                    : "a built-in exception lifts only built-in denials";
     if (sightings->request->makes_symlink)
         return "no symlink may stand on the way to a denied name";
+    if (rule.op == OP_HTTP)
+        return "%2f is read both as a slash and as a character, and the stricter verdict holds";
     if (rule.op == OP_CONNECT || rule.op == OP_LISTEN)
         return "a denied address or port yields only to a rule that names it";
     return "its ** does not reach into a denied directory";

@@ -35,6 +35,11 @@ static void add_target(struct text *text, const struct request *request)
 {
     if (request->op == OP_CONNECT || request->op == OP_LISTEN) {
         add_endpoint(text, &request->endpoint);
+    } else if (request->op == OP_HTTP) {
+        text_add(text, request->method);
+        text_add(text, " ");
+        add_endpoint(text, &request->endpoint);
+        text_add_bytes(text, request->url_path, strcspn(request->url_path, "?#"));
     } else if (request->op == OP_ENV) {
         text_add(text, request->variable);
     } else if (request->op != OP_EXEC) {
@@ -128,12 +133,37 @@ static const char *parse_endpoint(const char *target, enum op op, struct endpoin
     return NULL;
 }
 
+/* Reads `METHOD [https://]HOST[:PORT][/PATH]`. `storage` has room for the target and "/". */
+static const char *parse_http(const char *target, struct request *request, char *storage)
+{
+    size_t length = strcspn(target, " ");
+    const char *host = target + length + strspn(target + length, " ");
+    if (length == 0 || !*host)
+        return "needs a method and a host; write one such as 'GET example.com/docs'";
+    bool plain = strncmp(host, "http://", strlen("http://")) == 0;
+    if (plain || strncmp(host, "https://", strlen("https://")) == 0)
+        host = strchr(host, '/') + strlen("//");
+    const char *path = host + strcspn(host, "/?#");
+    request->method = storage;
+    storage += sprintf(storage, "%.*s", (int)length, target) + 1;
+    request->url_path = storage;
+    storage += sprintf(storage, "%s", *path == '/' ? path : "/") + 1;
+    scoped_free char *authority = strndup(host, (size_t)(path - host));
+    if (!authority || strncmp(authority, "unix:", strlen("unix:")) == 0)
+        return "names no host; write one such as 'GET example.com/docs'";
+    const char *fault = parse_endpoint(authority, OP_HTTP, &request->endpoint, storage);
+    if (!request->endpoint.port)
+        request->endpoint.port = plain ? 80 : 443;
+    return fault;
+}
+
 int request_parse(enum op op, const char *target, struct parsed_request *parsed,
                   struct problem *problem)
 {
     size_t size = strlen(target) + 1;
     size_t argv_size = op == OP_EXEC ? (size / 2 + 2) * sizeof(char *) : 0;
-    *parsed = (struct parsed_request){.request.op = op, .storage = malloc(argv_size + size)};
+    *parsed =
+        (struct parsed_request){.request.op = op, .storage = malloc(argv_size + size + sizeof "/")};
     if (!parsed->storage)
         return problem_set(problem, ENOMEM, "out of memory");
     struct request *request = &parsed->request;
@@ -145,6 +175,8 @@ int request_parse(enum op op, const char *target, struct parsed_request *parsed,
         fault = parse_command(target, parsed->storage, strings);
         request->argv = parsed->storage;
         request->path = !fault && strings[0] == '/' ? strings : NULL;
+    } else if (op == OP_HTTP) {
+        fault = parse_http(target, request, strings);
     } else if (op == OP_CONNECT || op == OP_LISTEN) {
         fault = parse_endpoint(target, op, &request->endpoint, strings);
     } else {

@@ -2,7 +2,9 @@
 #include "policy/base/scoped.h"
 #include "policy/compile/builder.h"
 #include "policy/explain/explain.h"
+#include "policy/match/http.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #define WORD_LIMIT 16 /* of a command, unless the rule to be beaten has more */
@@ -88,6 +90,41 @@ static void add_endpoint(struct text *rule, const struct policy *policy, struct 
         text_add(rule, target);
 }
 
+char *policy_spell_http(const struct request *request)
+{
+    const char *name = request->endpoint.name, *path = request->url_path;
+    scoped_free char *host =
+        request_target(&(struct request){.op = OP_CONNECT, .endpoint = request->endpoint});
+    struct host_pattern parsed;
+    if (!host || strpbrk(host, "*/") || (name && strpbrk(name, "[]")) ||
+        http_host_parse(span_of(host), &parsed) || !http_path_is_plain(path))
+        return NULL;
+    char buffer[4 * HTTP_PATH_LIMIT];
+    struct text rule = text_start(buffer, sizeof buffer);
+    text_add(&rule, http_method_is_known(request->method) ? request->method : "*");
+    text_add(&rule, " ");
+    text_add(&rule, host);
+    /* The program chose the path, and must not get a wildcard or a reason suggested by it. */
+    for (const char *at = path; *at && !strchr("?#", *at); at++) {
+        char encoded[sizeof "%00"];
+        bool escape =
+            *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
+        bool plain = escape || (!(*at & 0x80) && isalnum(*at)) || strchr("/-._~@+=", *at);
+        snprintf(encoded, sizeof encoded, plain ? "%c" : "%%%02X", (unsigned char)*at);
+        text_add(&rule, encoded);
+    }
+    /* 10.0.0.1/8 would be taken for a range. */
+    if (parsed.kind == HOST_RANGE && isdigit((unsigned char)buffer[rule.length - 1]))
+        text_add(&rule, "/");
+    return strdup(buffer);
+}
+
+static void add_http(struct text *rule, const struct request *request)
+{
+    scoped_free char *spelled = policy_spell_http(request);
+    text_add(rule, spelled ? spelled : "");
+}
+
 /* Git's lock file comes with the file that it replaces, which is the one to name. */
 static void add_file(struct text *rule, const struct policy *policy, const char *path, int denial)
 {
@@ -113,6 +150,8 @@ static char *rule_against(const struct policy *policy, const struct request *req
     text_add(&rule, "=");
     if (decision->section == OP_EXEC)
         add_command(&rule, policy, request, decision->rule);
+    else if (decision->section == OP_HTTP)
+        add_http(&rule, request);
     else if (decision->section == OP_ENV)
         add_variable(&rule, request->variable);
     else if (decision->section == OP_CONNECT || decision->section == OP_LISTEN)
@@ -144,6 +183,9 @@ static const char *advice_for(const struct policy *policy, const struct request 
     if (decision->rule != RULE_NONE && policy_rule(policy, decision->rule).only_tightens)
         return "no option lifts a rule of this file; change the rule or, if it is in the "
                "workspace's own .cordon.ini, run `cordon trust` and then allow it";
+    if (request->op == OP_HTTP && decision->rule == RULE_NONE)
+        return "no rule can allow such a path; make the client send it without dot segments, "
+               "backslashes or control characters";
     struct request plain = *request;
     plain.makes_symlink = false;
     if (request->makes_symlink && policy_decide(policy, &plain).verdict == VERDICT_ALLOW)

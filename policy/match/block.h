@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-#define BLOCK_MAGIC 0x02706463U /* "cdp" and the layout's version */
+#define BLOCK_MAGIC 0x03706463U /* "cdp" and the layout's version */
 #define VERDICT_COUNT 3
 #define AFFIX_LIMIT 31 /* the longest start or end of a wildcard name that is indexed */
 
@@ -34,6 +34,7 @@ enum rule_flag {
     RULE_WILD = 1 << 6,        /* has a wildcard */
     RULE_SETTLED = 1 << 7,     /* its symlinks need not be looked at again */
     RULE_NO_SYMLINKS = 1 << 8, /* an exception that does not extend to making symlinks */
+    RULE_OPTIONAL = 1 << 13,   /* a preset's `inject`, until it is known whether there is a value */
     RULE_SETS = 1 << 15,       /* `set` in [env]: its pattern is NAME=VALUE, and is not indexed */
     RULE_WHOLE_COMMAND = 1 << 20, /* `^COMMAND$` in [exec]; its pattern has neither mark */
 };

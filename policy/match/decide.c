@@ -74,6 +74,8 @@ struct group_result match_section(const struct evaluation *evaluation)
     switch (evaluation->section) {
     case OP_EXEC:
         return match_program(evaluation);
+    case OP_HTTP:
+        return match_http(evaluation);
     case OP_ENV:
         return match_name(evaluation, request->variable);
     case OP_CONNECT:

@@ -23,6 +23,7 @@ struct evaluation {
 struct group_result match_section(const struct evaluation *evaluation);
 struct group_result match_program(const struct evaluation *evaluation);
 struct group_result match_host(const struct evaluation *evaluation);
+struct group_result match_http(const struct evaluation *evaluation);
 
 /* The sections that apply to a request, as bits. */
 unsigned sections_for(const struct request *request);

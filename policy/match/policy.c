@@ -3,9 +3,9 @@
 #include "policy/match/block.h"
 
 static const char *const op_names[OP_COUNT] = {
-    [OP_READ] = "read", [OP_WRITE] = "write",     [OP_DELETE] = "delete",
-    [OP_EXEC] = "exec", [OP_CONNECT] = "connect", [OP_LISTEN] = "listen",
-    [OP_ENV] = "env",   [OP_UNDO] = "undo",       [OP_QUIET] = "quiet",
+    [OP_READ] = "read",       [OP_WRITE] = "write",   [OP_DELETE] = "delete", [OP_EXEC] = "exec",
+    [OP_CONNECT] = "connect", [OP_LISTEN] = "listen", [OP_ENV] = "env",       [OP_UNDO] = "undo",
+    [OP_QUIET] = "quiet",     [OP_HTTP] = "http",     [OP_SECRET] = "secret",
 };
 
 static const struct {

@@ -19,8 +19,10 @@ enum op {
     OP_CONNECT,
     OP_LISTEN,
     OP_ENV,
+    OP_HTTP,
     OP_UNDO,  /* no call, but changing a path without the journal: `skip` allows, `keep` denies */
     OP_QUIET, /* no call, but [quiet]: allows that match no request, with the pattern "OP TARGET" */
+    OP_SECRET, /* no call, but [secret]: allows with the pattern "NAME HOST" or "NAME=COMMAND" */
     OP_COUNT,
 };
 
@@ -62,8 +64,10 @@ struct request {
     bool makes_symlink;       /* write: no symlink may stand on the way to a denied name */
     const char *invoked;      /* exec: the program's path before symlinks are followed, or NULL */
     const char *const *argv;  /* exec: ends in NULL */
-    struct endpoint endpoint; /* connect, listen */
+    struct endpoint endpoint; /* connect, listen, http */
     const char *variable;     /* env */
+    const char *method;       /* http */
+    const char *url_path;     /* http: as it was sent; a query is ignored */
 };
 
 #define RULE_NONE (-1)
@@ -136,6 +140,13 @@ bool policy_journals(const struct policy *policy, const char *path);
 /* True only if every name that is journalled beneath `from` would be so beneath `to`. */
 bool policy_journals_alike(const struct policy *policy, const char *from, const char *to);
 
+/* Whether [http] has a deny, ask or quiet rule for this host and port. */
+bool policy_limits_http(const struct policy *policy, const struct endpoint *endpoint);
+
+/* Whether the secret of that name, or any if it is NULL, may be sent to this host and port. */
+bool policy_injects(const struct policy *policy, const char *secret,
+                    const struct endpoint *endpoint);
+
 /* The policy that is really enforced. It differs only in an audit that keeps its denials. */
 const struct policy *policy_enforced(const struct policy *policy);
 
@@ -163,6 +174,8 @@ enum policy_trait {
     TRAIT_ADMIN_LIMITS_READS = 1 << 3, /* the administrator denies some reading */
     TRAIT_ADMIN_LIMITS = 1 << 4,       /* the administrator denies anything at all */
     TRAIT_QUIETS = 1 << 5,             /* [quiet] has an entry */
+    TRAIT_LIMITS_HTTP = 1 << 10,       /* [http] has a deny, ask or quiet rule */
+    TRAIT_INJECTS = 1 << 11,           /* [secret] has an inject that counts */
 };
 bool policy_has(const struct policy *policy, enum policy_trait trait);
 

@@ -131,6 +131,8 @@ static void add_options(struct layers *layers, const struct options *options)
         layers->error =
             strcmp(rule->key, "preset") == 0
                 ? builder_add_preset(layers->builder, &source, rule->value, layers->problem)
+            : strcmp(rule->key, "secret") == 0
+                ? builder_add_secret(layers->builder, rule->value, layers->problem)
             : strcmp(rule->key, "limit") == 0
                 ? builder_add_limit(layers->builder, rule->value, layers->problem)
                 : builder_add_option(layers->builder, rule->key, rule->value, layers->problem);

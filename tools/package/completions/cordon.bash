@@ -6,7 +6,7 @@ _cordon_offer() {
 }
 
 _cordon_value() {
-    local operations='read= write= delete= exec= connect= listen= env='
+    local operations='read= write= delete= exec= connect= listen= env= http='
     case $1 in
     --preset)
         _cordon_offer browser ccache claude codex crush dotenv gemini git github go goose gpg \

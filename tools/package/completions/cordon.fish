@@ -4,7 +4,7 @@ function __cordon_in
     contains -- "$(commandline -opc | head -n 2 | tail -n +2)" $argv
 end
 
-set -l operations read write delete exec connect listen env
+set -l operations read write delete exec connect listen env http
 set -l presets browser ccache claude codex crush dotenv gemini git github go goose gpg huggingface java node opencode python readonly rust ssh-agent terraform
 
 for entry in (cordon --help | string match -r '^  [a-z]+ .*')
