@@ -3,7 +3,7 @@
 #include "policy/base/text.h"
 #include "tools/agents/agent.h"
 #include "tools/agents/started.h"
-#include "tools/command.h"
+#include "tools/commands/run.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -78,5 +78,5 @@ int shell_main(int argc, char **argv)
     scoped_free char *session = agent && !variable("CORDON_SESSION") ? name_session(agent) : NULL;
     struct options options = {.operands = words, .session = session};
     options.operand_count = shell_arguments(argc, argv, words);
-    return command_run.main(&options);
+    return run_agent_shell(&options);
 }

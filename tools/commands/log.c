@@ -58,7 +58,7 @@ static void add_row(struct formatter *output, const struct record *start, const 
     format_tab(output, COLUMN_CHANGES);
     add_changes(output, end, state);
     format_tab(output, COLUMN_COMMAND);
-    format_command(output, STYLE_PLAIN, start->argv, COMMAND_WIDTH);
+    format_run_command(output, STYLE_PLAIN, start->command, start->argv, COMMAND_WIDTH);
     format_end_line(output);
 }
 
@@ -114,7 +114,7 @@ static void add_start(struct formatter *output, const struct record *start)
 {
     format_add(output, STYLE_BOLD, "%s %s: ", record_is_audit(start) ? "audit" : "run",
                start->run ? start->run : "");
-    format_command(output, STYLE_BOLD, start->argv, 4 * COMMAND_WIDTH);
+    format_run_command(output, STYLE_BOLD, start->command, start->argv, 4 * COMMAND_WIDTH);
     if (start->cwd)
         format_add(output, STYLE_PLAIN, "  in %s", start->cwd);
     format_end_line(output);

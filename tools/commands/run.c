@@ -1,10 +1,12 @@
 /* `cordon run` and `cordon audit`: runs one command under the policy, and ends as it ended. */
+#include "tools/commands/run.h"
 #include "interpose/backends/container/container.h"
 #include "interpose/sandbox.h"
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/commands/nested.h"
 #include "tools/commands/run_variables.h"
+#include "tools/commands/unwrap.h"
 #include "tools/descriptors.h"
 #include "tools/project/spare.h"
 #include "tools/project/system.h"
@@ -131,7 +133,7 @@ static int prepare(const struct options *options, struct project *project, struc
     return error ? error : project_load_policy(options, project, problem);
 }
 
-static int start(const struct options *options, bool audit)
+static int start(const struct options *options, bool audit, bool from_agent)
 {
     struct problem problem;
     scoped_project struct project project = {0};
@@ -140,6 +142,7 @@ static int start(const struct options *options, bool audit)
 
     const char *shell[] = {"/bin/sh", "-c", options->shell_command, NULL};
     char *const *argv = options->shell_command ? (char *const *)shell : options->operands;
+    scoped_free char *command = audience_is_model() ? unwrap_command(argv, from_agent) : NULL;
     audit |= policy_audits(project.policy);
     bool keeps_denials = audit && (options->keep_denials || options->dry_run ||
                                    policy_keeps_denials(project.policy));
@@ -166,6 +169,7 @@ static int start(const struct options *options, bool audit)
         .options = options,
         .project = &project,
         .argv = argv,
+        .command = command,
         .audit = audit,
         .removed_variables = environment.removed,
     };
@@ -176,12 +180,17 @@ static int start(const struct options *options, bool audit)
 
 static int run_main(const struct options *options)
 {
-    return start(options, false);
+    return start(options, false, false);
+}
+
+int run_agent_shell(const struct options *options)
+{
+    return start(options, false, true);
 }
 
 static int audit_main(const struct options *options)
 {
-    return start(options, true);
+    return start(options, true, false);
 }
 
 #define RUN_USAGE "[OPTIONS] [--] COMMAND [ARG...]"

@@ -159,6 +159,19 @@ void format_command(struct formatter *output, enum style style, const char *cons
     }
 }
 
+void format_run_command(struct formatter *output, enum style style, const char *command,
+                        const char *const *argv, size_t limit)
+{
+    if (!command) {
+        format_command(output, style, argv, limit);
+        return;
+    }
+    bool cut = strnlen(command, limit + 1) > limit;
+    while (cut && limit > 0 && (command[limit] & 0xc0) == 0x80)
+        limit--;
+    format_add(output, style, "%.*s%s", (int)limit, command, cut ? "..." : "");
+}
+
 static void group_digits(struct text *text, long long number)
 {
     char group[8];

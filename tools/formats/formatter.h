@@ -51,6 +51,10 @@ void format_word(struct formatter *output, enum style style, const char *word);
 void format_command(struct formatter *output, enum style style, const char *const *argv,
                     size_t limit);
 
+/* What a run is known by: the command as a model wrote it, or else its arguments. */
+void format_run_command(struct formatter *output, enum style style, const char *command,
+                        const char *const *argv, size_t limit);
+
 /* "1 path", "12,000 paths". */
 void format_count(struct formatter *output, enum style style, long long count, const char *noun);
 void format_number(struct formatter *output, enum style style, long long number);

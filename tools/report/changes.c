@@ -17,7 +17,7 @@
 #define PRUNE_ONE_IN 32
 
 void changes_open(struct changes *changes, const struct report_settings *settings, const char *run,
-                  const char *const *argv)
+                  const char *const *argv, const char *command)
 {
     const struct project *project = settings->project;
     *changes = (struct changes){.settings = settings, .run = run, .started = time(NULL)};
@@ -28,7 +28,9 @@ void changes_open(struct changes *changes, const struct report_settings *setting
                           .workspace = project->dirs.workspace,
                           .cwd = project->dirs.cwd,
                           .session = project->session,
-                          .argv = argv};
+                          .argv = argv,
+                          .command = command,
+                          .parent = settings->parent};
     undo_store_name(project, &label, &changes->journal);
     changes->journal.strict = settings->options->dry_run;
     changes->journal.required = settings->options->dry_run || settings->options->undo_on_failure;
@@ -58,16 +60,12 @@ char *changes_note_unsaved(struct changes *changes, const char *path, int error)
         refused ? "the dry run refuses to change it" : "its change cannot be undone", cause);
 }
 
-/* Returns whether the segment has changes. */
-static bool seal_segment(struct changes *changes, struct formatter *output)
+bool changes_seal(struct changes *changes, const char *directory, bool incomplete,
+                  struct formatter *output)
 {
     struct seal_summary *total = &changes->total, sealed;
     struct problem problem;
-    unsigned segment = changes->segment++;
-    scoped_free char *directory = segment
-                                      ? string_format("%s.%u", changes->journal.directory, segment)
-                                      : string_format("%s", changes->journal.directory);
-    int error = seal_write(directory, total->incomplete, &sealed, &problem);
+    int error = seal_write(directory, incomplete, &sealed, &problem);
     if (error == -ENOENT || error == -ENOTDIR)
         return false;
     if (error) {
@@ -83,6 +81,15 @@ static bool seal_segment(struct changes *changes, struct formatter *output)
     total->incomplete |= sealed.incomplete;
     total->deleted_history |= sealed.deleted_history;
     return sealed.created || sealed.modified || sealed.deleted || sealed.directories;
+}
+
+static bool seal_segment(struct changes *changes, struct formatter *output)
+{
+    unsigned segment = changes->segment++;
+    scoped_free char *directory = segment
+                                      ? string_format("%s.%u", changes->journal.directory, segment)
+                                      : string_format("%s", changes->journal.directory);
+    return changes_seal(changes, directory, changes->total.incomplete, output);
 }
 
 static bool put_back(const struct changes *changes, struct formatter *output)

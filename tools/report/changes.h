@@ -19,13 +19,17 @@ struct changes {
     bool failed;                     /* the command; to be set before changes_end */
 };
 
-/* Makes no system call. `run` must outlive the changes; `argv` need not. */
+/* Makes no system call. `run` must outlive the changes; `argv` and `command` need not. */
 void changes_open(struct changes *changes, const struct report_settings *settings, const char *run,
-                  const char *const *argv);
+                  const char *const *argv, const char *command);
 void changes_release(struct changes *changes);
 
 /* Counts a change that could not be saved, and returns a line about it, to be freed; or NULL. */
 char *changes_note_unsaved(struct changes *changes, const char *path, int error);
+
+/* Seals a closed journal and adds to the counts. Returns whether it has changes. */
+bool changes_seal(struct changes *changes, const char *directory, bool incomplete,
+                  struct formatter *output);
 
 /* When the command has ended, and again when the last of a session's processes has. Sets the
  * counts of `end`, and adds what the user is to see. Returns false if

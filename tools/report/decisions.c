@@ -92,11 +92,12 @@ static bool is_against_rules(const struct report *report, const struct request *
     return policy_decide(report->settings.project->policy, request).verdict != VERDICT_ALLOW;
 }
 
-void report_on_decided(void *context, const struct event *event)
+void report_decide(void *context, const struct event *event, const char *step)
 {
     struct record record;
     struct description description = {0};
     report_describe(context, event, &record, &description);
+    record.step = step;
     if (event->answer) {
         record.asked = true;
         record.reason = answer_reason(event->answer);
@@ -123,6 +124,11 @@ void report_on_decided(void *context, const struct event *event)
         }
     }
     description_release(&description);
+}
+
+void report_on_decided(void *context, const struct event *event)
+{
+    report_decide(context, event, NULL);
 }
 
 void report_store_repeats(struct report *report)

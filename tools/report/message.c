@@ -282,7 +282,7 @@ void message_run(struct formatter *output, const struct run_facts *facts)
                start->run ? start->run : "");
     add_age(output, start->time);
     format_add(output, STYLE_PLAIN, ": ");
-    format_command(output, STYLE_BOLD, start->argv, RUN_WIDTH);
+    format_run_command(output, STYLE_BOLD, start->command, start->argv, RUN_WIDTH);
     format_add(output, STYLE_PLAIN, " (");
     message_ending(output, facts->end);
     format_add(output, STYLE_PLAIN, ")");

@@ -12,6 +12,8 @@ struct report_settings {
     const struct options *options;
     const struct project *project;
     char *const *argv;
+    const char *command; /* as a model wrote it, or NULL */
+    const char *parent;  /* of a step: the id of the run that it is part of */
     bool audit;
     char *const *removed_variables; /* ends in NULL */
 };

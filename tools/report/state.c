@@ -33,17 +33,26 @@ static void cut_list(char *const *words, const char **cut, char buffer[COMMAND_B
     cut[count] = NULL;
 }
 
+static const char *cut_command(const char *command, char buffer[COMMAND_BYTES])
+{
+    if (command && snprintf(buffer, COMMAND_BYTES, "%s", command) >= COMMAND_BYTES)
+        strcpy(buffer + COMMAND_BYTES - sizeof "...", "...");
+    return command ? buffer : NULL;
+}
+
 static void begin(struct report *report)
 {
     const struct report_settings *settings = &report->settings;
     const char *argv[RECORD_LIST_LIMIT + 1], *removed[RECORD_LIST_LIMIT + 1];
-    char words[COMMAND_BYTES], names[COMMAND_BYTES];
+    char words[COMMAND_BYTES], names[COMMAND_BYTES], command[COMMAND_BYTES];
     report->begun = true;
     cut_list(settings->argv, argv, words);
     cut_list(settings->removed_variables, removed, names);
     log_writer_begin(&report->log);
     struct record start = {.type = RECORD_START,
                            .argv = argv,
+                           .command = cut_command(settings->command, command),
+                           .parent = settings->parent,
                            .workspace = settings->project->dirs.workspace,
                            .cwd = settings->project->dirs.cwd,
                            .mode = settings->audit ? "audit" : "enforce",
@@ -57,9 +66,10 @@ void report_name_journal(struct report *report)
 {
     const struct report_settings *settings = &report->settings;
     const char *argv[RECORD_LIST_LIMIT + 1];
-    char words[COMMAND_BYTES];
+    char words[COMMAND_BYTES], command[COMMAND_BYTES];
     cut_list(settings->argv, argv, words);
-    changes_open(&report->changes, settings, report->log.run.id, argv);
+    changes_open(&report->changes, settings, report->log.run.id, argv,
+                 cut_command(settings->command, command));
 }
 
 struct report *report_enter(void *context)

@@ -52,6 +52,9 @@ void report_store_repeats(struct report *report);
 void report_describe(const struct report *report, const struct event *event, struct record *record,
                      struct description *description);
 
+/* `step` is the id of the step that has reported the event too, or NULL. */
+void report_decide(void *context, const struct event *event, const char *step);
+
 /* Callbacks of struct observer. */
 void report_on_decided(void *context, const struct event *event);
 enum answer report_on_ask(void *context, const struct event *event, int cancel_fd);

@@ -207,7 +207,8 @@ void change_runs_print(const struct history *history, struct formatter *output)
                    json_string_value(json_array_get(ids, 0)), last->label.run);
     } else {
         format_add(output, STYLE_PLAIN, "run %s (", last->label.run);
-        format_command(output, STYLE_BOLD, last->label.argv, COMMAND_WIDTH);
+        format_run_command(output, STYLE_BOLD, last->label.command, last->label.argv,
+                           COMMAND_WIDTH);
         format_add(output, STYLE_PLAIN, ")");
     }
 }

@@ -13,8 +13,9 @@
     }
 
 static const struct field fields[] = {
-    FIELD(run, STRING),  FIELD(workspace, STRING), FIELD(cwd, STRING),   FIELD(session, STRING),
-    FIELD(turn, STRING), FIELD(argv, LIST),        FIELD(reverts, LIST), FIELD(paths, LIST),
+    FIELD(run, STRING),     FIELD(workspace, STRING), FIELD(cwd, STRING),   FIELD(session, STRING),
+    FIELD(turn, STRING),    FIELD(argv, LIST),        FIELD(reverts, LIST), FIELD(paths, LIST),
+    FIELD(command, STRING), FIELD(parent, STRING),
 };
 
 const char *label_kind_name(enum label_kind kind)

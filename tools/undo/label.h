@@ -12,6 +12,7 @@ struct label {
     long long time;  /* of its start, in seconds since 1970 */
     const char *workspace, *cwd, *session, *turn;
     const char *const *argv;
+    const char *command, *parent; /* as in the log's start record */
     bool dry_run; /* of an undo: it ended a dry run, so `cordon redo` passes over it */
     /* Of an undo or a redo: the names of the journals that it reverts, and the paths to which it
      * is limited. */

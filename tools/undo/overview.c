@@ -48,7 +48,7 @@ static void print_row(struct formatter *output, const struct history_entry *entr
     format_tab(output, COLUMN_STATE);
     format_add(output, STYLE_PLAIN, "%s", state ? state : "");
     format_tab(output, COLUMN_COMMAND);
-    format_command(output, STYLE_PLAIN, entry->label.argv, COMMAND_WIDTH);
+    format_run_command(output, STYLE_PLAIN, entry->label.command, entry->label.argv, COMMAND_WIDTH);
     format_end_line(output);
 }
 
@@ -58,10 +58,12 @@ static json_t *row_to_json(const struct history_entry *entry, const char *state)
     json_t *argv = json_array();
     for (const char *const *word = entry->label.argv; word && *word; word++)
         json_array_append_new(argv, record_string(*word));
-    return json_pack("{so so so* sI sI sI sI ss*}", "run", record_string(entry->label.run), "argv",
-                     argv, "session", record_string(entry->label.session), "created",
-                     (json_int_t)sum->created, "modified", (json_int_t)sum->modified, "deleted",
-                     (json_int_t)sum->deleted, "bytes", (json_int_t)sum->bytes, "state", state);
+    return json_pack("{so so so* so* so* sI sI sI sI ss*}", "run", record_string(entry->label.run),
+                     "argv", argv, "command", record_string(entry->label.command), "parent",
+                     record_string(entry->label.parent), "session",
+                     record_string(entry->label.session), "created", (json_int_t)sum->created,
+                     "modified", (json_int_t)sum->modified, "deleted", (json_int_t)sum->deleted,
+                     "bytes", (json_int_t)sum->bytes, "state", state);
 }
 
 static void print_space(const struct undo_job *job, uint64_t here)

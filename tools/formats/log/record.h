@@ -32,12 +32,15 @@ struct record {
 
     /* start */
     const char *workspace, *cwd, *mode, *session;
+    const char *command; /* as a model wrote it */
+    const char *parent;  /* of a step: the run that it is part of */
     const char *const *removed_env;
     bool trace;
 
     /* decision and repeat; verdict, op and target are always there */
     const char *verdict, *op, *target;
     long long count;
+    const char *step; /* the step whose log has this decision too */
     const char *given, *section, *reason;
     const char *program, *address; /* of an exec, and of a host that was asked for by name */
     bool directory, symlink, own_address, quiet, asked;
