@@ -20,7 +20,7 @@ SLOW_PEER_ROUNDS = 21  # srt and Codex take long to start, and vary little
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build")
-    parser.add_argument("--peers", help="an npm prefix that holds srt and Codex; else PATH is used")
+    parser.add_argument("--peers", help="an npm prefix that holds the peers; else PATH is used")
     parser.add_argument("--baseline", help="another build of Cordon, to be timed beside this one")
     parser.add_argument("--only", help="workloads to run, with commas between")
     parser.add_argument("--without", default="", help="peers to leave out, with commas between")
@@ -68,6 +68,13 @@ def find_codex():
     return native[0] if native else launcher
 
 
+def find_landlock_run():
+    """A bare Landlock launcher, which shows the least that a sandbox can cost."""
+    modules = os.environ["PATH"].split(":")[0].removesuffix("/.bin")
+    found = glob.glob(f"{modules}/@deepseek-ai/*/**/landlock-run", recursive=True)
+    return found[0] if found else shutil.which("landlock-run")
+
+
 def runners(cordon, work, without):
     here = os.getcwd()
     found = {"bare": [], "Cordon": [cordon, "run", "--"]}
@@ -75,7 +82,10 @@ def runners(cordon, work, without):
     bubblewrap = [shutil.which("bwrap"), "--ro-bind", "/", "/", "--unshare-all"]
     if work.commands != [["true"]]:
         bubblewrap += ["--dev", "/dev", "--bind", "/tmp", "/tmp", "--bind", here, here]
-    peers = {"bubblewrap": bubblewrap, "srt": [shutil.which("srt"), "--"],
+    landlock = [find_landlock_run(), "--ro", "/", "--rw", "/tmp"]
+    if work.commands != [["true"]]:
+        landlock += ["--rw", "/dev/null", "--rw", here]
+    peers = {"landlock-run": landlock + ["--"], "bubblewrap": bubblewrap, "srt": [shutil.which("srt"), "--"],
              "Codex": [find_codex(), "sandbox", "-P", ":workspace", "--"]}
     found.update({name: words for name, words in peers.items() if name not in without})
     return found

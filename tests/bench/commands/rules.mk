@@ -11,4 +11,5 @@ bench: all $(BUILD)/tests/bench/decide
 	tests/isolate python3 -B tests/bench/commands/bench.py $(BUILD) --peers $(PEERS) $(BENCH_FLAGS)
 
 bench-peers:
-	npm install --no-audit --no-fund --prefix $(PEERS) @anthropic-ai/sandbox-runtime @openai/codex
+	npm install --no-audit --no-fund --prefix $(PEERS) @anthropic-ai/sandbox-runtime @openai/codex \
+		@deepseek-ai/node-addon-system-linux-x64

@@ -16,6 +16,8 @@ class Work:
 
 
 NO_UNDO = {"no-undo": ["run", "--no-undo"]}
+DOTENV = {"dotenv": ["run", "--preset", "dotenv"]}
+MASKED = {"masked": ["run", "--preset", "dotenv-masked"]}
 
 
 def shell(script):
@@ -37,11 +39,11 @@ def commit():
     shell("git add -A; git commit -qm files; git gc -q")
 
 
-def c_project(files):
+def c_project(files, functions=30):
     for i in range(files):
         body = "".join(
             f"int f{i}_{n}(const char *s) {{ int t = {n}; while (*s) t = t * 31 + tolower(*s++);"
-            f' printf("%d", t); return (int)strlen(s) + abs(t); }}\n' for n in range(30))
+            f' printf("%d", t); return (int)strlen(s) + abs(t); }}\n' for n in range(functions))
         headers = "".join(f"#include <{h}.h>\n" for h in ("ctype", "stdio", "stdlib", "string"))
         write(f"src/part{i}.c", headers + body)
     write("src/main.c", "int main(void) { return 0; }\n")
@@ -74,13 +76,25 @@ def agent_commands(scale):
 def c_build(scale):
     c_project(40 * scale)
     return Work([["make", "-j2"]], ["out"], options={
-        "dotenv": ["run", "--preset", "dotenv"], "no-preload": ["run", "--no-preload"],
-        "audit": ["audit"], **NO_UNDO})
+        **DOTENV, "no-preload": ["run", "--no-preload"], "audit": ["audit"], **NO_UNDO})
+
+
+def small_c_build(scale):
+    c_project(20 * scale, functions=1)
+    return Work([["make", "-j2"]], ["out"], rounds=15, options=DOTENV)
 
 
 def grep(scale):
     tree("src", 20000 * scale)
-    return Work([["grep", "-rc", "text", "src"]], rounds=15, options=NO_UNDO)
+    return Work([["grep", "-rc", "text", "src"]], rounds=15,
+                options={**NO_UNDO, **DOTENV, **MASKED})
+
+
+def rg(scale):
+    if not shutil.which("rg"):
+        return None
+    tree("src", 10000 * scale)
+    return Work([["rg", "-c", "text", "src"]], rounds=15, options={**DOTENV, **MASKED})
 
 
 def git_status(scale):
@@ -97,7 +111,7 @@ def untar(scale):
     tree("tree", 10000 * scale)
     shell("tar cf ../tree.tar tree; rm -r tree")
     return Work([["sh", "-c", "mkdir new && tar xf ../tree.tar -C new && rm -rf new"]],
-                options=NO_UNDO)
+                options={**NO_UNDO, **DOTENV})
 
 
 def delete(scale):
@@ -122,8 +136,9 @@ def git_clone(scale):
     os.mkdir("../origin")
     tree("../origin/src", 5000 * scale)
     shell("cd ../origin; git init -q; git add -A; git commit -qm files; git gc -q")
-    return Work([["git", "clone", "-q", "--no-local", "../origin", "copy"]], ["copy"])
+    return Work([["git", "clone", "-q", "--no-local", "../origin", "copy"]], ["copy"],
+                options=DOTENV)
 
 
-ALL = [true, true_in_large_workspace, agent_commands, c_build, grep, git_status, short_processes,
-       untar, delete, npm_install, git_clone]
+ALL = [true, true_in_large_workspace, agent_commands, c_build, small_c_build, grep, rg, git_status,
+       short_processes, untar, delete, npm_install, git_clone]
