@@ -42,6 +42,10 @@ static atomic_bool may_differ;
 static pthread_mutex_t shared_umask = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local mode_t umask_before;
 static _Thread_local bool has_own_umask, has_callers_umask, impersonating;
+static _Thread_local struct {
+    pid_t tid;
+    int fd;
+} last_status = {0, -1};
 
 static struct capabilities get_capabilities(void)
 {
@@ -180,10 +184,31 @@ static int assume_identity(const struct call *call)
     return become(&identity);
 }
 
+void credentials_forget_caller(void)
+{
+    scoped_close(&last_status.fd);
+    last_status.fd = -1;
+    last_status.tid = 0;
+}
+
+/* Reading fails once the thread has ended, so a reused id finds nothing stale. Keeping the file
+ * open saves 3 microseconds for each new file. */
+static void read_status(pid_t tid, char *status, size_t size)
+{
+    ssize_t length = last_status.tid == tid ? pread(last_status.fd, status, size - 1, 0) : -1;
+    if (length <= 0) {
+        credentials_forget_caller();
+        last_status.tid = tid;
+        last_status.fd = proc_open(tid, "status");
+        length = pread(last_status.fd, status, size - 1, 0);
+    }
+    status[length < 0 ? 0 : length] = '\0';
+}
+
 static int assume_umask(const struct call *call)
 {
     char status[256];
-    proc_read(call->tid, "status", status, sizeof status);
+    read_status(call->tid, status, sizeof status);
     const char *field = proc_field(status, "Umask");
     if (!*field)
         return -ESRCH;

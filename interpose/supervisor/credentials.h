@@ -22,6 +22,9 @@ bool credentials_differ(void);
 /* First thing in a worker, which begins as a copy of whichever thread made it. */
 void credentials_start_worker(void);
 
+/* Last thing in a worker. */
+void credentials_forget_caller(void);
+
 /* Returns to the supervisor's ids for its own work. Pass the result to credentials_resume. */
 bool credentials_suspend(void);
 void credentials_resume(const struct call *call, bool suspended);

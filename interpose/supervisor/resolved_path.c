@@ -307,12 +307,13 @@ static bool is_canonical(const char *path)
 
 static int open_base(const struct call *call, int dirfd)
 {
-    return dirfd < 0 && dirfd != AT_FDCWD ? -EBADF : caller_open_fd(call, dirfd);
+    return dirfd < 0 && dirfd != AT_FDCWD ? -EBADF : caller_open_directory(call, dirfd);
 }
 
 static int resolve_empty(const struct call *call, int fd, struct resolved_path *resolved)
 {
-    int error = resolve_descriptor(call, open_base(call, fd), resolved);
+    int opened = fd < 0 && fd != AT_FDCWD ? -EBADF : caller_open_fd(call, fd);
+    int error = resolve_descriptor(call, opened, resolved);
     return error ? error : procfs_check_descriptor(call, fd, resolved->path, resolved->object);
 }
 

@@ -235,6 +235,7 @@ static void *work(void *unused)
         }
     } while (park_if_surplus());
     caller_forget();
+    credentials_forget_caller();
     return unused;
 }
 

@@ -5,6 +5,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* Opens /proc/PID/NAME for reading. */
+int proc_open(pid_t pid, const char *name);
+
 /* Reads /proc/PID/NAME into a terminated buffer, as much as fits, and returns the length. */
 ssize_t proc_read(pid_t pid, const char *name, char *buffer, size_t size);
 

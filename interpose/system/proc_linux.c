@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-static int proc_open(pid_t pid, const char *name)
+int proc_open(pid_t pid, const char *name)
 {
     char path[96];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, name);

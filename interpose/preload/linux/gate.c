@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 
 #define IS_WORD(text, length, word) ((length) == sizeof(word) - 1 && !memcmp(text, word, length))
 
@@ -101,6 +102,23 @@ static void take_controlling_terminal(const struct hooked_call *hooked, long fd)
         SYSTEM_CALL(SYS_ioctl, fd, TIOCSCTTY, 0);
 }
 
+/* How many more opens for reading look for their file first. A miss sets it. */
+static atomic_int looks_left;
+#define LOOKS_AFTER_MISS 16
+
+/* A search along a path, as for headers or modules, mostly misses, and a missing file is no denial.
+ * With the gate closed, lstat says so in 2 microseconds where the supervisor takes 25. */
+static bool is_missing(const struct hooked_call *hooked)
+{
+    if (looks_left <= 0 || platform_has_own_filter())
+        return false;
+    struct stat status;
+    bool missing = SYSTEM_CALL(SYS_newfstatat, hooked->name.dirfd, (long)hooked->name.path,
+                               (long)&status, AT_SYMLINK_NOFOLLOW) == -ENOENT;
+    looks_left = missing ? LOOKS_AFTER_MISS : looks_left - 1;
+    return missing;
+}
+
 long platform_perform(const struct hooked_call *hooked)
 {
     struct system_call call = translate_to_syscall(hooked);
@@ -109,7 +127,11 @@ long platform_perform(const struct hooked_call *hooked)
     if (!flags)
         return syscall_with_mark(&call, 0, cancellable);
 
-    int gate = flags & gate_for(hooked);
+    int wanted = gate_for(hooked), gate = flags & wanted;
+    bool reads_by_supervisor =
+        wanted == GATE_READ && !gate && !(hooked->flags & O_TMPFILE & ~O_DIRECTORY);
+    if (reads_by_supervisor && is_missing(hooked))
+        return -ENOENT;
     if (gate == GATE_WRITE && is_journalled_git())
         gate = 0;
     bool audits = gate == GATE_READ && flags & HELLO_DECIDE_READS;
@@ -125,6 +147,8 @@ long platform_perform(const struct hooked_call *hooked)
         return 0;
     /* The slow path: the supervisor decides, and reports a denial. */
     long result = syscall_to_supervisor(&call, hooked->site, cancellable);
+    if (reads_by_supervisor && result == -ENOENT)
+        looks_left = LOOKS_AFTER_MISS;
     if (result >= 0 && hooked->action == ACTION_OPEN)
         take_controlling_terminal(hooked, result);
     return result;
