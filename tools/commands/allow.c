@@ -6,7 +6,6 @@
 #include "tools/project/sample.h"
 
 #include <string.h>
-#include <strings.h>
 
 #define SPECIAL "$'{,;#"
 
@@ -115,22 +114,6 @@ static bool warn_of_risks(const struct options *options, const struct project *p
     return risky;
 }
 
-/* Asks on a terminal, where the answer may also make the rules personal. */
-static bool confirm(struct options *options)
-{
-    char answer[16];
-    if (options->yes || !isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
-        return true;
-    fputs(options->user ? "Add it? [y/N] "
-                        : "Add it? y: to the project's file, u: only for you [y/u/N] ",
-          stderr);
-    if (!fgets(answer, sizeof answer, stdin))
-        return false;
-    bool personal = strcasecmp(answer, "u\n") == 0;
-    options->user |= personal;
-    return personal || strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0;
-}
-
 static int allow_main(const struct options *options)
 {
     struct problem problem;
@@ -145,7 +128,7 @@ static int allow_main(const struct options *options)
         compile_operands(options, &project, &typed, &problem) < 0)
         return command_fail(&problem, EXIT_ERROR);
     struct options chosen = *options;
-    if (warn_of_risks(options, &project, typed) && !confirm(&chosen)) {
+    if (warn_of_risks(options, &project, typed) && !risk_confirm(&chosen)) {
         puts("Nothing was added.");
         return EXIT_DENIED;
     }

@@ -10,6 +10,7 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <strings.h>
 
 #define MATCH_LIMIT 64
 #define UNIX_PREFIX "unix:"
@@ -214,4 +215,19 @@ bool risk_warn_of_preset(const struct policy *policy, const struct base_dirs *di
     if (opens)
         command_say("warning: the preset %s also lifts protections: %s", name, opens);
     return opens != NULL;
+}
+
+bool risk_confirm(struct options *options)
+{
+    char answer[16];
+    if (options->yes || !isatty(STDIN_FILENO) || !isatty(STDERR_FILENO))
+        return true;
+    fputs(options->user ? "Add it? [y/N] "
+                        : "Add it? y: to the project's file, u: only for you [y/u/N] ",
+          stderr);
+    if (!fgets(answer, sizeof answer, stdin))
+        return false;
+    bool personal = strcasecmp(answer, "u\n") == 0;
+    options->user |= personal;
+    return personal || strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "policy/compile/build.h"
+#include "tools/command.h"
 
 struct risk {
     const char *effect; /* follows "this" or a rule, as in "this opens the whole home directory" */
@@ -24,3 +25,7 @@ bool risk_warn_of_option(const struct policy *policy, const struct base_dirs *di
                          const char *option);
 bool risk_warn_of_preset(const struct policy *policy, const struct base_dirs *dirs,
                          const char *name);
+
+/* After a warning: whether to add the rules. Asks on a terminal, where the answer may also make
+ * them personal, which sets `options->user`. */
+bool risk_confirm(struct options *options);

@@ -196,20 +196,23 @@ static int check_written(const struct project *before, const struct options *opt
 }
 
 /* A proposed preset needs no warning: it comes with rules that keep the denials it would lift. */
-static void warn_of_risks(const struct learning *learning)
+static bool warn_of_risks(const struct learning *learning)
 {
     const struct project *project = learning->proposal.project;
     struct base_dirs dirs = project->dirs;
     dirs.cwd = dirs.workspace; /* as in the file */
+    bool risky = false;
     for (size_t i = 0; i < learning->proposal.count; i++) {
         const struct new_rule *rule = &learning->rules[i];
         scoped_free char *option = string_format("%s=%s", rule->section, rule->target);
         if (strcmp(rule->key, "allow") == 0)
-            risk_warn_of_option(project->policy, &dirs, option);
+            risky |= risk_warn_of_option(project->policy, &dirs, option);
     }
+    return risky;
 }
 
-static int learn(struct learning *learning, const struct options *options, struct problem *problem)
+/* Returns the exit status, or -errno. */
+static int learn(struct learning *learning, struct options *options, struct problem *problem)
 {
     const struct project *project = learning->proposal.project;
     int error = open_runs(learning, options, problem);
@@ -225,7 +228,10 @@ static int learn(struct learning *learning, const struct options *options, struc
     if (error < 0)
         return error;
     word_rules(learning);
-    warn_of_risks(learning);
+    if (warn_of_risks(learning) && options->write && !risk_confirm(options)) {
+        command_say("nothing was added");
+        return EXIT_DENIED;
+    }
 
     const char *written = NULL;
     if (options->write && learning->proposal.count > 0) {
@@ -245,12 +251,13 @@ static int learn_main(const struct options *options)
     __attribute__((cleanup(learning_free))) struct learning *learning =
         memory_allocate(1, sizeof *learning);
     learning->proposal.project = &project;
+    struct options chosen = *options;
     int error = options->write ? project_refuse_inside("learn --write", &problem) : 0;
     if (error == 0)
         error = project_load(options, &project, &problem);
     if (error == 0)
-        error = learn(learning, options, &problem);
-    return error < 0 ? command_fail(&problem, EXIT_ERROR) : 0;
+        error = learn(learning, &chosen, &problem);
+    return error < 0 ? command_fail(&problem, EXIT_ERROR) : error;
 }
 
 const struct command command_learn = {
@@ -264,6 +271,6 @@ const struct command command_learn = {
             "Read the proposal before you keep it: it allows whatever else the command did.\n\n"
             "  cordon audit --dry-run -- make test\n"
             "  cordon learn --write\n",
-    .options = POLICY_OPTIONS " write user json",
+    .options = POLICY_OPTIONS " write user yes json",
     .main = learn_main,
 };
