@@ -212,3 +212,19 @@ warns() {
     lacks "$output" denied
     run -1 git -C library config core.symlinks
 }
+
+@test "a denial or a refusal that comes of a planted git directory names it" {
+    git init -q
+    mkdir src
+    echo text >notes
+    cordon run sh -c 'mkdir -p .git/modules/x .git/worktrees/y
+        git config -f .git/modules/x/config core.hooksPath "$PWD/src"
+        echo "$PWD/lib/.git" >.git/worktrees/y/gitdir; mkdir lib'
+    run ! cordon run touch src/a lib/.cordon.ini
+    contains "$output" 'found through .git/modules/x/config'
+    contains "$output" 'found through .git/worktrees/y/gitdir'
+    echo '[[' >notes
+    git config -f .git/modules/x/config include.path "$PWD/notes"
+    run -125 cordon run true
+    contains "$output" "found through $WORKSPACE/.git/modules/x/config"
+}

@@ -11,6 +11,7 @@ struct layers {
     int error;
     bool untrusted;
     const char *source;         /* what layers_deny names as the source, if not the usual one */
+    const char *found_through;  /* a file that a command may have planted, for denials to name */
     struct worktree *worktrees; /* the removable ones that have been found */
 };
 

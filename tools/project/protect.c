@@ -12,9 +12,12 @@
 void layers_deny(struct layers *layers, enum op op, const char *path, const char *reason)
 {
     struct source source = {.layer = LAYER_BUILTIN, .name = layers->source ?: "built-in protect"};
+    scoped_free char *longer =
+        layers->found_through ? string_format("%s; found through %s", reason, layers->found_through)
+                              : NULL;
     if (!layers->error && path)
-        layers->error = builder_add_path(layers->builder, &source, op, VERDICT_DENY, path, reason,
-                                         layers->problem);
+        layers->error = builder_add_path(layers->builder, &source, op, VERDICT_DENY, path,
+                                         longer ?: reason, layers->problem);
 }
 
 void layers_deny_in(struct layers *layers, const char *directory, const char *name,

@@ -127,13 +127,39 @@ static void add_children(const struct repository *repository, const char *parent
 static void add_repository(struct survey *survey, const char *common, const char *known_tree,
                            bool writable);
 
+/* A command can make a directory in `modules` or `worktrees`, so each denial or refusal that comes
+ * of one says where it is. */
+static void add_naming(const struct repository *repository, const char *git_dir, const char *name,
+                       void (*add)(const struct repository *repository, const char *git_dir))
+{
+    struct layers *layers = repository->survey->layers;
+    const char *outer = layers->found_through;
+    scoped_free char *path = file_join(git_dir, name);
+    const char *inside = path_beneath(path, layers->project->dirs.workspace);
+    scoped_free char *shown = string_printable(inside && *inside ? inside + 1 : path);
+    if (layers->error)
+        return;
+    layers->found_through = shown;
+    add(repository, git_dir);
+    layers->found_through = outer;
+    if (layers->error && !strstr(layers->problem->text, git_dir)) {
+        struct problem cause = *layers->problem;
+        problem_set(layers->problem, -layers->error, "%s (found through %s)", cause.text, path);
+    }
+}
+
+static void add_module_repository(const struct repository *parent, const char *git_dir)
+{
+    add_repository(parent->survey, git_dir, NULL, parent->writable);
+}
+
 /* A submodule's name may have slashes. Its `config` cannot be deleted, unlike its HEAD. */
 static void add_module(const struct repository *parent, const char *directory)
 {
     struct layers *layers = parent->survey->layers;
     mode_t config = git_dir_type_of(layers, directory, "config");
     if (config && config != S_IFDIR) {
-        add_repository(parent->survey, directory, NULL, parent->writable);
+        add_naming(parent, directory, "config", add_module_repository);
         return;
     }
     if (!config)
@@ -298,6 +324,11 @@ static void add_linked_worktree(const struct repository *repository, const char 
     layers->source = NULL;
 }
 
+static void add_worktree_entry(const struct repository *repository, const char *git_dir)
+{
+    add_naming(repository, git_dir, "gitdir", add_linked_worktree);
+}
+
 static void add_repository(struct survey *survey, const char *common, const char *known_tree,
                            bool writable)
 {
@@ -308,7 +339,7 @@ static void add_repository(struct survey *survey, const char *common, const char
     protect_git_directory(survey->layers, common, writable);
     gitprograms_read(survey->layers, config, &repository.references);
     add_work_tree(&repository, common, known_tree);
-    add_children(&repository, common, "worktrees", add_linked_worktree);
+    add_children(&repository, common, "worktrees", add_worktree_entry);
     gitprograms_release(&repository.references);
 }
 
