@@ -32,7 +32,7 @@ size_t policy_matches(const struct policy *policy, const struct request *request
  * if no rule can name them. */
 char *policy_spell_http(const struct request *request);
 
-#define FIX_RULE_LIMIT 3
+#define FIX_RULE_LIMIT 16
 
 struct fix {
     char *options; /* safe to paste into a shell: "--allow write=~/.bashrc"; or NULL */

@@ -159,6 +159,21 @@ risk_of() { cordon why "$@" | sed -n 's/^  risk:  allowing this //p'; }
     contains "$output" 'RISK: this opens a container engine'
 }
 
+@test "on a terminal, learn asks before it adds a risky rule" {
+    need script
+    mkdir -p ~/tools/bin ~/other/bin
+    cordon audit touch ~/tools/bin/x
+    run -1 script -qec 'cordon learn --write' /dev/null <<<''
+    run -1 cordon why write ~/tools/bin/x
+    run -0 script -qec 'cordon learn --write' /dev/null <<<u
+    cordon why write ~/tools/bin/x
+    [[ ! -e .cordon.ini ]]
+    cordon audit touch ~/other/bin/x
+    run -0 script -qec 'cordon learn --write --yes' /dev/null </dev/null
+    lacks "$output" 'Add it?'
+    contains "$(cat .cordon.ini)" other/bin
+}
+
 @test "the safer way to use an SSH key works" {
     need ssh-agent
     ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key
@@ -167,4 +182,11 @@ risk_of() { cordon why "$@" | sed -n 's/^  risk:  allowing this //p'; }
     run ! ssh-agent bash -c "ssh-add -q ~/.ssh/key && cordon run -- $sign"
     run -0 ssh-agent bash -c "ssh-add -q ~/.ssh/key && cordon run $safer -- $sign"
     contains "$output" 'BEGIN SSH SIGNATURE'
+}
+
+@test "Gradle's request for a lock gets advice that outlasts the other daemon's port" {
+    local send='from socket import *; socket(AF_INET, SOCK_DGRAM).sendto(b"", ("127.0.0.1", 53892))'
+    run -1 cordon run python3 -c "$send" org.gradle.launcher.daemon.bootstrap.GradleDaemon
+    contains "$output" 'gradle --stop'
+    lacks "$output" '--allow connect=udp:127'
 }

@@ -43,8 +43,8 @@ is_put_back() {
 # Repeats the command with the option that the last message gave.
 retry() {
     local fix
-    fix=$(grep -om1 -e '--allow [^ ]*' <<<"$output")
-    cordon run --allow "${fix#--allow }" "$@"
+    read -ra fix < <(sed -n 's/^  allow: //p' <<<"$output")
+    cordon run "${fix[@]}" "$@"
 }
 
 @test "switch is put back, and works with the advised option" {
@@ -52,6 +52,24 @@ retry() {
     retry git switch other
     [[ $(git branch --show-current) == other && $(<.vscode/settings.json) == other ]]
     [[ -z $(git status --porcelain) ]]
+}
+
+@test "one retry is enough for a branch that changes, adds and removes protected files" {
+    mkdir -p .claude/hooks .idea
+    echo main | tee .mcp.json .claude/settings.json .claude/hooks/a .idea/a >/dev/null
+    git add .
+    git commit -qm more
+    git switch -qc many
+    git rm -qr .claude
+    echo many | tee .mcp.json .idea/b .vscode/{settings,launch}.json >/dev/null
+    git add .
+    git commit -qm many
+    git switch -q main
+    echo mine >.envrc
+    is_put_back git switch many
+    lacks "$output" .envrc
+    silently retry git switch -q many
+    [[ $(git status --porcelain) == '?? .envrc' && ! -e .claude ]]
 }
 
 @test "merge, pull, rebase, cherry-pick and reset are put back, and work outside" {
@@ -80,7 +98,7 @@ retry() {
 
 @test "stash -u leaves an untracked policy and all other untracked files" {
     cordon init
-    echo mine | tee .b notes >/dev/null
+    echo mine | tee .b notes opencode.json .vscode/settings.json >/dev/null
     is_put_back git stash -u
     retry git stash -u
     [[ ! -e notes && ! -e .cordon.ini ]]

@@ -6,6 +6,7 @@
 #include "policy/base/scoped.h"
 #include "tools/project/area.h"
 #include "tools/project/risk.h"
+#include "tools/report/staged.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -41,7 +42,7 @@ static bool has_entry(const char *directory, const char *name)
  * branch. It needs neither the hooks nor the configuration. */
 static bool relate_push(const char *path, struct related *related)
 {
-    static const char *const names[FIX_RULE_LIMIT] = {"objects", "refs", "HEAD.lock"};
+    static const char *const names[] = {"objects", "refs", "HEAD.lock"};
     if (fnmatch("*/objects/tmp_objdir-*", path, 0) != 0)
         return false;
     scoped_free char *objects = file_parent(path), *repository = file_parent(objects);
@@ -64,6 +65,59 @@ static void relate_lock(const char *path, struct related *related)
         related->paths[related->count++] = file;
     else
         free(file);
+}
+
+static bool is_denied_by_rule(const struct policy *policy, const char *path)
+{
+    struct decision decision =
+        policy_decide(policy, &(struct request){.op = OP_WRITE, .path = path});
+    return decision.verdict == VERDICT_DENY && decision.rule != RULE_NONE && !decision.mandatory;
+}
+
+/* If a file in the work tree is protected, adds the outermost protected name on the way to it. */
+static void relate_protected(const struct policy *policy, const char *path, struct related *related)
+{
+    const char *rest = path_beneath(path, policy_workspace(policy));
+    if (!rest || !rest[0] || fnmatch("*/.git", rest, FNM_LEADING_DIR) == 0 ||
+        related->count == COUNT(related->paths) || !is_denied_by_rule(policy, path))
+        return;
+    for (size_t i = 0; i < related->count; i++)
+        if (path_beneath(path, related->paths[i]))
+            return;
+    char *outer = NULL;
+    do {
+        free(outer);
+        rest = strchrnul(rest + 1, '/');
+        outer = string_format("%.*s", (int)(rest - path), path);
+    } while (!is_denied_by_rule(policy, outer));
+    related->paths[related->count++] = outer;
+}
+
+/* Git is stopped at its first protected file, and which others it would change is unknown. So these
+ * are all that it tracks; and if it was removing untracked files, all that exist. */
+static bool relate_checkout(const struct record *record, const struct policy *policy,
+                            const char *path, struct related *related)
+{
+    if (record->argv && record->argv[0] && strcmp(path_last_name(record->argv[0]), "git") == 0)
+        relate_protected(policy, path, related);
+    if (related->count == 0)
+        return false;
+    const char *workspace = policy_workspace(policy);
+    __attribute__((cleanup(gitindex_release))) struct git_index index = {0};
+    if (staged_read_index(workspace, &index) < 0)
+        gitindex_release(&index);
+    bool untracked = access(path, F_OK) == 0;
+    for (size_t i = 0; i < index.count; i++) {
+        scoped_free char *tracked = string_format("%s/%s", workspace, index.entries[i].path);
+        untracked &= !path_beneath(tracked, path);
+        relate_protected(policy, tracked, related);
+    }
+    for (int i = 0; untracked && i < policy_rule_count(policy); i++) {
+        const char *named = policy_rule(policy, i).pattern;
+        if (path_beneath(named, workspace) && access(named, F_OK) == 0)
+            relate_protected(policy, named, related);
+    }
+    return true;
 }
 
 static void suggest(const struct policy *policy, struct related *related,
@@ -103,6 +157,17 @@ static void suggest_for_write(const struct record *record, const struct project 
                          : NAME_CHANGES "so the rule names its directory";
 }
 
+/* Gradle asks the daemon that has a lock to release it, at a port that each daemon picks afresh. */
+static bool is_gradle_lock_request(const struct record *record, const struct request *request)
+{
+    if (request->op != OP_CONNECT || fnmatch("udp:127.0.0.1:*", record->target, 0) != 0)
+        return false;
+    for (const char *const *word = record->argv; word && *word; word++)
+        if (fnmatch("org.gradle.*", *word, 0) == 0)
+            return true;
+    return false;
+}
+
 static void grade(struct record *record, struct description *description,
                   const struct project *project)
 {
@@ -124,8 +189,16 @@ void remedy_find(struct record *record, struct description *description,
     struct request with_caller = *request;
     if (request->op != OP_EXEC)
         with_caller.argv = record->argv;
-    if (request->op == OP_WRITE)
+    struct related checkout = {0};
+    if ((request->op == OP_WRITE || request->op == OP_DELETE) &&
+        relate_checkout(record, project->policy, request->path, &checkout))
+        suggest(project->policy, &checkout, &with_caller, fix);
+    else if (request->op == OP_WRITE)
         suggest_for_write(record, project, &with_caller, fix);
+    else if (is_gradle_lock_request(record, request))
+        fix->advice = "another Gradle daemon has a lock that this build needs: run `gradle --stop` "
+                      "outside the sandbox, or use --allow connect=udp:localhost, which opens "
+                      "every UDP service on this machine";
     else
         policy_suggest(project->policy, &with_caller, fix);
     for (size_t i = 0; i < COUNT(fix->rules); i++)

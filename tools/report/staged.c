@@ -100,6 +100,13 @@ static int read_index(int git_dir, int fd, struct git_index *index)
                                  &(struct shared_index){git_dir, &shared}, index);
 }
 
+int staged_read_index(const char *workspace, struct git_index *index)
+{
+    __attribute__((cleanup(staged_release))) struct staged staged;
+    staged_start(&staged, workspace);
+    return read_index(staged.git_dir, staged.index, index);
+}
+
 static bool has_same(const struct git_index *index, const struct git_entry *entry)
 {
     const struct git_entry *other = gitindex_find(index, entry->path);

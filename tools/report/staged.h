@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/match/policy.h"
+#include "tools/formats/git_index.h"
 
 #include <sys/stat.h>
 
@@ -14,6 +15,9 @@ struct staged {
 void staged_start(struct staged *staged, const char *workspace);
 void staged_release(struct staged *staged);
 bool staged_has_changed(const struct staged *staged);
+
+/* Reads the workspace's index as it is now. Release it in either case. Returns 0 or -errno. */
+int staged_read_index(const char *workspace, struct git_index *index);
 
 /* Visits each change from which git may later run code. `finding` follows "the command left". */
 void staged_inspect(const struct staged *staged, const struct policy *policy,

@@ -125,8 +125,7 @@ void journalling_denied(const struct call *call, const struct request *request)
     if (id != last_denied && revert_command(id, reason, sizeof reason)) {
         events_notice(
             "git was stopped, and the work tree, index and HEAD are as it found them; the "
-            "user can repeat the command outside the sandbox, or with each of its denied files "
-            "allowed");
+            "user can repeat the command outside the sandbox, or with the protected files allowed");
         git_command_kill(id);
         last_reverted = id;
     } else if (id != last_denied) {
