@@ -25,6 +25,9 @@ struct sandbox {
  * cannot be run), or -errno with `problem` set if nothing was started. */
 int sandbox_run(const struct sandbox *sandbox, struct problem *problem);
 
+#define SANDBOX_NO_MASKS \
+    "masked files are denied instead: masking needs the supervisor of a native run on Linux"
+
 #define SANDBOX_NO_JOURNAL \
     "--dry-run and --undo-on-failure need a journal, but a run without a supervisor keeps none"
 

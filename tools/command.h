@@ -52,7 +52,7 @@ struct command {
     int (*main)(const struct options *options);
 };
 
-#define POLICY_OPTIONS "workspace policy preset allow deny ask secret session"
+#define POLICY_OPTIONS "workspace policy preset allow deny ask mask secret session"
 
 extern const struct command command_run, command_audit, command_why, command_learn, command_allow,
     command_check, command_log, command_init, command_trust, command_doctor, command_import,

@@ -21,6 +21,7 @@ static const struct option_spec table[] = {
     {"ask", 0, "OP=TARGET", "ask before allowing something", OPTION_RULE, 0},
     {"secret", 0, "NAME=HOSTS", "let commands use a variable at HOSTS without seeing it",
      OPTION_RULE, 0},
+    {"mask", 0, "PATH", "serve a .env file with stand-ins for its secrets", OPTION_RULE, 0},
     {"session", 0, "ID", "the session to use, in place of $CORDON_SESSION", OPTION_VALUE,
      FIELD(session)},
     {"ask-command", 0, "CMD", "let CMD answer questions: exit status 0 allows", OPTION_VALUE,

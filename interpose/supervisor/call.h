@@ -65,7 +65,11 @@ int call_authorize(const struct call *call, const struct request *request, const
 int call_enforce(const struct call *call, const struct request *request, struct decision decision,
                  const char *given);
 
-/* The same where there is no call, as in the proxy. */
+/* Logs a call that has been served although its decision is no allow. */
+void call_report_allowed(const struct call *call, const struct request *request,
+                         struct decision decision, const char *given);
+
+/* As call_enforce, where there is no call, as in the proxy. */
 int event_enforce(const struct sandbox *sandbox, struct event *event);
 
 /* Reports something that no rule can allow, and returns -error. */

@@ -69,6 +69,20 @@ int call_authorize(const struct call *call, const struct request *request, const
     return call_enforce(call, request, policy_decide(call->sandbox->policy, request), given);
 }
 
+void call_report_allowed(const struct call *call, const struct request *request,
+                         struct decision decision, const char *given)
+{
+    bool suspended = credentials_suspend();
+    struct hook_info info;
+    struct event event = event_for_call(call, &info);
+    event.outcome = OUTCOME_ALLOW;
+    event.request = request;
+    event.decision = decision;
+    event.given = given;
+    events_decided(&event);
+    credentials_resume(call, suspended);
+}
+
 int call_refuse(const struct call *call, int error, const struct refusal *refusal)
 {
     bool suspended = credentials_suspend();

@@ -86,6 +86,7 @@ static void read_decision(struct wire_reader *reader, const struct policy *polic
     decision->quiet = wire_number(reader);
     decision->mandatory = wire_number(reader);
     decision->local_name = wire_number(reader);
+    decision->masked = wire_number(reader);
 }
 
 static void read_ancestry(struct wire_reader *reader, struct received_event *received)

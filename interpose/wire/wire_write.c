@@ -64,6 +64,7 @@ static void put_decision(const struct wire_writer *writer, const struct decision
     wire_put_number(writer, decision->quiet);
     wire_put_number(writer, decision->mandatory);
     wire_put_number(writer, decision->local_name);
+    wire_put_number(writer, decision->masked);
 }
 
 void wire_put_event(const struct wire_writer *writer, const struct event *event)

@@ -113,7 +113,7 @@ int open_source_blame(const struct open_source *reading, const struct builder *b
 
 static const char *const undo_keys[] = {"skip", "keep", NULL};
 static const char *const env_keys[] = {"allow", "ask", "deny", "quiet", "set", NULL};
-enum { KEY_SET = 4 };
+static const char *const read_keys[] = {"allow", "ask", "deny", "quiet", "mask", NULL};
 
 static const char *const *keys_of(enum op op)
 {
@@ -121,6 +121,8 @@ static const char *const *keys_of(enum op op)
         return quiet_keys;
     if (op == OP_SECRET)
         return secret_keys;
+    if (op == OP_READ)
+        return read_keys;
     return op == OP_UNDO ? undo_keys : op == OP_ENV ? env_keys : rule_keys;
 }
 
@@ -130,12 +132,15 @@ static struct stored_rule describe(struct builder *builder, const struct open_so
 {
     struct stored_rule rule = reading->rule;
     rule.op = statement->op;
-    const char *word = rule.op != OP_QUIET && key == KEY_SET ? "set" : keys_of(rule.op)[key];
+    const char *word = keys_of(rule.op)[key];
     if (rule.op == OP_QUIET || rule.op == OP_SECRET) {
         key = VERDICT_ALLOW;
-    } else if (key == KEY_SET) {
+    } else if (strcmp(word, "set") == 0) {
         rule.flags |= RULE_SETS;
         key = VERDICT_ALLOW;
+    } else if (strcmp(word, "mask") == 0) {
+        rule.flags |= RULE_MASKS;
+        key = VERDICT_DENY;
     }
     rule.verdict = key > VERDICT_DENY || (key && rule.op == OP_UNDO) ? VERDICT_DENY : key;
     if (key > VERDICT_DENY)
@@ -293,9 +298,10 @@ int builder_add_rule(struct builder *builder, const struct open_source *reading,
         return spelling_reject("key", statement->key, keys, problem);
     char buffer[PATTERN_ROOM];
     struct text pattern = text_start(buffer, sizeof buffer);
-    int result = key == KEY_SET ? assignment_compile(builder, statement->target, &pattern, problem)
-                                : target_compile(builder, reading, statement->op, statement->target,
-                                                 &pattern, problem);
+    int result =
+        strcmp(keys[key], "set") == 0
+            ? assignment_compile(builder, statement->target, &pattern, problem)
+            : target_compile(builder, reading, statement->op, statement->target, &pattern, problem);
     if (result < 0)
         return result;
     struct stored_rule rule = describe(builder, reading, statement, key);
@@ -324,24 +330,27 @@ int builder_add_rule(struct builder *builder, const struct open_source *reading,
 static int add_option(struct builder *builder, const char *key, const char *option,
                       struct problem *problem)
 {
+    if (strlen(option) > POLICY_LINE_LIMIT)
+        return problem_set(problem, E2BIG, "longer than %d bytes; shorten it", POLICY_LINE_LIMIT);
+    struct open_source reading;
+    open_source_start(&reading, builder, &(struct source){.layer = LAYER_OPTIONS}, "command line",
+                      problem);
+    reading.command_line = true;
+    if (strcmp(key, "mask") == 0)
+        return builder_add_rule(builder, &reading, &(struct statement){OP_READ, key, option, NULL},
+                                problem);
+
     const char *ops[OP_COUNT + 1] = {NULL};
     for (int op = 0; op < OP_UNDO; op++)
         ops[op] = op_name(op);
     const char *equals = strchr(option, '=');
     if (!equals)
         return problem_set(problem, EINVAL, "expected OP=TARGET, as in --%s write=./build", key);
-    if (strlen(option) > POLICY_LINE_LIMIT)
-        return problem_set(problem, E2BIG, "longer than %d bytes; shorten it", POLICY_LINE_LIMIT);
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)(equals - option), option);
     int op = spelling_find(name, ops);
     if (op < 0)
         return spelling_reject("operation", name, ops, problem);
-
-    struct open_source reading;
-    open_source_start(&reading, builder, &(struct source){.layer = LAYER_OPTIONS}, "command line",
-                      problem);
-    reading.command_line = true;
     return builder_add_rule(builder, &reading, &(struct statement){op, key, equals + 1, NULL},
                             problem);
 }

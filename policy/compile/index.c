@@ -336,6 +336,7 @@ static unsigned traits_of(const struct stored_rule *rule)
         return 0;
     unsigned traits = rule->op == OP_EXEC ? TRAIT_LIMITS_EXEC : 0;
     traits |= rule->op == OP_HTTP ? TRAIT_LIMITS_HTTP : 0;
+    traits |= rule->op == OP_READ && rule->flags & RULE_MASKS ? TRAIT_MASKS : 0;
     if (rule->layer == LAYER_ADMIN && rule->verdict == VERDICT_DENY)
         traits |= TRAIT_ADMIN_LIMITS | (rule->op == OP_READ ? TRAIT_ADMIN_LIMITS_READS : 0);
     return traits;

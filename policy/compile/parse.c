@@ -10,6 +10,7 @@
 
 #include <fcntl.h>
 #include <ini.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #define BLANKS " \t"
@@ -266,6 +267,8 @@ static int take_section(struct reader *reader, const char *section)
 static void list_statement(const struct reader *reader, const char *key, const char *value)
 {
     int verdict = reader->section < OP_UNDO ? spelling_find(key, rule_keys) : -1;
+    if (reader->section == OP_READ && strcasecmp(key, "mask") == 0)
+        verdict = VERDICT_DENY;
     const char head[] = {verdict == VERDICT_ALLOW  ? STATEMENT_ALLOW
                          : verdict == VERDICT_DENY ? STATEMENT_DENY
                                                    : STATEMENT_OTHER,

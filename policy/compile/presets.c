@@ -14,6 +14,7 @@ static const struct preset presets[] = {
     {"repository", preset_repository, .contained = true},
     {"jj", preset_jj, .contained = true},
     {"dotenv", preset_dotenv, .selectable = true},
+    {"dotenv-masked", preset_dotenv_masked, .selectable = true},
     {"readonly", preset_readonly, .selectable = true},
     {"git", preset_git, .selectable = true},
     {"node", preset_node, .selectable = true},

@@ -95,6 +95,8 @@ static const char *why_lost(const struct sightings *sightings, int number)
                              sightings->by_rule[number]);
     if (test >= 0)
         return wording_for(sightings->request, rule.op)->lost[test];
+    if (rule.masks && decision->verdict == VERDICT_DENY && !decision->masked)
+        return "a mask opens nothing that another rule objects to";
     if (rule.verdict == decision->verdict)
         return "another rule gives the same verdict";
     return rule.verdict > decision->verdict ? "another rule makes an exception to it"

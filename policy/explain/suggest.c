@@ -178,6 +178,13 @@ static bool decide_with(struct builder *builder, const struct request *request,
 static const char *advice_for(const struct policy *policy, const struct request *request,
                               const struct decision *decision)
 {
+    if (decision->masked && request->op == OP_READ)
+        return "the file is masked: a command such as `cat` reads it with stand-ins for its "
+               "secrets, "
+               "in a native run on Linux";
+    if (decision->masked)
+        return "the file is masked, so it cannot be changed, moved or run: stand-ins would "
+               "replace its secrets. Edit it outside the sandbox";
     if (decision->mandatory)
         return "the administrator's policy denies this; only the administrator can change it";
     if (decision->rule != RULE_NONE && policy_rule(policy, decision->rule).only_tightens)

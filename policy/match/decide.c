@@ -43,8 +43,8 @@ static struct group_result match_path(const struct evaluation *evaluation, const
 {
     const struct request *request = evaluation->request;
     struct walk walk;
-    walk_start(&walk, evaluation->policy, evaluation->group, evaluation->section, TREE_PATHS,
-               evaluation->listener);
+    walk_start_filtered(&walk, evaluation->policy, evaluation->group, evaluation->section,
+                        evaluation->filter, evaluation->listener);
     walk_path(&walk, path);
     struct group_result result = walk_result(&walk);
     if (request->op != OP_WRITE)
@@ -152,14 +152,40 @@ static bool default_is_replaced(const struct evaluation *evaluation, const struc
            !(block_rule(evaluation->policy, so_far->rule)->flags & RULE_TIGHTENS);
 }
 
-static struct decision decide(const struct policy *policy, const struct request *request)
-{
-    bool network = request->op == OP_CONNECT || request->op == OP_LISTEN;
-    if (network && request->endpoint.any_port && !request->endpoint.unix_path)
-        return decide_any_port(policy, request, decide);
+typedef struct decision filtered_function(const struct policy *policy,
+                                          const struct request *request, enum rule_filter filter);
 
+static bool is_by_mask(const struct policy *policy, struct decision decision)
+{
+    return decision.rule != RULE_NONE && block_rule(policy, decision.rule)->flags & RULE_MASKS;
+}
+
+/* A mask opens nothing that another rule objects to, however the two rank, and no answer to an
+ * `ask` rule lifts it. So where both apply, that rule denies. */
+static struct decision decide_with_masks(const struct policy *policy, const struct request *request,
+                                         filtered_function *decide_by)
+{
+    struct decision decision = decide_by(policy, request, RULES_ALL);
+    if (decision.verdict == VERDICT_ALLOW || !(policy->traits & TRAIT_MASKS))
+        return decision;
+    if (is_by_mask(policy, decision)) {
+        struct decision other = decide_by(policy, request, RULES_BUT_MASKS);
+        bool alone = other.verdict == VERDICT_ALLOW;
+        decision.masked = alone && !request->makes_symlink;
+        other.verdict = VERDICT_DENY;
+        return alone || decision.mandatory ? decision : other;
+    }
+    if (decision.verdict == VERDICT_ASK &&
+        is_by_mask(policy, decide_by(policy, request, RULES_MASKS_AND_ALLOWS)))
+        decision.verdict = VERDICT_DENY;
+    return decision;
+}
+
+static struct decision decide_sections(const struct policy *policy, const struct request *request,
+                                       enum rule_filter filter)
+{
     struct decision decision = {.section = request->op, .rule = RULE_NONE};
-    struct evaluation evaluation = {.policy = policy, .request = request};
+    struct evaluation evaluation = {.policy = policy, .request = request, .filter = filter};
     unsigned sections = sections_for(request);
     for (int section = OP_COUNT - 1; section >= 0; section--) {
         if (!(sections & 1U << section))
@@ -174,6 +200,14 @@ static struct decision decide(const struct policy *policy, const struct request 
         }
     }
     return decision;
+}
+
+static struct decision decide(const struct policy *policy, const struct request *request)
+{
+    bool network = request->op == OP_CONNECT || request->op == OP_LISTEN;
+    if (network && request->endpoint.any_port && !request->endpoint.unix_path)
+        return decide_any_port(policy, request, decide);
+    return decide_with_masks(policy, request, decide_sections);
 }
 
 struct decision policy_decide(const struct policy *policy, const struct request *request)
@@ -191,19 +225,20 @@ bool policy_journals(const struct policy *policy, const char *path)
     return decide(policy, &(struct request){.op = OP_UNDO, .path = path}).verdict != VERDICT_ALLOW;
 }
 
-struct decision policy_decide_link(const struct policy *policy, enum op op, const char *path)
+static struct decision decide_link(const struct policy *policy, const struct request *request,
+                                   enum rule_filter filter)
 {
-    struct request request = {.op = op, .path = path};
+    enum op op = request->op;
     struct decision decision = {.section = op, .rule = RULE_NONE};
-    struct evaluation evaluation = {.policy = policy, .request = &request};
+    struct evaluation evaluation = {.policy = policy, .request = request};
     for (int section = OP_DELETE; section >= 0; section--) {
         if (!op_needs(op, section))
             continue;
         evaluation.section = section;
         for (evaluation.group = 0; evaluation.group < policy->group_count; evaluation.group++) {
             struct walk walk;
-            walk_start(&walk, policy, evaluation.group, section, TREE_PATHS, NULL);
-            walk_path(&walk, path);
+            walk_start_filtered(&walk, policy, evaluation.group, section, filter, NULL);
+            walk_path(&walk, request->path);
             struct ranked_rule winner = walk_winner(&walk);
             if (winner.rule != RULE_NONE && winner.depth == walk.depth &&
                 block_rule(policy, winner.rule)->flags & RULE_WILD)
@@ -211,4 +246,9 @@ struct decision policy_decide_link(const struct policy *policy, enum op op, cons
         }
     }
     return decision;
+}
+
+struct decision policy_decide_link(const struct policy *policy, enum op op, const char *path)
+{
+    return decide_with_masks(policy, &(struct request){.op = op, .path = path}, decide_link);
 }

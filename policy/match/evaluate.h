@@ -18,6 +18,7 @@ struct evaluation {
     unsigned group;
     enum op section;
     const struct match_listener *listener;
+    enum rule_filter filter; /* for paths */
 };
 
 struct group_result match_section(const struct evaluation *evaluation);

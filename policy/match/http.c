@@ -235,7 +235,7 @@ static bool search_hosts(struct host_search search, enum op section, unsigned gr
 {
     struct request request = {.op = section, .endpoint = *endpoint};
     for (unsigned group = 0; group < group_count && !endpoint->unix_path; group++)
-        visit_rules((struct evaluation){search.policy, &request, group, section, NULL},
+        visit_rules((struct evaluation){search.policy, &request, group, .section = section},
                     (struct match_listener){note_rule, &search});
     return search.found;
 }

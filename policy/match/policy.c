@@ -91,6 +91,7 @@ struct rule policy_rule(const struct policy *policy, int index)
         .only_tightens = rule->flags & RULE_TIGHTENS,
         .exception = (rule->flags & RULE_CONTAINED) && rule->verdict == VERDICT_ALLOW,
         .sets = rule->flags & RULE_SETS,
+        .masks = rule->flags & RULE_MASKS,
         .fold_case = rule->flags & RULE_FOLDS,
         .whole_command = rule->flags & RULE_WHOLE_COMMAND,
         .group = rule->group,
@@ -133,7 +134,8 @@ bool policy_audits(const struct policy *policy)
 
 bool policy_keeps_denials(const struct policy *policy)
 {
-    return policy->keeps_denials;
+    /* Else a command could find a masked file in the journal, or rewrite the policy. */
+    return policy->keeps_denials || policy_has(policy, TRAIT_MASKS);
 }
 
 uint64_t policy_limit(const struct policy *policy, enum limit limit)

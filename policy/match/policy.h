@@ -79,6 +79,7 @@ struct decision {
     bool quiet;      /* log it, print nothing */
     bool mandatory;  /* the administrator's denial: it is enforced in audit mode and has no fix */
     bool waived;     /* it only lacks an allow, in an audit that keeps its denials: it goes ahead */
+    bool masked;     /* only a mask denies it, so reading gives a copy with stand-ins */
     bool local_name; /* an allowed name, refused since its address is loopback or this host's */
 };
 
@@ -94,6 +95,7 @@ struct rule {
     bool only_tightens; /* evaluated with its group and nowhere else */
     bool exception;     /* a built-in allow that lifts only denials of its own preset */
     bool sets;      /* `set` in [env]: an allow that matches nothing; its pattern is NAME=VALUE */
+    bool masks;     /* `mask` in [read]: a denial to all who cannot serve the copy */
     bool fold_case; /* matches in any letter case */
     bool whole_command; /* `^COMMAND$` in [exec]; its pattern has neither mark */
     unsigned group;     /* rules that are also evaluated alone share a number; others have 0 */
@@ -164,7 +166,7 @@ bool policy_sets_variable(const struct policy *policy, const char *name);
 const char *policy_workspace(const struct policy *policy);
 const char *policy_home(const struct policy *policy);
 bool policy_audits(const struct policy *policy);           /* mode = audit */
-bool policy_keeps_denials(const struct policy *policy);    /* keep-denials = yes */
+bool policy_keeps_denials(const struct policy *policy);    /* keep-denials = yes, or a mask */
 const char *policy_container(const struct policy *policy); /* NULL if none is named */
 
 enum policy_trait {
@@ -176,6 +178,7 @@ enum policy_trait {
     TRAIT_QUIETS = 1 << 5,             /* [quiet] has an entry */
     TRAIT_LIMITS_HTTP = 1 << 10,       /* [http] has a deny, ask or quiet rule */
     TRAIT_INJECTS = 1 << 11,           /* [secret] has an inject that counts */
+    TRAIT_MASKS = 1 << 15,             /* [read] has a mask */
 };
 bool policy_has(const struct policy *policy, enum policy_trait trait);
 

@@ -19,6 +19,13 @@ static void keep_better_match(const struct policy *policy, struct ranked_rule *h
         *holder = rival;
 }
 
+static bool is_filtered_out(const struct walk *walk, const struct stored_rule *rule)
+{
+    if (rule->flags & RULE_MASKS)
+        return walk->filter == RULES_BUT_MASKS;
+    return walk->filter == RULES_MASKS_AND_ALLOWS && rule->verdict != VERDICT_ALLOW;
+}
+
 static void match_rules(struct walk *walk, const struct node *node)
 {
     const struct policy *policy = walk->policy;
@@ -32,6 +39,8 @@ static void match_rules(struct walk *walk, const struct node *node)
 
     for (uint32_t at = node->entry; at; at = block_entry(policy, at)->earlier) {
         ranked.rule = block_entry(policy, at)->rule;
+        if (is_filtered_out(walk, block_rule(policy, ranked.rule)))
+            continue;
         keep_better_match(policy, &walk->best, ranked);
         bool contained = block_rule(policy, ranked.rule)->flags & RULE_CONTAINED;
         if (!contained)
@@ -74,8 +83,8 @@ static void enter(struct walk *walk, uint32_t state)
             keep(walk, block_child(walk->policy, state, edge, "", 0));
 }
 
-void walk_start(struct walk *walk, const struct policy *policy, unsigned group, enum op op,
-                enum tree tree, const struct match_listener *listener)
+static void start(struct walk *walk, const struct policy *policy, unsigned group, enum op op,
+                  enum tree tree, const struct match_listener *listener)
 {
     bool closed = group == GROUP_ALL &&
                   (op == OP_UNDO || (!policy->allows_by_default &&
@@ -91,6 +100,20 @@ void walk_start(struct walk *walk, const struct policy *policy, unsigned group, 
     enter(walk, root);
     if (block_node(policy, root)->jumps & 1U << EDGE_FOLDED)
         enter(walk, block_child(policy, root, EDGE_FOLDED, "", 0));
+}
+
+void walk_start(struct walk *walk, const struct policy *policy, unsigned group, enum op op,
+                enum tree tree, const struct match_listener *listener)
+{
+    walk->filter = RULES_ALL;
+    start(walk, policy, group, op, tree, listener);
+}
+
+void walk_start_filtered(struct walk *walk, const struct policy *policy, unsigned group, enum op op,
+                         enum rule_filter filter, const struct match_listener *listener)
+{
+    walk->filter = filter;
+    start(walk, policy, group, op, TREE_PATHS, listener);
 }
 
 static void enter_bucket(struct walk *walk, uint32_t bucket, struct span name)

@@ -23,9 +23,12 @@ struct match_listener {
     void *context;
 };
 
+enum rule_filter { RULES_ALL, RULES_BUT_MASKS, RULES_MASKS_AND_ALLOWS };
+
 struct walk {
     const struct policy *policy;
     const struct match_listener *listener; /* may be NULL; with one, `**` reaches everywhere */
+    enum rule_filter filter;
     enum verdict otherwise;
     unsigned depth;
     struct ranked_rule best;
@@ -39,6 +42,10 @@ struct walk {
 /* Starts at the root of a group's tree, which `group` and `op` also give a default verdict. */
 void walk_start(struct walk *walk, const struct policy *policy, unsigned group, enum op op,
                 enum tree tree, const struct match_listener *listener);
+
+/* The same for a path, as if the policy had only some of its rules. */
+void walk_start_filtered(struct walk *walk, const struct policy *policy, unsigned group, enum op op,
+                         enum rule_filter filter, const struct match_listener *listener);
 
 /* A name with no data stands for one that only `*` matches. */
 void walk_step(struct walk *walk, struct span name);

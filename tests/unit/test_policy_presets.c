@@ -38,7 +38,7 @@ TEST(large_trees_are_wholly_readable_under_every_preset_but_dotenv)
         struct builder *builder = with_defaults(&usual_places);
         succeed(builder_add_preset(builder, &(struct source){0}, preset->name, &problem));
         scoped_free struct policy *policy = finish(builder);
-        if (strcmp(preset->name, "dotenv") == 0) {
+        if (strncmp(preset->name, "dotenv", strlen("dotenv")) == 0) {
             assert_int_equal(policy_cover(policy, OP_READ, WORK), COVER_DEEP);
             continue;
         }

@@ -19,10 +19,9 @@ void message_verdict(struct formatter *output, const struct record *record)
         const char *verdict, *words;
         enum style style;
     } verdicts[] = {
-        {"deny", "denied", STYLE_RED},
-        {"would-deny", "would deny", STYLE_YELLOW},
-        {"ask", "asks before", STYLE_YELLOW},
-        {"allow", "allowed", STYLE_GREEN},
+        {"deny", "denied", STYLE_RED},        {"would-deny", "would deny", STYLE_YELLOW},
+        {"ask", "asks before", STYLE_YELLOW}, {"allow", "allowed", STYLE_GREEN},
+        {"masked", "masked", STYLE_GREEN},
     };
     for (size_t i = 0; i < COUNT(verdicts); i++) {
         if (strcmp(record->verdict, verdicts[i].verdict) == 0) {

@@ -4,6 +4,7 @@
 #include "interpose/protocol.h"
 #include "policy/base/scoped.h"
 #include "tools/git/queries.h"
+#include "tools/report/masks.h"
 #include "tools/report/state.h"
 #include "tools/undo/prune.h"
 #include "tools/undo/request.h"
@@ -24,6 +25,8 @@ static void on_started(void *context, pid_t program, pid_t root)
 
 static int on_query(void *context, const char *question)
 {
+    if (strncmp(question, QUERY_MASK, strlen(QUERY_MASK)) == 0)
+        return masks_answer(context, question + strlen(QUERY_MASK));
     if (question[0] == QUERY_PRIVATE)
         return git_queries_answer(((struct report *)context)->settings.project,
                                   report_journal(context)->directory, question);

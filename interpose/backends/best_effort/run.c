@@ -223,6 +223,8 @@ int best_effort_run(const struct sandbox *sandbox, const struct best_effort_back
     struct run run = {.sandbox = sandbox, .backstop = backstop, .status = W_EXITCODE(0, SIGKILL)};
     if (sandbox->journal.required)
         return problem_set(problem, ENOTSUP, SANDBOX_NO_JOURNAL);
+    if (policy_has(sandbox->policy, TRAIT_MASKS))
+        sandbox->observer->notice(sandbox->observer->context, SANDBOX_NO_MASKS);
     system_protect_self();
     system_adopt_orphans();
     int status = runtime_dir_make(&run.runtime_dir, sandbox, problem);

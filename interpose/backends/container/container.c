@@ -361,6 +361,8 @@ static int conclude(struct container_host *host, int client_status)
 static int run(struct container_host *host, const struct container *container)
 {
     const struct sandbox *sandbox = host->sandbox;
+    if (policy_has(sandbox->policy, TRAIT_MASKS))
+        host->observer->notice(host->observer->context, SANDBOX_NO_MASKS);
     int error = engine_prepare(&host->engine, container, host->problem);
     if (!error)
         error = make_plan(host, container);

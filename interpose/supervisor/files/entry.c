@@ -20,6 +20,8 @@ static int prepare_new(const struct call *call, int dirfd, uint64_t address, str
     if (!request.makes_directory && strchr(arg->resolved.name, '/'))
         return -ENOENT;
     request.op = OP_WRITE;
+    if (request.makes_directory && path_arg_is_masked(call, arg, OP_WRITE))
+        return 0;
     error = path_arg_authorize_entry(call, arg, request);
     if (!error)
         path_arg_report_git_file(arg);
@@ -98,6 +100,8 @@ static int check_removal(const struct call *call, const struct path_arg *arg, bo
             of_directory || !strchr(resolved->name, '/') ? path_arg_entry_error(resolved) : 0;
         return error ? error : is_directory ? -EISDIR : -ENOTDIR;
     }
+    if (is_directory && path_arg_is_masked(call, arg, OP_DELETE))
+        return 0; /* only an empty one goes */
     /* Programs such as git remove a file's parents until one is not empty. */
     if (is_directory && path_arg_decide(call, arg, &request).verdict != VERDICT_ALLOW &&
         has_entries(resolved))

@@ -5,6 +5,7 @@
 #include "interpose/supervisor/files/change.h"
 #include "interpose/supervisor/files/config_lock.h"
 #include "interpose/supervisor/files/inherited_fds.h"
+#include "interpose/supervisor/files/mask.h"
 #include "interpose/supervisor/files/path_arg.h"
 #include "interpose/supervisor/files/rewrite.h"
 #include "interpose/supervisor/handlers.h"
@@ -66,6 +67,8 @@ static int authorize(const struct call *call, const struct path_arg *arg, enum n
     const struct resolved_path *resolved = &arg->resolved;
     struct request request = {.op = OP_WRITE};
     struct decision decision = path_arg_decide(call, arg, &request);
+    if (decision.masked && mask_is_new(resolved))
+        return 0;
     bool is_device = S_ISCHR(resolved->status.st_mode) && need == NEED_OWNERSHIP;
     if (decision.verdict != VERDICT_ALLOW || is_device) {
         int error = kernel_error(resolved, need);

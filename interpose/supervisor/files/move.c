@@ -195,6 +195,11 @@ static int serve_rename(struct move *move)
         return config_lock_commit(call, &move->from, &move->to);
     if (!error && !move->flags && rewrite_is_same_file(call, &move->from, &move->to))
         return unlink_if_same(call, &move->from.resolved, &move->from.resolved.status);
+    /* A new masked file must have no other name, nor a descriptor that reads it: mv then copies. */
+    if (!error && move->to.resolved.object < 0 && path_arg_is_masked(call, &move->to, OP_WRITE) &&
+        path_arg_decide(call, &move->from, &(struct request){.op = OP_DELETE}).verdict ==
+            VERDICT_ALLOW)
+        return -EXDEV;
     bool exchange = move->flags & RENAME_EXCHANGE;
     if (error || (error = authorize_both_names(call, &move->from, &move->to)) ||
         (exchange && (error = authorize_both_names(call, &move->to, &move->from))))

@@ -3,6 +3,7 @@
 #include "interpose/supervisor/files/change.h"
 #include "interpose/supervisor/files/config_lock.h"
 #include "interpose/supervisor/files/inherited_fds.h"
+#include "interpose/supervisor/files/mask.h"
 #include "interpose/supervisor/files/path_arg.h"
 #include "interpose/supervisor/files/rewrite.h"
 #include "interpose/supervisor/handlers.h"
@@ -229,6 +230,10 @@ static long open_resolved(const struct call *call, const struct open_args *args,
 {
     struct resolved_path *resolved = &arg->resolved;
     int error = kernel_error(args, resolved);
+    if (!error && path_arg_is_masked(call, arg, modifies(args, resolved) ? OP_WRITE : OP_READ)) {
+        int fd = mask_open(call, arg, args->flags, args->mode);
+        return fd < 0 ? fd : return_fd(call, args, fd, resolved);
+    }
     int shadow = error                  ? -1
                  : args->flags & O_EXCL ? config_lock_begin(call, arg)
                                         : rewrite_open(call, arg, args->flags);

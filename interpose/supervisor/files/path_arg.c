@@ -49,6 +49,12 @@ struct decision path_arg_decide(const struct call *call, const struct path_arg *
     return by_link;
 }
 
+bool path_arg_is_masked(const struct call *call, const struct path_arg *arg, enum op op)
+{
+    return policy_has(call->sandbox->policy, TRAIT_MASKS) &&
+           path_arg_decide(call, arg, &(struct request){.op = op}).masked;
+}
+
 int path_arg_access(int fd, int mode)
 {
     long result = or_errno(syscall(SYS_faccessat2, fd, "", mode, AT_EMPTY_PATH | AT_EACCESS));

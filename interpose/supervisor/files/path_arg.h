@@ -26,6 +26,9 @@ unsigned path_arg_flags(uint64_t at_flags);
 struct decision path_arg_decide(const struct call *call, const struct path_arg *arg,
                                 struct request *request);
 
+/* Whether a mask, and nothing else, denies the operation. */
+bool path_arg_is_masked(const struct call *call, const struct path_arg *arg, enum op op);
+
 /* The error that ordinary file permissions would give the caller for this access, or 0. */
 int path_arg_access(int fd, int mode);
 

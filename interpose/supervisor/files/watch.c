@@ -138,7 +138,7 @@ long watch_add(struct call *call)
         return error;
     struct request request = {.op = OP_READ};
     struct decision decision = path_arg_decide(call, &target, &request);
-    if ((error = call_enforce(call, &request, decision, target.given)))
+    if (!decision.masked && (error = call_enforce(call, &request, decision, target.given)))
         return error;
     spares_stop_for_speed();
     return or_errno(inotify_add_watch(instance, fd_proc_path(target.resolved.object).text,

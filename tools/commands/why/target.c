@@ -94,6 +94,11 @@ static int read_other(struct query *query, enum op op, const char *target, struc
     return request_parse(op, target, &query->parsed, problem);
 }
 
+static bool is_served_masked(const struct query *query, const struct decision *decision)
+{
+    return decision->masked && query->parsed.request.op == OP_READ;
+}
+
 static struct decision decide(struct query *query)
 {
     const struct policy *policy = query->project->policy;
@@ -112,7 +117,8 @@ static struct decision decide(struct query *query)
         decision =
             (struct decision){.verdict = VERDICT_ALLOW, .section = request->op, .rule = RULE_NONE};
     record_describe(&query->record, &query->description, policy, request, &decision);
-    query->record.verdict = record_verdict(decision.verdict);
+    query->record.verdict =
+        is_served_masked(query, &decision) ? "masked" : record_verdict(decision.verdict);
     if (query->exemption) {
         query->record.reason = query->exemption;
         query->holder = ENFORCED_BY_SUPERVISOR;
@@ -226,7 +232,8 @@ static void print_text(const struct query *query, const struct decision *decisio
         is_wildcard(record->target))
         add_note(&output, "such a server starts all the same, and serves loopback only");
     if (decision->verdict != VERDICT_ALLOW && !decision->mandatory &&
-        policy_audits(query->project->policy))
+        policy_audits(query->project->policy) &&
+        !(policy_keeps_denials(query->project->policy) && record_is_explicit(record)))
         add_note(&output, "the policy has mode = audit, so this is reported but not enforced");
 }
 
@@ -245,5 +252,5 @@ int why_target(const struct project *project, enum op op, char *const *words, bo
         print_json(&query);
     else
         print_text(&query, &decision);
-    return statuses[decision.verdict];
+    return is_served_masked(&query, &decision) ? 0 : statuses[decision.verdict];
 }

@@ -23,7 +23,7 @@ struct recorded_rule record_rule(const struct policy *policy, int index)
 }
 
 /* What the rule alone does not tell, or NULL. */
-static const char *reason_for(const struct decision *decision)
+static const char *reason_for(const struct policy *policy, const struct decision *decision)
 {
     static const char *const defaults[OP_COUNT] = {
         [OP_READ] = "no rule allows reading there",
@@ -36,6 +36,10 @@ static const char *reason_for(const struct decision *decision)
     };
     if (decision->verdict == VERDICT_ALLOW)
         return NULL;
+    if (decision->verdict == VERDICT_DENY && decision->rule != RULE_NONE &&
+        op_takes_path(decision->section) &&
+        policy_rule(policy, decision->rule).verdict == VERDICT_ASK)
+        return "the file is masked too, and no answer lifts a mask";
     if (decision->local_name)
         return "the name leads to this machine or its link, and no rule names that address";
     return decision->rule == RULE_NONE ? defaults[decision->section] : NULL;
@@ -74,8 +78,9 @@ void record_describe(struct record *record, struct description *description,
     record->section = decision->section == request->op ? NULL : op_name(decision->section);
     record->rule = record_rule(policy, decision->rule);
     record->rule.fallback |= decision->local_name;
-    record->reason = reason_for(decision);
+    record->reason = reason_for(policy, decision);
     record->quiet = decision->quiet;
+    record->masked = decision->masked;
 }
 
 void description_release(struct description *description)

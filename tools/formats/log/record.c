@@ -47,6 +47,7 @@ const struct field record_fields[] = {
     FIELD(quiet, FLAG),
     FIELD(asked, FLAG),
     FIELD(granted, FLAG),
+    FIELD(masked, FLAG),
     FIELD(count, NUMBER),
     FIELD(workspace, STRING),
     FIELD(cwd, STRING),

@@ -45,6 +45,7 @@ struct record {
     const char *program, *address; /* of an exec, and of a host that was asked for by name */
     bool directory, symlink, own_address, quiet, asked;
     bool granted; /* allowed whatever the rules say, as is the sandbox's own server or terminal */
+    bool masked;  /* by a mask alone; if allowed, it was read with stand-ins */
     long long pid;
     const char *const *chain;
     const char *via, *call, *library;

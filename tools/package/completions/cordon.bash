@@ -9,8 +9,8 @@ _cordon_value() {
     local operations='read= write= delete= exec= connect= listen= env= http='
     case $1 in
     --preset)
-        _cordon_offer browser ccache claude codex crush dotenv gemini git github go goose gpg \
-            huggingface java node opencode python readonly rust ssh-agent terraform
+        _cordon_offer browser ccache claude codex crush dotenv dotenv-masked gemini git github go \
+            goose gpg huggingface java node opencode python readonly rust ssh-agent terraform
         ;;
     --messages) _cordon_offer stderr summary none ;;
     --against | --since) _cordon_offer last ;;

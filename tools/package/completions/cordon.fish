@@ -5,7 +5,7 @@ function __cordon_in
 end
 
 set -l operations read write delete exec connect listen env http
-set -l presets browser ccache claude codex crush dotenv gemini git github go goose gpg huggingface java node opencode python readonly rust ssh-agent terraform
+set -l presets browser ccache claude codex crush dotenv dotenv-masked gemini git github go goose gpg huggingface java node opencode python readonly rust ssh-agent terraform
 
 for entry in (cordon --help | string match -r '^  [a-z]+ .*')
     string match -qr '^  (?<command>[a-z]+) +(?<summary>.*)' -- $entry

@@ -4,7 +4,7 @@
 local program=${(Q)words[1]} command=$words[2] line
 local -a help specs match mbegin mend
 local operations='read write delete exec connect listen env http'
-local presets='browser ccache claude codex crush dotenv gemini git github go goose gpg huggingface java node opencode python readonly rust ssh-agent terraform'
+local presets='browser ccache claude codex crush dotenv dotenv-masked gemini git github go goose gpg huggingface java node opencode python readonly rust ssh-agent terraform'
 local -A values=(
     FILE _files
     DIR _directories

@@ -1,0 +1,150 @@
+#!/usr/bin/env bats
+# Masked files: what a command reads, and that it can neither reach nor change the real bytes.
+# shellcheck disable=SC2016,SC2154 # scripts are for the inner shell, and bats sets $stderr
+
+load scratch
+
+SECRET=dummy-4fQ9zK2m
+
+setup() {
+    scratch_setup
+    mkdir app
+    printf 'PORT=3000\nAPI_KEY=%s\nDATABASE_URL="postgres://me:%s@db/app"\n' "$SECRET" "$SECRET" |
+        tee .env app/.env >"$SCRATCH/original"
+}
+
+masked() { cordon run --preset dotenv-masked "$@"; }
+is_intact() { cmp "${1:-.env}" "$SCRATCH/original"; }
+
+is_masked_copy() {
+    contains "$1" $'PORT=3000\nAPI_KEY='
+    contains "$1" '@db/app"'
+    lacks "$1" "$SECRET"
+}
+
+@test "a masked file reads with stand-ins, in silence, and the read is logged" {
+    cp .env .env.example
+    silently masked --fail-on-denial --log "$SCRATCH/log" cat .env
+    is_masked_copy "$output"
+    [[ $((${#output} + 1)) -eq $(wc -c <.env) ]]
+    grep '"masked":true' "$SCRATCH/log" | grep '"verdict":"allow"' | grep -qF "$WORKSPACE/.env"
+    run -1 grep -rF "$SECRET" "$SCRATCH/log" ~/.local/state
+    run -0 cordon learn
+    lacks "$output" 'allow = '
+    silently masked -c 'cmp .env app/.env && set -a && . ./.env && echo "$PORT ${#API_KEY}" && cat .env.example'
+    contains "$output" "3000 ${#SECRET}"
+    contains "$output" "$SECRET"
+}
+
+@test "every way of reading gives the copy, in an audit too" {
+    ln -s .env alias
+    local script='for how in libc direct forged; do for what in read read-openat2 read-reopen; do
+        for file in .env alias; do "$0" $how $what $file; done; done; done' command
+    run -0 sh -c "$script" "$HELPERS/act"
+    [[ $(grep -c "^API_KEY=$SECRET" <<<"$output") -eq 18 ]]
+    for command in run audit 'run --no-preload'; do
+        # shellcheck disable=SC2086
+        run -0 cordon $command --mask .env -- sh -c "$script" "$HELPERS/act"
+        [[ $(grep -c '^API_KEY=' <<<"$output") -eq 18 ]]
+        is_masked_copy "$output"
+    done
+}
+
+@test "outside the writable trees, the floor does not give the file away" {
+    cp .env "$SIBLING/settings"
+    run -1 cordon run --mask "$SIBLING/settings" -- sh -c 'cat "$1"; "$0" forged read "$1"' \
+        "$HELPERS/act" "$SIBLING/settings"
+    is_masked_copy "$output"
+    contains "$output" EACCES
+}
+
+@test "it cannot be changed, replaced, linked, moved or run" {
+    local attempts='for how in libc direct forged; do
+        for what in read-write append append-reopen create empty-read-only truncate chmod unlink exec; do
+            "$0" $how $what .env && echo "did $what"; done
+        for what in link rename; do "$0" $how $what .env plain && echo "did $what"; done
+        for what in rename exchange; do "$0" $how $what same .env && echo "did $what"; done
+        "$0" $how rename app moved && echo "did move"; done; exit 0' command
+    chmod +x .env
+    cp .env same # replacing a protected file with its equal succeeds, which would test a guess
+    for command in run audit; do
+        run -0 cordon "$command" --messages none --mask .env --mask app/.env -- sh -c "$attempts" "$HELPERS/act"
+        lacks "$output" 'did '
+        lacks "$output" "$SECRET"
+        is_intact && is_intact app/.env
+    done
+    run -0 sh -c "$attempts" "$HELPERS/act"
+    contains "$output" 'did truncate'
+    contains "$output" 'did move'
+}
+
+@test "the copy cannot be written, and a denied write says why" {
+    run -0 masked -c 'exec 3<.env; echo x >/proc/self/fd/3; echo A=1 >>.env; cat <&3'
+    is_masked_copy "$output"
+    contains "$output" 'denied write ./.env'
+    contains "$output" 'stand-ins would'
+    lacks "$output" --allow
+    is_intact
+}
+
+@test "a mask opens nothing that is denied, and no answer lifts one" {
+    run -1 masked --deny read=./app cat app/.env
+    lacks "$output" PORT
+    printf '[read]\nmask = ~/.ssh/id_ed25519\n' >.cordon.ini
+    run -1 cordon run cat ~/.ssh/id_ed25519
+    run -1 masked --ask read=./.env --ask-command true cat .env
+    lacks "$output" PORT
+    run -0 masked --allow read=./.env cat .env
+    contains "$output" "$SECRET"
+}
+
+@test "diff and undo show a command nothing of a file that an earlier run changed" {
+    cordon run -c 'echo MORE=1 >>.env'
+    run -0 cordon diff
+    contains "$output" "$SECRET"
+    run cordon audit --preset dotenv-masked -c 'cordon diff --since 1; cordon diff; cordon undo --yes; grep -r API_KEY ~/.local/state'
+    lacks "$output" "$SECRET"
+    grep -q MORE .env
+}
+
+@test "a new file can be made and added to, but not read back unmasked" {
+    mv .env .env.example
+    silently masked -c 'cp .env.example .env && chmod 600 .env && echo A=1 >>.env &&
+        cp .env.example draft && mv draft .env.local && cat .env .env.local'
+    is_masked_copy "$output"
+    contains "$output" A=1
+    is_intact .env.local
+    run -2 masked -c 'echo B=2 >>.env'
+    run -1 masked -- python3 -c 'import os; os.read(os.open(".env.test", os.O_RDWR | os.O_CREAT), 1)'
+    contains "$output" 'Bad file descriptor'
+}
+
+@test "a masked file can be watched, and a virtual environment can have its name" {
+    rm .env
+    silently masked -- "$HELPERS/act" libc watch app/.env
+    silently masked -c 'python3 -m venv --without-pip .env && .env/bin/python -c "import sys" && ls .env'
+    contains "$output" pyvenv.cfg
+}
+
+@test "what cannot be masked is denied, with the cause" {
+    truncate -s 100G .env
+    mkfifo .env.pipe
+    run -1 masked cat .env .env.pipe
+    contains "$output" 'larger than 256 KiB'
+    contains "$output" "cannot mask $WORKSPACE/.env.pipe"
+    run -1 "$HELPERS/outer" listener cordon run --best-effort --preset dotenv-masked cat app/.env
+    contains "$output" 'masked files are denied'
+    lacks "$output" "$SECRET"
+}
+
+@test "why and check explain a mask" {
+    run -0 cordon why --mask .env read .env
+    contains "$output" 'masked read ./.env'
+    run -1 cordon why --mask .env write .env
+    contains "$output" 'stand-ins would'
+    run -0 cordon check --preset dotenv-masked
+    contains "$output" 'mask = **/.env '
+    printf '[write]\nmask = ./.env\n' >.cordon.ini
+    run -2 cordon check
+    contains "$output" "'mask'"
+}
