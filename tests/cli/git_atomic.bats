@@ -218,8 +218,26 @@ while_git_waits() {
     git -C "$SIBLING/lib" commit -qm first
     git -c protocol.file.allow=always submodule add -q "$SIBLING/lib" lib
     git commit -qm lib
-    is_put_back git rm lib
     is_put_back git submodule deinit lib
+    lacks "$output" --allow
+    is_put_back git rm lib
+    silently retry git rm -q lib
+    [[ ! -e lib ]]
+}
+
+@test "the advice for a worktree outside the workspace allows for the branch that git has made" {
+    run ! cordon run git worktree add -b new ../linked
+    contains "$output" 'git worktree add PATH BRANCH'
+    silently retry git worktree add -q ../linked new
+    [[ $(git -C ../linked branch --show-current) == new ]]
+}
+
+@test "moving a worktree gets no fix, and a rule that opens its .git is marked risky" {
+    git worktree add -q linked
+    is_put_back git worktree move linked moved
+    lacks "$output" --allow
+    run -1 cordon why write linked/.git
+    contains "$output" 'risk:'
 }
 
 @test "a clone into the workspace itself leaves it empty" {

@@ -6,6 +6,7 @@
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/command.h"
+#include "tools/project/removable.h"
 #include "tools/project/sample.h"
 
 #include <fnmatch.h>
@@ -72,6 +73,7 @@ static const struct risk *risk_of_denial(const struct rule *denial)
         return risk_of_secret(denial);
     if (strcmp(denial->file, "built-in protect") == 0 ||
         strcmp(denial->file, "built-in repository") == 0 ||
+        strncmp(denial->file, WORKTREE_RULES, strlen(WORKTREE_RULES)) == 0 ||
         strcmp(denial->file, "built-in jj") == 0)
         return denial->op == OP_READ ? &credential : &escape;
     return NULL;

@@ -67,6 +67,19 @@ static void relate_lock(const char *path, struct related *related)
         free(file);
 }
 
+static bool is_by_git(const struct record *record)
+{
+    return record->argv && record->argv[0] && strcmp(path_last_name(record->argv[0]), "git") == 0;
+}
+
+static bool has_argument(const struct record *record, const char *pattern)
+{
+    for (const char *const *word = record->argv; word && *word; word++)
+        if (fnmatch(pattern, *word, 0) == 0)
+            return true;
+    return false;
+}
+
 static bool is_denied_by_rule(const struct policy *policy, const char *path)
 {
     struct decision decision =
@@ -98,7 +111,7 @@ static void relate_protected(const struct policy *policy, const char *path, stru
 static bool relate_checkout(const struct record *record, const struct policy *policy,
                             const char *path, struct related *related)
 {
-    if (record->argv && record->argv[0] && strcmp(path_last_name(record->argv[0]), "git") == 0)
+    if (is_by_git(record))
         relate_protected(policy, path, related);
     if (related->count == 0)
         return false;
@@ -157,15 +170,21 @@ static void suggest_for_write(const struct record *record, const struct project 
                          : NAME_CHANGES "so the rule names its directory";
 }
 
-/* Gradle asks the daemon that has a lock to release it, at a port that each daemon picks afresh. */
-static bool is_gradle_lock_request(const struct record *record, const struct request *request)
+/* What to do where a rule for the denied target would not be enough; or NULL. */
+static const char *advise_instead(const struct record *record, const struct request *request)
 {
-    if (request->op != OP_CONNECT || fnmatch("udp:127.0.0.1:*", record->target, 0) != 0)
-        return false;
-    for (const char *const *word = record->argv; word && *word; word++)
-        if (fnmatch("org.gradle.*", *word, 0) == 0)
-            return true;
-    return false;
+    /* Each daemon picks its port afresh. */
+    if (request->op == OP_CONNECT && fnmatch("udp:127.0.0.1:*", record->target, 0) == 0 &&
+        has_argument(record, "org.gradle.*"))
+        return "another Gradle daemon has a lock that this build needs: run `gradle --stop` "
+               "outside the sandbox, or use --allow connect=udp:localhost, which opens every UDP "
+               "service on this machine";
+    if (request->op == OP_DELETE && is_by_git(record) && fnmatch("*/.git", request->path, 0) == 0 &&
+        (has_argument(record, "deinit") || has_argument(record, "mv") ||
+         has_argument(record, "move")))
+        return "git would go on to change other protected files; run that command outside the "
+               "sandbox";
+    return NULL;
 }
 
 static void grade(struct record *record, struct description *description,
@@ -190,15 +209,14 @@ void remedy_find(struct record *record, struct description *description,
     if (request->op != OP_EXEC)
         with_caller.argv = record->argv;
     struct related checkout = {0};
-    if ((request->op == OP_WRITE || request->op == OP_DELETE) &&
-        relate_checkout(record, project->policy, request->path, &checkout))
+    const char *instead = advise_instead(record, request);
+    if (instead)
+        fix->advice = instead;
+    else if ((request->op == OP_WRITE || request->op == OP_DELETE) &&
+             relate_checkout(record, project->policy, request->path, &checkout))
         suggest(project->policy, &checkout, &with_caller, fix);
     else if (request->op == OP_WRITE)
         suggest_for_write(record, project, &with_caller, fix);
-    else if (is_gradle_lock_request(record, request))
-        fix->advice = "another Gradle daemon has a lock that this build needs: run `gradle --stop` "
-                      "outside the sandbox, or use --allow connect=udp:localhost, which opens "
-                      "every UDP service on this machine";
     else
         policy_suggest(project->policy, &with_caller, fix);
     for (size_t i = 0; i < COUNT(fix->rules); i++)
@@ -211,5 +229,9 @@ void remedy_find(struct record *record, struct description *description,
         request->endpoint.port == DNS_PORT)
         record->advice = "the program looks names up by itself: better to have it use "
                          "$HTTPS_PROXY, since allowing DNS lets it query any name";
+    if (!fix->advice && request->op == OP_WRITE && is_by_git(record) &&
+        has_argument(record, "worktree") && has_argument(record, "-b"))
+        record->advice = "git has made the branch already, so repeat the command as `git worktree "
+                         "add PATH BRANCH`";
     grade(record, description, project);
 }
