@@ -53,7 +53,9 @@ enum enforcer {
     ENFORCED_BY_KERNEL,
     ENFORCED_BY_SUPERVISOR,
     ENFORCED_BY_GUARD_RAIL,
-    ENFORCED_BY_LAUNCHER
+    ENFORCED_BY_LAUNCHER,
+    ENFORCED_BY_PROXY,
+    ENFORCED_BY_NOTHING,
 };
 
 /* What would enforce the verdict for a request on this machine. */

@@ -22,6 +22,8 @@ static void plan(struct floor *floor, const struct policy *policy)
 
 enum enforcer sandbox_enforcer(const struct policy *policy, const struct request *request)
 {
+    if (request->op == OP_HTTP)
+        return ENFORCED_BY_PROXY;
     if (request->op == OP_ENV)
         return ENFORCED_BY_LAUNCHER;
     if (request->op == OP_CONNECT || request->op == OP_LISTEN)

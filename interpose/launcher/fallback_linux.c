@@ -42,6 +42,11 @@ static void list_unenforced(const struct sandbox *sandbox, const struct floor *f
         notice(sandbox, "not held either: [read] denials beneath ", floor->exceeded);
     notice(sandbox, prefix,
            "[exec], [connect] and [listen] rules, signals, and refused system calls");
+    if (policy_has(sandbox->policy, TRAIT_LIMITS_HTTP))
+        notice(sandbox, "not held at all: ", "[http] rules");
+    if (policy_has(sandbox->policy, TRAIT_INJECTS))
+        notice(sandbox,
+               "secrets are withheld: ", "with no supervisor, nothing replaces their stand-ins");
 }
 
 int fallback_run(const struct sandbox *sandbox, struct problem *problem)

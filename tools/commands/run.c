@@ -5,6 +5,7 @@
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/commands/nested.h"
+#include "tools/commands/run_secrets.h"
 #include "tools/commands/run_variables.h"
 #include "tools/commands/unwrap.h"
 #include "tools/descriptors.h"
@@ -152,8 +153,14 @@ static int start(const struct options *options, bool audit, bool from_agent)
         if (!project.policy)
             return command_fail(&(struct problem){"out of memory"}, EXIT_NOT_STARTED);
     }
+    scoped_secrets struct secrets *secrets = NULL;
+    if (run_secrets_prepare(options, &project, audit && !keeps_denials, argv, &secrets, &problem) <
+        0) {
+        spare_remove(&project);
+        return command_fail(&problem, EXIT_NOT_STARTED);
+    }
     __attribute__((cleanup(variables_release))) struct variables environment = variables_prepare(
-        &project, audit && !keeps_denials,
+        &project, secrets, audit && !keeps_denials,
         !project.outer && (options->container || policy_container(project.policy)));
     if (project.outer)
         return nested_run(options, &project, audit, argv, environment.kept);
@@ -172,9 +179,12 @@ static int start(const struct options *options, bool audit, bool from_agent)
         .command = command,
         .audit = audit,
         .removed_variables = environment.removed,
+        .secrets = secrets,
     };
     int status = confine(&project, &settings, environment.kept, &problem);
     spare_remove(&project);
+    if (status > 0 && !(options->messages && strcmp(options->messages, "none") == 0))
+        secrets_explain_missing(secrets);
     return status < 0 ? command_fail(&problem, EXIT_NOT_STARTED) : end_as(status);
 }
 
@@ -210,7 +220,7 @@ const struct command command_run = {
         "Runs a command under the policy, and explains each denial on standard error.\n"
         "By default it may write to the workspace and /tmp, read all but credentials,\n"
         "and reach only its own servers. An OP is read, write, delete, exec, connect,\n"
-        "listen or env. 'cordon undo' puts back the files that it changes.\n\n"
+        "listen, http or env. 'cordon undo' puts back the files that it changes.\n\n"
         "  cordon run -- make test\n"
         "  cordon run --preset node --allow connect=example.com:443 -c 'npm ci'\n\n" RUN_STATUSES,
     .options = RUN_OPTIONS,

@@ -1,12 +1,12 @@
-/* Applies [env] to Cordon's own environment: removes what is denied, then adds what is set. */
+/* Applies [env] to Cordon's own environment: removes what is denied, then adds stand-ins and what
+ * is set. */
 #include "tools/commands/run_variables.h"
 
 #include "interpose/backends/container/container.h"
 #include "policy/base/hash.h"
 #include "policy/base/memory.h"
 #include "policy/base/scoped.h"
-
-#include <fnmatch.h>
+#include "tools/secrets/rules.h"
 
 #define SESSION_PREFIX "CORDON_SESSION="
 #define SQLITE_PREFIX "SQLITE_TMPDIR="
@@ -70,24 +70,10 @@ static char *expand(const struct project *project, char **variables, const char 
     return string_format("%s%s", before, rest);
 }
 
-/* A `set` beats the denials of its own and earlier layers, but none that is judged alone. */
 static bool is_overruled(const struct policy *policy, const struct rule *set)
 {
     scoped_free char *name = string_format("%.*s", (int)strcspn(set->pattern, "="), set->pattern);
-    if (policy_decide(policy, &(struct request){.op = OP_ENV, .variable = name}).verdict ==
-        VERDICT_ALLOW)
-        return false;
-    /* A decision names only one of the denials that match. */
-    for (int i = 0; i < policy_rule_count(policy); i++) {
-        struct rule rule = policy_rule(policy, i);
-        bool stronger =
-            rule.layer > set->layer ||
-            (rule.group != 0 && (rule.group != set->group || rule.layer == LAYER_OPTIONS));
-        if (rule.op == OP_ENV && rule.verdict != VERDICT_ALLOW && stronger &&
-            fnmatch(rule.pattern, name, rule.fold_case ? FNM_CASEFOLD : 0) == 0)
-            return true;
-    }
-    return false;
+    return variable_is_overruled(policy, set, name);
 }
 
 static void apply_assignments(const struct project *project, char **variables)
@@ -112,7 +98,8 @@ static void append(char **variables, char *entry)
     *variables = entry;
 }
 
-struct variables variables_prepare(const struct project *project, bool audit, bool container)
+struct variables variables_prepare(const struct project *project, const struct secrets *secrets,
+                                   bool audit, bool container)
 {
     size_t count = 0, kept = 0, removed = 0;
     while (environ[count])
@@ -125,15 +112,22 @@ struct variables variables_prepare(const struct project *project, bool audit, bo
         if (project->session && strncmp(*entry, SESSION_PREFIX, strlen(SESSION_PREFIX)) == 0)
             continue;
         char *name = string_format("%.*s", (int)strcspn(*entry, "="), *entry);
+        if (secrets_include(secrets, name)) {
+            free(name);
+            continue;
+        }
         struct decision decision =
             policy_decide(project->policy, &(struct request){.op = OP_ENV, .variable = name});
         if (decision.verdict == VERDICT_ALLOW || (audit && !decision.mandatory))
-            result.kept[kept++] = string_format("%s", *entry);
+            result.kept[kept++] =
+                secrets ? secrets_hide(secrets, *entry) : string_format("%s", *entry);
         if (decision.verdict == VERDICT_ALLOW)
             free(name);
         else
             result.removed[removed++] = name;
     }
+    for (size_t i = 0; i < secrets_count(secrets); i++)
+        result.kept[kept++] = string_format("%s", secrets_variable(secrets, i));
     if (container) {
         char **path = find(result.kept, "PATH", strlen("PATH"));
         free(*path);

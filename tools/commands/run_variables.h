@@ -1,7 +1,7 @@
 /* The environment that a command starts with. */
 #pragma once
 
-#include "tools/project/project.h"
+#include "tools/secrets/secrets.h"
 
 /* Both lists end in NULL, and own their strings. */
 struct variables {
@@ -10,5 +10,6 @@ struct variables {
 };
 
 /* With `audit`, `removed` names what would have been removed, and it is kept all the same. */
-struct variables variables_prepare(const struct project *project, bool audit, bool container);
+struct variables variables_prepare(const struct project *project, const struct secrets *secrets,
+                                   bool audit, bool container);
 void variables_release(struct variables *environment);

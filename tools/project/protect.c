@@ -4,6 +4,7 @@
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/project/layers.h"
+#include "tools/project/shell_words.h"
 #include "tools/project/system.h"
 
 #include <string.h>
@@ -71,21 +72,9 @@ static void protect_word(struct layers *layers, const char *word)
 /* The command is a shell's to read, so each of its words that names a file is protected. */
 static void protect_ask_command(struct layers *layers, const char *command)
 {
-    static const char separators[] = " \t\n;|&<>()";
     scoped_free char *word = memory_allocate(strlen(command) + 1, 1);
-    while (*(command += strspn(command, separators))) {
-        char *end = word, quote = 0;
-        for (; *command && (quote || !strchr(separators, *command)); command++) {
-            if (*command == '\\' && quote != '\'' && command[1])
-                *end++ = *++command;
-            else if (*command == quote || (!quote && strchr("'\"", *command)))
-                quote = quote ? 0 : *command;
-            else
-                *end++ = *command;
-        }
-        *end = '\0';
+    while (shell_words_take(&command, word))
         protect_word(layers, word);
-    }
 }
 
 static bool names_file(const char *messages)

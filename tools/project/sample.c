@@ -62,10 +62,29 @@ static char *complete_host(char *target)
     return string_format("%s%s", target, colon && !strchr(colon, ']') ? "" : ":" FILLER_PORT);
 }
 
+/* Takes the first method, or one that rules seldom name. */
+static char *sample_http(const struct rule *rule)
+{
+    const char *host = strchr(rule->pattern, ' ') + 1, *path = host + strcspn(host, "/");
+    scoped_free char *host_pattern = string_format("%.*s", (int)(path - host), host);
+    scoped_free char *one_host = NULL;
+    scoped_free char *one_path = NULL;
+    fill(&(struct rule){.op = OP_CONNECT, .pattern = host_pattern}, &one_host);
+    if (fill(&(struct rule){.op = OP_READ, .pattern = path}, &one_path) < 0)
+        return NULL;
+    scoped_free char *with_port = complete_host(one_host);
+    const char *method = rule->pattern[0] == '*' ? "SEARCH " : rule->pattern;
+    return string_format("%.*s %s%s", (int)strcspn(method, ", "), method, with_port, one_path);
+}
+
 bool sample_request(const struct rule *rule, struct parsed_request *sample)
 {
     scoped_free char *filled = NULL;
-    if (rule->op >= OP_UNDO || rule->sets || fill(rule, &filled) < 0)
+    if (rule->op == OP_HTTP)
+        filled = sample_http(rule);
+    else if (rule->op >= OP_UNDO || rule->sets || fill(rule, &filled) < 0)
+        return false;
+    if (!filled)
         return false;
     scoped_free char *target = NULL;
     if (names_host(rule))

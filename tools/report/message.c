@@ -77,7 +77,8 @@ void message_caller(struct formatter *output, size_t indent, const struct record
 
 static bool is_network(const struct record *record)
 {
-    return op_parse(record->op) == OP_CONNECT || op_parse(record->op) == OP_LISTEN;
+    int op = op_parse(record->op);
+    return op == OP_CONNECT || op == OP_LISTEN || op == OP_HTTP;
 }
 
 void message_call(struct formatter *output, size_t indent, const struct record *record)

@@ -28,8 +28,8 @@ struct replay {
 static bool is_own_rule(const struct policy *policy, int index)
 {
     struct rule rule = policy_rule(policy, index);
-    return rule.layer != LAYER_BUILTIN && rule.op < OP_ENV && !rule.derived && !rule.ignored &&
-           strncmp(rule.file, "preset ", strlen("preset ")) != 0;
+    return rule.layer != LAYER_BUILTIN && rule.op < OP_UNDO && rule.op != OP_ENV && !rule.derived &&
+           !rule.ignored && strncmp(rule.file, "preset ", strlen("preset ")) != 0;
 }
 
 static void mark_used(struct replay *replay, int index)

@@ -7,6 +7,7 @@
 #include "tools/report/audience.h"
 
 struct report;
+struct secrets;
 
 struct report_settings {
     const struct options *options;
@@ -16,6 +17,7 @@ struct report_settings {
     const char *parent;  /* of a step: the id of the run that it is part of */
     bool audit;
     char *const *removed_variables; /* ends in NULL */
+    struct secrets *secrets;        /* NULL if the run has none */
 };
 
 /* Whether a model will read the messages, so that they are kept to a few lines at the end. */
@@ -34,6 +36,11 @@ void report_free(struct report *report);
 const struct journal_settings *report_journal(const struct report *report);
 
 struct observer report_observer(struct report *report);
+
+/* Logs that a secret was sent to a host or, with the cause and remedy in `withheld`, that only its
+ * stand-in was. Thread-safe. */
+void report_secret(struct report *report, const char *name, const char *host, uint16_t port,
+                   const char *withheld);
 
 /* For `check --against RUN`: prints what the project's policy would newly deny or allow, and the
  * rules that went unused. Returns the exit status. */

@@ -24,6 +24,8 @@ struct report {
     struct tally tallies[CATEGORY_COUNT];
     struct record end;
     int suggestions, notices;
+    uint64_t withheld[16]; /* hashes of what has been said of stand-ins */
+    size_t withheld_count;
     char unseen[256];
     struct repositories repositories;
     struct staged staged;

@@ -286,6 +286,7 @@ bool plan_leaves_open(const struct plan *plan, const struct rule *rule)
     case OP_LISTEN:
         return plan->network;
     case OP_ENV:
+    case OP_HTTP: /* refused or waived before any back end starts */
         return false;
     default:
         return leaves_path_open(plan, rule);

@@ -147,6 +147,8 @@ int sandbox_query(const char *question)
 enum enforcer sandbox_enforcer(const struct policy *policy, const struct request *request)
 {
     (void)policy;
+    if (request->op == OP_HTTP)
+        return ENFORCED_BY_NOTHING;
     if (request->op == OP_ENV)
         return ENFORCED_BY_LAUNCHER;
     return request->op == OP_EXEC ? ENFORCED_BY_GUARD_RAIL : ENFORCED_BY_KERNEL;

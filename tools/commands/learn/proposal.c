@@ -113,7 +113,7 @@ static void draft_option(struct proposal *proposal, const char *option, const st
     scoped_free char *printable = string_printable(target);
     if (section < 0 || strcmp(printable, target) != 0 || strchr(target, '"'))
         return;
-    bool quoted = section != OP_EXEC && strpbrk(target, " ;#$,");
+    bool quoted = section != OP_EXEC && section != OP_HTTP && strpbrk(target, " ;#$,");
     scoped_free char *line = string_format(quoted ? "\"%s\"" : "%s", target);
     if (quoted || !strpbrk(target, ";#"))
         drafts_add(proposal, DRAFT_ALLOW, section, line, users);

@@ -118,5 +118,10 @@ bool learn_is_explicit(const struct policy *policy, const struct decision *decis
     if (decision->verdict == VERDICT_ALLOW || decision->rule == RULE_NONE)
         return false;
     struct rule rule = policy_rule(policy, decision->rule);
+    /* `deny = * HOST` is how [http] says that a host takes only what is allowed. */
+    bool closes_host = rule.op == OP_HTTP && rule.verdict == VERDICT_DENY && !rule.only_tightens &&
+                       rule.pattern[0] == '*' && !strchr(rule.pattern, '/');
+    if (closes_host)
+        return decision->mandatory;
     return decision->mandatory || (rule.verdict != VERDICT_ALLOW && !rule.fallback);
 }

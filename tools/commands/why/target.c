@@ -32,6 +32,10 @@ static const struct {
     [ENFORCED_BY_GUARD_RAIL] = {"guard-rail", "only as a guard rail: a program can be copied or "
                                               "rewritten to get past it"},
     [ENFORCED_BY_LAUNCHER] = {"launcher", "by the launcher, which filters the environment"},
+    [ENFORCED_BY_PROXY] = {"proxy",
+                           "by the proxy, which reads the requests to a host with [http] rules"},
+    [ENFORCED_BY_NOTHING] = {"nothing",
+                             "by nothing on this system, so a run with such a rule is refused"},
 };
 
 static void query_release(struct query *query)
@@ -85,7 +89,7 @@ static int read_other(struct query *query, enum op op, const char *target, struc
     static const char prefix[] = "unix:";
     scoped_free char *socket = NULL;
     const char *path = strncmp(target, prefix, strlen(prefix)) ? "" : target + strlen(prefix);
-    if (op != OP_ENV && path[0] && path[0] != '@') {
+    if (op != OP_ENV && op != OP_HTTP && path[0] && path[0] != '@') {
         int error = why_resolve(query->project, op, path, &query->resolved, problem);
         if (error < 0)
             return error;
@@ -228,6 +232,10 @@ static void print_text(const struct query *query, const struct decision *decisio
     if (request->op == OP_CONNECT && decision->verdict == VERDICT_DENY && !record->rule.text &&
         (strstr(record->target, "localhost") || strstr(record->target, "127.0.0.1")))
         add_note(&output, "a server that the sandbox itself runs can be reached all the same");
+    struct request connection = {.op = OP_CONNECT, .endpoint = request->endpoint};
+    if (request->op == OP_HTTP &&
+        policy_decide(query->project->policy, &connection).verdict == VERDICT_DENY)
+        add_note(&output, "[connect] does not allow this host, so no request gets that far");
     if (request->op == OP_LISTEN && decision->verdict == VERDICT_DENY && !record->rule.text &&
         is_wildcard(record->target))
         add_note(&output, "such a server starts all the same, and serves loopback only");
@@ -242,9 +250,11 @@ int why_target(const struct project *project, enum op op, char *const *words, bo
     static const int statuses[] = {[VERDICT_ASK] = EXIT_WOULD_ASK, [VERDICT_DENY] = EXIT_DENIED};
     __attribute__((cleanup(query_release))) struct query query = {.project = project};
     struct problem problem;
+    scoped_free char *joined =
+        op == OP_HTTP && words[1] ? string_format("%s %s", words[0], words[1]) : NULL;
     int error = op < PATH_OPS   ? read_path(&query, op, words[0], &problem)
                 : op == OP_EXEC ? read_command(&query, words, &problem)
-                                : read_other(&query, op, words[0], &problem);
+                                : read_other(&query, op, joined ?: words[0], &problem);
     if (error < 0)
         return command_fail(&problem, EXIT_ERROR);
     struct decision decision = decide(&query);

@@ -21,7 +21,7 @@ static int check_operands(const struct options *options, int op, struct problem 
     if (op < 0 && count > 1)
         return problem_set(problem, EINVAL,
                            "unknown operation '%.80s'; use read, write, delete, exec, connect, "
-                           "listen or env",
+                           "listen, http or env",
                            first);
     if (op < 0 && count == 1 && is_rule(first))
         return problem_set(problem, EINVAL, "why takes OP and TARGET as two words, with no '='");
@@ -33,9 +33,9 @@ static int check_operands(const struct options *options, int op, struct problem 
     if (op >= 0 && (count < 2 || options->operands[1][0] == '\0'))
         return problem_set(problem, EINVAL, "why %s needs a target; see 'cordon why --help'",
                            first);
-    if (op >= 0 && op != OP_EXEC && count > 2)
+    if (op >= 0 && op != OP_EXEC && count > 2 + (op == OP_HTTP))
         return problem_set(problem, EINVAL, "why %s takes one target, but '%.80s' follows it",
-                           first, options->operands[2]);
+                           first, options->operands[count - 1]);
     return 0;
 }
 
@@ -64,6 +64,7 @@ const struct command command_why = {
             "enforces it, and runs nothing. Both forms work inside a sandbox.\n\n"
             "  cordon why write ~/.bashrc\n"
             "  cordon why exec git push --force\n"
+            "  cordon why http DELETE api.github.com/repos/acme/site\n"
             "  cordon why --preset node connect example.com:443\n\n"
             "For a target, the exit status is 0 if allowed, 1 if denied and 3 if Cordon would\n"
             "ask. It is 2 after an error.\n",

@@ -32,6 +32,7 @@ static const char *reason_for(const struct policy *policy, const struct decision
         [OP_EXEC] = "no rule allows this command",
         [OP_CONNECT] = "no rule allows connecting there",
         [OP_LISTEN] = "no rule allows listening there",
+        [OP_HTTP] = "the host has [http] rules, and servers read this path in different ways",
         [OP_ENV] = "no rule allows this variable",
     };
     if (decision->verdict == VERDICT_ALLOW)
@@ -72,7 +73,7 @@ void record_describe(struct record *record, struct description *description,
     record->directory = request->makes_directory;
     record->symlink = request->makes_symlink;
     record->program = request->op == OP_EXEC ? request->path : NULL;
-    if (request->op == OP_CONNECT || request->op == OP_LISTEN)
+    if (request->op == OP_CONNECT || request->op == OP_LISTEN || request->op == OP_HTTP)
         describe_address(record, description, &request->endpoint);
 
     record->section = decision->section == request->op ? NULL : op_name(decision->section);

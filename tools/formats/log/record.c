@@ -55,6 +55,7 @@ const struct field record_fields[] = {
     ALWAYS(trace, FLAG, RECORD_START),
     FIELD(session, STRING),
     FIELD(removed_env, LIST),
+    FIELD(name, STRING),
     FIELD(text, STRING),
     ALWAYS(status, NUMBER, RECORD_END),
     FIELD(signal, NUMBER),
@@ -83,6 +84,7 @@ const struct field rule_fields[] = {
 const char *const record_type_names[] = {
     [RECORD_OTHER] = "other",   [RECORD_START] = "start",   [RECORD_DECISION] = "decision",
     [RECORD_REPEAT] = "repeat", [RECORD_NOTICE] = "notice", [RECORD_END] = "end",
+    [RECORD_SECRET] = "secret",
 };
 
 struct timestamp record_now(void)

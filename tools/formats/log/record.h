@@ -15,6 +15,7 @@ enum record_type {
     RECORD_DECISION,
     RECORD_REPEAT,
     RECORD_NOTICE,
+    RECORD_SECRET,
     RECORD_END,
 };
 
@@ -54,6 +55,9 @@ struct record {
     const char *risk, *safer;  /* what else the fix allows, and what to do instead */
     const char *preset_opens;  /* the preset's risky rules */
     struct recorded_rule rule; /* without text if no rule decided */
+
+    /* secret, with a verdict, a target, a text and maybe a reason */
+    const char *name;
 
     /* notice */
     const char *text;
