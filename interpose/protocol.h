@@ -52,7 +52,8 @@ enum message {
  * answer is empty if the transaction has been reverted, and otherwise says why it has not. */
 #define QUERY_REVERT "!revert "
 #define QUERY_REVERT_PERIODS 64
-/* Then a device, an inode and a path, with a space between. The answer is the file's masked copy.
+/* Then a thread, a device, an inode and a path, parted by spaces. The answer is the file's masked
+ * copy.
  */
 #define QUERY_MASK "!mask "
 

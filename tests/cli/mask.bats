@@ -148,3 +148,28 @@ is_masked_copy() {
     run -2 cordon check
     contains "$output" "'mask'"
 }
+
+@test "git sees a tracked file as unchanged, and records no stand-ins" {
+    touch -d yesterday .env app/.env
+    git init -q && git add -A && git commit -qm one
+    echo PORT=1 >.env.development
+    silently masked -c 'git add -A && git commit -qam two && git status --short'
+    [[ -z $output ]]
+    touch .env
+    run -128 masked git commit -am three
+    contains "$output" "git may not stage $WORKSPACE/.env"
+    git diff --quiet HEAD
+}
+
+@test "from inside, a mask does not pass for a denial" {
+    run -0 cordon run --mask .env -- cordon run --mask .env cat .env
+    is_masked_copy "$output"
+    run -125 cordon run --mask .env -- cordon run --deny read=./.env cat .env
+    contains "$output" 'cannot add'
+}
+
+@test "a run in a container says that masked files are denied" {
+    [ -e "$BUILD/lib/cordon/cordon-guest" ] || skip 'this build has no guest to put in a container'
+    CORDON_ENGINE=/bin/false run -125 cordon run --container image --mask .env true
+    contains "$output" 'masked files are denied'
+}

@@ -68,6 +68,10 @@ static bool denies_whole_host(const struct policy *outer, const struct rule *rul
 /* For a rule that no sample showed to be stricter. In doubt, it is not enforced. */
 static bool is_enforced(const struct policy *outer, const struct rule *rule)
 {
+    struct decision outside;
+    if (rule->op == OP_READ && !rule->masks && sample_decide(outer, rule, &outside) &&
+        outside.masked)
+        return false;
     return (rule->op <= OP_DELETE && denies_whole_tree(outer, rule)) ||
            (rule->op == OP_CONNECT && denies_whole_host(outer, rule)) || has_twin(outer, rule);
 }

@@ -1,12 +1,15 @@
 /* Reads a masked file, outside the sandbox and the supervisor, and hands back its copy. */
 #include "tools/mask/copy.h"
 
+#include "interpose/system/process.h"
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/log/store.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/stat.h>
 
 static bool is_file(const struct stat *status, uintmax_t device, uintmax_t inode)
@@ -30,22 +33,51 @@ static int read_original(const char *path, uintmax_t device, uintmax_t inode, ch
                                            : -ESTALE;
 }
 
-static int make_copy(const struct dotenv_rules *rules, const char *text, size_t size)
+/* Git would record the stand-ins as the file's content, and a later checkout would write them over
+ * the secrets. This guards against a mistake: any program may copy what it reads. */
+static bool is_git_staging(pid_t thread)
+{
+    static const char *const commands[] = {"add", "stage", "commit", "stash", "update-index"};
+    char words[4096];
+    ssize_t length = process_arguments(thread, words, sizeof words);
+    if (length <= 0 || strcmp(path_last_name(words), "git") != 0)
+        return false;
+    for (const char *word = words; word < words + length; word += strlen(word) + 1)
+        for (size_t i = 0; i < COUNT(commands); i++)
+            if (strcmp(word, commands[i]) == 0)
+                return true;
+    return false;
+}
+
+/* -ECANCELED if git must not have it. */
+static int make_copy(const struct dotenv_rules *rules, const char *text, size_t size, pid_t thread)
 {
     scoped_free char *copy = malloc(size + 1);
-    scoped_fd int fd = copy ? store_nameless_file() : -ENOMEM;
-    int error = fd < 0 ? fd : dotenv_mask(rules, text, size, copy) ?: file_write_fd(fd, copy, size);
-    return error ?: scoped_take(&fd);
+    int error = copy ? dotenv_mask(rules, text, size, copy) : -ENOMEM;
+    if (error)
+        return error;
+    if (memcmp(copy, text, size) != 0 && is_git_staging(thread))
+        return -ECANCELED;
+    scoped_fd int fd = store_nameless_file();
+    return fd < 0 ? fd : file_write_fd(fd, copy, size) ?: scoped_take(&fd);
 }
 
 int mask_copy_answer(const struct dotenv_rules *rules, const char *fields, struct problem *problem)
 {
     char *path;
-    uintmax_t device = strtoumax(fields, &path, 10), inode = strtoumax(path, &path, 10);
+    pid_t thread = (pid_t)strtol(fields, &path, 10);
+    uintmax_t device = strtoumax(path, &path, 10), inode = strtoumax(path, &path, 10);
     path += *path == ' ';
     scoped_free char *text = NULL;
     size_t size = 0;
-    int result = read_original(path, device, inode, &text, &size) ?: make_copy(rules, text, size);
+    int result = read_original(path, device, inode, &text, &size);
+    if (text)
+        result = make_copy(rules, text, size, thread);
+    if (result == -ECANCELED)
+        return problem_set(problem, ECANCELED,
+                           "git may not stage %s, since it would record stand-ins; add the file to "
+                           ".gitignore, name the other files, or stage it outside the sandbox",
+                           path);
     if (result == -EFBIG)
         return problem_set(problem, EFBIG,
                            "cannot mask %s: it is larger than %d KiB; shorten it, or give it an "

@@ -144,7 +144,7 @@ static void read_lines(struct masking *masking)
 {
     const char *at = masking->text.data, *end = span_end(masking->text);
     memcpy(masking->copy, at, masking->text.length);
-    masking->secrets.count = 0;
+    masking->secrets.count = masking->searches = 0;
     credentials_replace_keys(masking);
     if (masking->text.length >= strlen(UTF8_BOM) && memcmp(at, UTF8_BOM, strlen(UTF8_BOM)) == 0)
         at += strlen(UTF8_BOM);

@@ -20,7 +20,8 @@ struct masking {
     struct span text;
     char *copy;
     struct span_list referenced; /* names whose values are used as a secret, by ${NAME} */
-    struct span_list secrets;    /* values to look for in the rest of the text */
+    unsigned searches;        /* for the assignment of a $NAME, each of which reads all the text */
+    struct span_list secrets; /* values to look for in the rest of the text */
 };
 
 static inline const char *span_end(struct span span)

@@ -119,16 +119,17 @@ static bool is_keyword(struct span value)
     return false;
 }
 
-static bool is_assigned(const struct masking *masking, struct span name)
+static bool is_assigned(struct masking *masking, struct span name)
 {
     char assignment[VARIABLE_NAME_LIMIT + 2];
     int length = snprintf(assignment, sizeof assignment, "%s=", name_of(name).text);
-    return memmem(masking->text.data, masking->text.length, assignment, (size_t)length);
+    return masking->searches++ < REMEMBERED_LIMIT &&
+           memmem(masking->text.data, masking->text.length, assignment, (size_t)length);
 }
 
 /* The name, if the value is `${NAME}` and no more. A password may start with `$`, so `$NAME` counts
  * only if the file assigns that name. */
-static struct span find_reference(const struct masking *masking, struct span value)
+static struct span find_reference(struct masking *masking, struct span value)
 {
     if (value.length < 2 || value.length > VARIABLE_NAME_LIMIT || value.data[0] != '$' ||
         masking->referenced.overflowed)

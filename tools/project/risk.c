@@ -65,11 +65,16 @@ static const struct risk *risk_of_secret(const struct rule *denial)
     return strcmp(denial->text, "deny = ~/.config/gh") == 0 ? &github : &credential;
 }
 
+static bool is_dotenv_rule(const struct rule *rule)
+{
+    return strncmp(rule->file, "preset dotenv", strlen("preset dotenv")) == 0;
+}
+
 static const struct risk *risk_of_denial(const struct rule *denial)
 {
     if (denial->verdict == VERDICT_ALLOW)
         return NULL;
-    if (strcmp(denial->file, "built-in secrets") == 0 || strcmp(denial->file, "preset dotenv") == 0)
+    if (strcmp(denial->file, "built-in secrets") == 0 || is_dotenv_rule(denial))
         return risk_of_secret(denial);
     if (strcmp(denial->file, "built-in protect") == 0 ||
         strcmp(denial->file, "built-in repository") == 0 ||
@@ -88,7 +93,7 @@ static const struct risk *lifted_at(const struct policy *policy, const struct re
     const struct risk *risk = NULL;
     for (size_t i = 0; i < count && i < COUNT(matches); i++) {
         struct rule rule = policy_rule(policy, matches[i].rule);
-        bool built_in = rule.layer == LAYER_BUILTIN || strcmp(rule.file, "preset dotenv") == 0;
+        bool built_in = rule.layer == LAYER_BUILTIN || is_dotenv_rule(&rule);
         if (built_in && rule.op == section && strlen(rule.pattern) > longest) {
             longest = strlen(rule.pattern);
             risk = risk_of_denial(&rule);

@@ -86,8 +86,8 @@ static int sealed_copy(int answer, const struct stat *original)
 static int open_copy(const struct call *call, const struct resolved_path *file)
 {
     char question[PATH_MAX + 64];
-    snprintf(question, sizeof question, QUERY_MASK "%ju %ju %s", (uintmax_t)file->status.st_dev,
-             (uintmax_t)file->status.st_ino, file->path);
+    snprintf(question, sizeof question, QUERY_MASK "%d %ju %ju %s", call->tid,
+             (uintmax_t)file->status.st_dev, (uintmax_t)file->status.st_ino, file->path);
     bool suspended = credentials_suspend();
     scoped_fd int answer = events_query(question);
     int copy = answer < 0 ? answer : sealed_copy(answer, &file->status);
