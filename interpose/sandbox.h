@@ -17,6 +17,7 @@ struct sandbox {
     bool best_effort;
     const char *session_dir; /* private to the runs of one session, or NULL */
     const char *spare_dir;   /* empty, this run's alone and writable by its policy; or NULL */
+    const char *cgroup;      /* set by the launcher: the cgroup.procs to join, or NULL */
     struct journal_settings journal;
     const struct observer *observer;
 };

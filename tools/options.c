@@ -15,7 +15,7 @@ static const struct option_spec table[] = {
     {"policy", 0, "FILE", "use FILE, as trusted, in place of .cordon.ini", OPTION_SINGLE,
      FIELD(policy)},
     {"preset", 0, "NAME", "add a built-in set of rules, such as node or dotenv", OPTION_RULE, 0},
-    {"limit", 0, "NAME=VALUE", "set a limit, such as undo-size=4G", OPTION_RULE, 0},
+    {"limit", 0, "NAME=VALUE", "set a limit: time=10m, memory=4G, processes=512", OPTION_RULE, 0},
     {"allow", 0, "OP=TARGET", "allow something, such as write=~/.cache/tool", OPTION_RULE, 0},
     {"deny", 0, "OP=TARGET", "deny something, such as 'exec=git push'", OPTION_RULE, 0},
     {"ask", 0, "OP=TARGET", "ask before allowing something", OPTION_RULE, 0},

@@ -1,6 +1,7 @@
 /* Lists the kernel's facilities for `cordon doctor`, with what follows from each. */
 #include "interpose/backstop/filter/filter.h"
 #include "interpose/backstop/machine.h"
+#include "interpose/limits/cgroup.h"
 #include "interpose/sandbox.h"
 #include "interpose/supervisor/credentials.h"
 #include "interpose/supervisor/net/kernel.h"
@@ -52,6 +53,9 @@ size_t sandbox_facilities(struct facility *facilities, size_t room)
         {"sock_diag", kernel_lists_sockets(), false, "the supervisor can find a server's owner",
          "the proxy cannot be used, and the sandbox's own servers need rules; load the modules "
          "tcp_diag and unix_diag"},
+        {"delegated cgroup", cgroup_is_delegated(), false,
+         "the kernel enforces the limits on memory and processes",
+         "a watchdog enforces the limits on memory and processes, and can overshoot"},
     };
     size_t count = COUNT(probes) < room ? COUNT(probes) : room;
     for (size_t i = 0; i < count; i++) {

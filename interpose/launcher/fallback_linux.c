@@ -71,6 +71,8 @@ int fallback_run(const struct sandbox *sandbox, struct problem *problem)
     if (error)
         return problem_set(problem, -error, "cannot set up Landlock: %s", strerror(-error));
     list_unenforced(sandbox, &floor, cause.text);
+    struct sandbox watched = *sandbox;
+    watched.cgroup = NULL; /* only a supervisor puts the program there */
     return best_effort_run(
-        sandbox, &(struct best_effort_backstop){.context = &floor, .confine = confine}, problem);
+        &watched, &(struct best_effort_backstop){.context = &floor, .confine = confine}, problem);
 }

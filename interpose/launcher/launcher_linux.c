@@ -5,6 +5,8 @@
  */
 #include "interpose/launcher/fallback.h"
 #include "interpose/launcher/reporter.h"
+#include "interpose/limits/cgroup.h"
+#include "interpose/limits/watchdog.h"
 #include "interpose/observer.h"
 #include "interpose/supervisor/lifecycle/descendants.h"
 #include "interpose/supervisor/lifecycle/main.h"
@@ -110,7 +112,10 @@ static int fork_reporter(struct launcher *launcher, struct received_frame *first
 {
     pid_t reporter = fork_connected(&launcher->from_reporter);
     if (reporter == 0) {
+        if (launcher->started)
+            watchdog_start(launcher->sandbox, launcher->supervisor, 0);
         reporter_main(launcher->sandbox, launcher->to_supervisor, launcher->from_reporter, first);
+        cgroup_remove();
         _exit(0);
     }
     launcher->reporter = reporter < 0 ? 0 : reporter;
@@ -159,7 +164,7 @@ static int handle_frame(struct launcher *launcher, struct received_frame *frame)
         startup_fds_release();
         observer->started(observer->context, (pid_t)wire_number(&frame->reader),
                           launcher->supervisor);
-        return 0;
+        return watchdog_is_needed(launcher->sandbox->policy) ? fork_reporter(launcher, NULL) : 0;
     }
     if (!launcher->reporter)
         return fork_reporter(launcher, frame);
@@ -238,6 +243,7 @@ static int finish_run(struct launcher *launcher, struct problem *problem)
         waitpid(launcher->reporter, NULL, 0);
     if (ran)
         return status;
+    cgroup_remove();
     saved_signals_restore(&launcher->saved_signals);
     error = problem_set(problem, EIO, "%s", wire_string(&frame.reader));
     return frame.kind == FRAME_UNSUPPORTED ? fallback_run(launcher->sandbox, problem) : error;
@@ -245,7 +251,11 @@ static int finish_run(struct launcher *launcher, struct problem *problem)
 
 int sandbox_run(const struct sandbox *sandbox, struct problem *problem)
 {
-    struct launcher launcher = {.sandbox = sandbox, .to_supervisor = -1, .from_reporter = -1};
+    if (watchdog_check_support(sandbox, problem) < 0)
+        return -ENOTSUP;
+    struct sandbox limited = *sandbox;
+    limited.cgroup = cgroup_make(sandbox->policy);
+    struct launcher launcher = {.sandbox = &limited, .to_supervisor = -1, .from_reporter = -1};
     struct saved_signals *saved = &launcher.saved_signals;
     sigset_t all;
     sigfillset(&all);

@@ -1,6 +1,7 @@
 /* Passes the supervisor's frames to the observer, with a thread for each connection. */
 #include "interpose/launcher/reporter.h"
 
+#include "interpose/limits/watchdog.h"
 #include "interpose/observer.h"
 #include "interpose/proxy/proxy.h"
 #include "interpose/supervisor/lifecycle/startup_fds.h"
@@ -65,7 +66,7 @@ static void *serve_connection(void *argument)
 
 int reporter_finish(const struct observer *observer, int status)
 {
-    status = observer->finished(observer->context, status, false);
+    status = observer->finished(observer->context, watchdog_status(status), false);
     observer->closed(observer->context);
     return status;
 }
@@ -84,7 +85,8 @@ static bool handle_frame(struct received_frame *frame, int launcher)
         frame_send_number(launcher, FRAME_STOPPED, (int)wire_number(&frame->reader), -1);
         return true;
     case FRAME_LINGERS: {
-        int status = observer->finished(observer->context, (int)wire_number(&frame->reader), true);
+        int status = observer->finished(observer->context,
+                                        watchdog_status((int)wire_number(&frame->reader)), true);
         lingers = true;
         startup_fds_silence(STDERR_FILENO);
         frame_send_number(launcher, FRAME_LINGERS, status, -1);

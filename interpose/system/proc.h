@@ -11,6 +11,11 @@ int proc_open(pid_t pid, const char *name);
 /* Reads /proc/PID/NAME into a terminated buffer, as much as fits, and returns the length. */
 ssize_t proc_read(pid_t pid, const char *name, char *buffer, size_t size);
 
+/* Writes a setting to a file under /proc or /sys. Safe after vfork. */
+int proc_write(const char *path, const char *text);
+
+#define OOM_KILLED_FIRST "1000" /* as an oom_score_adj */
+
 /* What follows "KEY:" at the start of a line, or "" if no line has it. */
 const char *proc_field(const char *text, const char *key);
 

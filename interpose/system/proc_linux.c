@@ -25,6 +25,12 @@ ssize_t proc_read(pid_t pid, const char *name, char *buffer, size_t size)
     return length;
 }
 
+int proc_write(const char *path, const char *text)
+{
+    scoped_fd int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
+}
+
 const char *proc_field(const char *text, const char *key)
 {
     size_t length = strlen(key);

@@ -116,8 +116,8 @@ int secret_compile(bool is_command, const char *target, struct buffer *patterns,
 void secret_drop_unused(const struct builder *builder, struct buffer *rules);
 
 /* limits.c */
-int limits_set(struct builder *builder, bool only_tightens, const char *name, const char *value,
-               struct problem *problem);
+int limits_set(struct builder *builder, const struct stored_rule *source, const char *name,
+               const char *text, struct problem *problem);
 
 /* quiet.c: as target_compile, for a line of [quiet] whose key is one of quiet_keys. */
 extern const char *const quiet_keys[];

@@ -293,8 +293,8 @@ static int take_pair(struct reader *reader, const char *key, const char *start)
     if (reader->section == SECTION_POLICY)
         return take_setting(reader, key, value);
     if (reader->section == SECTION_LIMITS)
-        return limits_set(reader->builder, reader->reading->rule.flags & RULE_TIGHTENS, key,
-                          unwrap(value), reader->problem);
+        return limits_set(reader->builder, &reader->reading->rule, key, unwrap(value),
+                          reader->problem);
     struct statement statement = {reader->section, key, value, reader->reason};
     return builder_add_rule(reader->builder, reader->reading, &statement, reader->problem);
 }

@@ -88,14 +88,21 @@ struct roots {
     uint32_t of[OP_COUNT][TREE_COUNT];
 };
 
+/* Each number is 0 if it is not set. */
+struct stored_limit {
+    uint64_t value;        /* from the last trusted layer */
+    uint64_t ceiling;      /* the lowest from an administrator or an untrusted file */
+    uint32_t ceiling_file; /* the offset of that file's name */
+};
+
 struct policy {
     uint32_t magic, size;
     uint32_t rule_count, group_count, slot_count;
     uint32_t rules, groups, nodes, entries, slots, strings; /* offsets in the block */
     uint32_t workspace, home, cwd, tmpdir, container;       /* offsets of strings; 0 is "" */
     uint32_t traits;
-    uint32_t enforced;            /* the offset of the copy that policy_waive_defaults adds, or 0 */
-    uint64_t limits[LIMIT_COUNT]; /* 0 where none is set */
+    uint32_t enforced; /* the offset of the copy that policy_waive_defaults adds, or 0 */
+    struct stored_limit limits[LIMIT_COUNT];
     bool audits, keeps_denials, fold_case;
     bool allows_by_default; /* set in that copy */
     bool has_range[129];    /* by the length of an address's prefix */

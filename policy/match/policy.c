@@ -14,6 +14,9 @@ static const struct {
 } limits[LIMIT_COUNT] = {
     [LIMIT_UNDO_SIZE] = {"undo-size", UINT64_C(2) << 30},
     [LIMIT_UNDO_FILE] = {"undo-file", UINT64_C(256) << 20},
+    [LIMIT_TIME] = {"time", 0},
+    [LIMIT_MEMORY] = {"memory", 0},
+    [LIMIT_PROCESSES] = {"processes", 0},
 };
 
 const char *op_name(enum op op)
@@ -138,14 +141,23 @@ bool policy_keeps_denials(const struct policy *policy)
     return policy->keeps_denials || policy_has(policy, TRAIT_MASKS);
 }
 
+const char *policy_limit_capped_by(const struct policy *policy, enum limit limit)
+{
+    const struct stored_limit *stored = &policy->limits[limit];
+    bool capped = stored->ceiling && (!stored->value || stored->ceiling <= stored->value);
+    return capped ? block_string(policy, stored->ceiling_file) : NULL;
+}
+
 uint64_t policy_limit(const struct policy *policy, enum limit limit)
 {
-    return policy->limits[limit] ? policy->limits[limit] : limits[limit].usual;
+    if (policy_limit_capped_by(policy, limit))
+        return policy->limits[limit].ceiling;
+    return policy->limits[limit].value ? policy->limits[limit].value : limits[limit].usual;
 }
 
 bool policy_sets_limit(const struct policy *policy, enum limit limit)
 {
-    return policy->limits[limit] != 0;
+    return policy->limits[limit].value || policy->limits[limit].ceiling;
 }
 
 const char *limit_name(enum limit limit)

@@ -182,9 +182,20 @@ enum policy_trait {
 };
 bool policy_has(const struct policy *policy, enum policy_trait trait);
 
-enum limit { LIMIT_UNDO_SIZE, LIMIT_UNDO_FILE, LIMIT_COUNT };
+/* In bytes, milliseconds or processes. Those from LIMIT_TIME on end a command, and have no default.
+ */
+enum limit {
+    LIMIT_UNDO_SIZE,
+    LIMIT_UNDO_FILE,
+    LIMIT_TIME,
+    LIMIT_MEMORY,
+    LIMIT_PROCESSES,
+    LIMIT_COUNT
+};
 uint64_t policy_limit(const struct policy *policy, enum limit limit); /* the default if not set */
 bool policy_sets_limit(const struct policy *policy, enum limit limit);
+/* The file that keeps later layers from raising the limit, or NULL. */
+const char *policy_limit_capped_by(const struct policy *policy, enum limit limit);
 const char *limit_name(enum limit limit);
 
 const char *op_name(enum op op);

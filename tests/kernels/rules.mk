@@ -50,7 +50,7 @@ arm64-programs: $(ARM_LIBRARIES)
 	$(MAKE) guest-programs BUILD=$(ARM_BUILD) CC='$(ARM_CC) --sysroot=$<' AR=$(ARM_CC)-ar \
 		PKG_CONFIG='PKG_CONFIG_LIBDIR=$</usr/lib/aarch64-linux-gnu/pkgconfig pkg-config'
 
-GUEST_TESTS ?= $(CORE_TESTS) tests/kernels/starts.bats tests/kernels/settings.bats
+GUEST_TESTS ?= $(CORE_TESTS) $(patsubst %,tests/kernels/%.bats,cgroup starts settings)
 BOOT = FILTER='$(ONLY)' STARTS=$(STARTS) tests/isolate tests/kernels/boot $(filter %.tar,$^)
 X86_KERNELS := test-kernel-newest-amd64 test-kernel-6.1-amd64 test-kernel-6.12-amd64
 .PHONY: test-kernels $(X86_KERNELS) test-kernel-6.1-arm64

@@ -94,6 +94,17 @@ static int report_rules(const struct project *project)
     return missing;
 }
 
+static bool lowers_limit(const struct project *project)
+{
+    for (enum limit limit = LIMIT_TIME; limit < LIMIT_COUNT; limit++) {
+        uint64_t inner = policy_limit(project->policy, limit),
+                 outer = policy_limit(project->outer, limit);
+        if (inner && (!outer || inner < outer))
+            return true;
+    }
+    return false;
+}
+
 static int report_options(const struct options *options, const struct project *project, bool audit)
 {
     const struct {
@@ -104,6 +115,7 @@ static int report_options(const struct options *options, const struct project *p
         {!path_beneath(policy_workspace(project->outer), project->dirs.workspace),
          "change the workspace"},
         {options->container || options->runtime, "start a container"},
+        {lowers_limit(project), "lower a limit"},
         {options->log, "honour --log"},
         {options->trace, "honour --trace"},
         {options->fail_on_denial, "honour --fail-on-denial"},

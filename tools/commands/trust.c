@@ -2,6 +2,7 @@
 #include "tools/project/trust.h"
 
 #include "policy/base/scoped.h"
+#include "policy/explain/limit_text.h"
 #include "tools/project/risk.h"
 #include "tools/project/sample.h"
 
@@ -93,8 +94,9 @@ static int show_settings(const struct policy *offered)
         show("[policy] container = ", image);
     int shown = policy_audits(offered) + (image != NULL);
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
-        scoped_free char *line = string_format("[limits] %s = %lluB", limit_name(limit),
-                                               (unsigned long long)policy_limit(offered, limit));
+        scoped_free char *line =
+            string_format("[limits] %s = %s", limit_name(limit),
+                          limit_text(limit, policy_limit(offered, limit)).text);
         if (policy_sets_limit(offered, limit)) {
             show("", line);
             shown++;

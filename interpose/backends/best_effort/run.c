@@ -6,6 +6,7 @@
 #include "interpose/backends/best_effort/hook_coverage.h"
 #include "interpose/backends/best_effort/program.h"
 #include "interpose/backends/best_effort/system.h"
+#include "interpose/limits/watchdog.h"
 #include "interpose/system/session_registry.h"
 #include "policy/base/scoped.h"
 
@@ -134,7 +135,8 @@ static void conclude(struct run *run)
     }
     if (run->backstop->finish)
         run->backstop->finish(run->backstop->context);
-    struct ending ending = {observer->finished(observer->context, run->status, lingers), {""}};
+    struct ending ending = {
+        observer->finished(observer->context, watchdog_status(run->status), lingers), {""}};
     if (lingers) {
         send_result(run, &ending);
         linger(run);
@@ -168,6 +170,7 @@ static int start(struct run *run, struct problem *problem)
     sandbox->observer->started(sandbox->observer->context, run->program.pid, getpid());
     if (sandbox->observer->journal_off)
         sandbox->observer->journal_off(sandbox->observer->context);
+    watchdog_start(sandbox, getpid(), run->program.pid);
     program_release(&run->program, &run->collector);
     return 0;
 }
@@ -225,6 +228,8 @@ int best_effort_run(const struct sandbox *sandbox, const struct best_effort_back
         return problem_set(problem, ENOTSUP, SANDBOX_NO_JOURNAL);
     if (policy_has(sandbox->policy, TRAIT_MASKS))
         sandbox->observer->notice(sandbox->observer->context, SANDBOX_NO_MASKS);
+    if (watchdog_check_support(sandbox, problem) < 0)
+        return -ENOTSUP;
     system_protect_self();
     system_adopt_orphans();
     int status = runtime_dir_make(&run.runtime_dir, sandbox, problem);

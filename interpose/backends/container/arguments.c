@@ -9,6 +9,9 @@
 #include <stdarg.h>
 #include <string.h>
 
+#define SPARE_MEMORY (256 << 20)
+#define SPARE_PROCESSES 256
+
 static const char *const always[] = {
     "run",
     "--rm",
@@ -117,6 +120,20 @@ static void add_isolation(struct arguments *arguments, const char *runtime, cons
         add(arguments, "--network=host");
 }
 
+/* The watchdog inside ends the command and says why. The engine's limits are a backstop, so they
+ * leave room for the watchdog's overshoot and for Cordon's own processes. */
+static void add_limits(struct arguments *arguments, const struct policy *policy)
+{
+    unsigned long long memory = policy_limit(policy, LIMIT_MEMORY),
+                       processes = policy_limit(policy, LIMIT_PROCESSES);
+    if (memory) {
+        add(arguments, "--memory=%llu", memory + SPARE_MEMORY);
+        add(arguments, "--memory-swap=%llu", memory + SPARE_MEMORY);
+    }
+    if (processes)
+        add(arguments, "--pids-limit=%llu", processes + SPARE_PROCESSES);
+}
+
 /* An empty sequence turns detaching off in Podman, but means Ctrl-P Ctrl-Q to Docker, which would
  * hold back each Ctrl-P. Docker cannot turn it off, so it gets keys that nobody types. */
 static const char *detach_keys(const struct engine *engine)
@@ -136,6 +153,7 @@ int arguments_make(struct arguments *arguments, const struct engine *engine,
     if (engine->terminal)
         add(arguments, "--tty");
     add_isolation(arguments, engine->container->runtime, plan);
+    add_limits(arguments, plan->policy);
     for (size_t i = 0; i < plan->count; i++)
         add_mount(arguments, engine, &plan->mounts[i]);
     if (plan->journal) /* at its own path, which the policy denies to the program */

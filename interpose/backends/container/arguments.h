@@ -9,7 +9,7 @@
 #define RUN_EMPTY_DIRECTORY "empty-directory"
 
 struct arguments {
-    char *words[MOUNT_LIMIT + 48]; /* ends in NULL */
+    char *words[MOUNT_LIMIT + 56]; /* ends in NULL */
     size_t count;
     bool failed;
 };

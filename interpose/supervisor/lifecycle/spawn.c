@@ -7,6 +7,7 @@
 #include "interpose/backstop/machine.h"
 #include "interpose/supervisor/credentials.h"
 #include "interpose/supervisor/workers.h"
+#include "interpose/system/proc.h"
 #include "policy/base/scoped.h"
 
 #include <sched.h>
@@ -81,13 +82,21 @@ static int search_and_execute(const struct spawn *spawn)
     return error;
 }
 
+/* Only the program enters the cgroup, so that reaching a limit never stops the supervisor. */
+static int enter_limits(const struct sandbox *sandbox)
+{
+    if (policy_limit(sandbox->policy, LIMIT_MEMORY))
+        proc_write("/proc/self/oom_score_adj", OOM_KILLED_FIRST);
+    return sandbox->cgroup ? proc_write(sandbox->cgroup, "0") : 0;
+}
+
 /* No heap and no stdio: both are the supervisor's, whose workers are using them. */
 static int child_main(void *argument)
 {
     struct spawn *spawn = argument;
     struct supervisor *supervisor = spawn->supervisor;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    spawn->confine_error = -credentials_limit_program(true);
+    spawn->confine_error = -(enter_limits(supervisor->sandbox) ?: credentials_limit_program(true));
     /* The kernel writes a core file with no call to mediate, so only Landlock can limit where. */
     if (!spawn->confine_error && !supervisor->floor.abi &&
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) < 0)

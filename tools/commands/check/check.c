@@ -1,5 +1,6 @@
 /* `cordon check`: validates the policy in force, and prints it with each rule's origin. */
 #include "policy/base/scoped.h"
+#include "policy/explain/limit_text.h"
 #include "policy/seatbelt/seatbelt.h"
 #include "tools/commands/check/advice.h"
 #include "tools/formats/log/record.h"
@@ -63,6 +64,9 @@ static void print_text(const struct policy *policy)
     print_setting("workspace", policy_workspace(policy));
     print_setting("mode", mode_of(policy));
     print_setting("container", policy_container(policy));
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+        if (policy_sets_limit(policy, limit))
+            print_setting(limit_name(limit), limit_text(limit, policy_limit(policy, limit)).text);
     for (enum op op = 0; op < OP_COUNT; op++) {
         printf("\n[%s]\n", op_name(op));
         for (int i = 0; i < policy_rule_count(policy); i++) {
@@ -104,6 +108,12 @@ static void print_json(const struct project *project)
                             record_string(policy_workspace(policy)), "mode", mode_of(policy),
                             "container", container ? record_string(container) : json_null(),
                             "untrusted", project->untrusted, "rules", rules, "warnings", warnings);
+    json_t *limits = json_object();
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+        if (policy_limit(policy, limit))
+            json_object_set_new(limits, limit_name(limit),
+                                json_integer((json_int_t)policy_limit(policy, limit)));
+    json_object_set_new(all, "limits", limits);
     record_print_json(all);
 }
 
@@ -146,7 +156,7 @@ const struct command command_check = {
             "file.\n\n"
             "The exit status is 0 for a valid policy, warnings or not, 1 if --against finds\n"
             "something newly denied, and 2 for an error.\n",
-    .options = POLICY_OPTIONS " against json seatbelt",
+    .options = POLICY_OPTIONS " limit against json seatbelt",
     .no_operands = true,
     .main = check_main,
 };
