@@ -30,6 +30,16 @@ bound() { asked "--mount=type=bind,\"source=$1\",\"target=$1\"${2:+,$2}"; }
     never some-value
 }
 
+@test "the engine gets the limits, with room for the watchdog to act first" {
+    run -125 cordon run --container image true
+    never --memory
+    never --pids-limit
+    run -125 cordon run --container image --limit memory=1G --limit processes=100 true
+    asked "--memory=$((1280 << 20))"
+    asked "--memory-swap=$((1280 << 20))"
+    asked --pids-limit=356
+}
+
 @test "other paths and the network come from the policy" {
     mkdir "$HOME/docs" "$HOME/a,\"b:c"
     run -125 cordon run --container image --allow "write=$SIBLING" --allow "read=$HOME/docs" \
