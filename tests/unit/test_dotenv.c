@@ -44,6 +44,7 @@ static const char *const samples[] = {
     "USE_AUTH=true\nMAX_TOKENS=4096\nPUBLIC_KEY=z9Y8x7W6v5F6g7H8i9J0k1L2",
     "VITE_X=<a1B2c3D4e5F6g7H8i9J0k1L2>",
     "NOTE=\"two\nPASSWORD=<lines>\"",
+    "NOTE=\"key='<\nPASSWORD=>'<letmein>'\"",
     "[just words]\nA=1\n[  \"key\": \"json\",]\n[=value]\n[host:5432:db:me:letmein]",
     "[TOKEN=\"never closed]\nA=1",
     "[TOKEN=\"closed\nA=1\nB=\"late\"]\nC=1",

@@ -114,7 +114,8 @@ static void replace_inner_values(struct masking *masking, struct span text, bool
                                 : (struct span){0};
         if (value.data)
             masking_replace(masking, name, value, true);
-        at = span_end(value.data ? value : name);
+        /* A stray quote may have run on into the next line's assignment. */
+        at = value.data ? skip_until(value.data, span_end(value), LINE_BREAKS) : span_end(name);
     }
 }
 
