@@ -31,6 +31,11 @@ is_masked_copy() {
     run -1 grep -rF "$SECRET" "$SCRATCH/log" ~/.local/state
     run -0 cordon learn
     lacks "$output" 'allow = '
+    run -2 masked -c 'echo A=1 >>.env'
+    run cordon learn
+    lacks "$output" 'allow = '
+    cordon run --trace cat .env
+    run -0 cordon check --preset dotenv-masked --against last
     silently masked -c 'cmp .env app/.env && set -a && . ./.env && echo "$PORT ${#API_KEY}" && cat .env.example'
     contains "$output" "3000 ${#SECRET}"
     contains "$output" "$SECRET"
@@ -172,4 +177,12 @@ is_masked_copy() {
     [ -e "$BUILD/lib/cordon/cordon-guest" ] || skip 'this build has no guest to put in a container'
     CORDON_ENGINE=/bin/false run -125 cordon run --container image --mask .env true
     contains "$output" 'masked files are denied'
+}
+
+@test "a name that is also injected has the same stand-in in the file as in the environment" {
+    local token=dummy-0123456789abcdefghij
+    echo "ACME=$token" >.env
+    ACME=$token run -0 --separate-stderr masked --secret ACME=acme.test -c 'cat .env; echo "ACME=$ACME"'
+    [[ ${lines[0]} == "${lines[1]}" && ${#lines[0]} -eq $((5 + ${#token})) ]]
+    lacks "$output" "$token"
 }

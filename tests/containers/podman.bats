@@ -314,3 +314,12 @@ start() {
     contains "$output" 'need a journal'
     [ -e made ]
 }
+
+@test "a masked file is denied, and the run says so" {
+    echo API_KEY=dummy-value >.env
+    run -0 cordon run --container localhost/static cat .env
+    contains "$output" dummy-value
+    run -1 cordon run --container localhost/static --preset dotenv-masked cat .env
+    contains "$output" 'masked files are denied'
+    lacks "$output" dummy-value
+}

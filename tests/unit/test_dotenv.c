@@ -134,6 +134,7 @@ TEST(an_injected_secret_has_its_own_stand_in)
     rules.injected = injected;
     rules.context = "stand-in";
     assert_string_equal(masked("GH=12345678"), "stand-in");
+    assert_string_equal(masked("GH=https://me:password@host"), "https://me:stand-in@host");
     assert_string_not_equal(masked("GH=short"), "short");
     rules.injected = NULL;
 }

@@ -54,6 +54,11 @@ static bool ends_assignment(const char *at, const char *end)
 static void mask_value(struct masking *masking, struct span name, struct span value, bool expands)
 {
     enum name_kind kind = masking_classify(masking, name);
+    size_t start, length;
+    /* Of a URL, only the password is injected. */
+    if (masking_is_injected(masking, name) &&
+        url_find_password(value.data, value.length, &start, &length))
+        kind = NAME_PLAIN;
     if (kind == NAME_SECRET)
         masking_replace(masking, name, value, expands);
     else if (kind == NAME_PLAIN)

@@ -62,6 +62,12 @@ static const char *injected(const struct masking *masking, const struct name *na
     return rules->injected ? rules->injected(rules->context, name->text) : NULL;
 }
 
+bool masking_is_injected(const struct masking *masking, struct span name)
+{
+    struct name terminated = name_of(name);
+    return injected(masking, &terminated);
+}
+
 /* A preset's allow is for an agent's own variable, and a wildcard vouches for no value. */
 static bool is_allowed_by_name(const struct policy *policy, int index, const char *name)
 {

@@ -63,6 +63,7 @@ static void count_change(struct replay *replay, const struct record *old,
     /* A question that was answered yes may be answered so again. */
     bool was_allowed = record_is_allowed(old);
     bool is_allowed = decision->verdict == VERDICT_ALLOW ||
+                      (decision->masked && request->op == OP_READ) ||
                       (decision->verdict == VERDICT_ASK && was_allowed && old->asked);
     if (was_allowed && (is_allowed || old->granted))
         return;
