@@ -175,13 +175,24 @@ static bool decide_with(struct builder *builder, const struct request *request,
     return true;
 }
 
+static bool is_also_masked(const struct policy *policy, const struct request *request)
+{
+    struct match matches[32];
+    size_t count = policy_has(policy, TRAIT_MASKS)
+                       ? policy_matches(policy, request, matches, COUNT(matches))
+                       : 0;
+    for (size_t i = 0; i < count && i < COUNT(matches); i++)
+        if (policy_rule(policy, matches[i].rule).masks)
+            return true;
+    return false;
+}
+
 static const char *advice_for(const struct policy *policy, const struct request *request,
                               const struct decision *decision)
 {
     if (decision->masked && request->op == OP_READ)
         return "the file is masked: a command such as `cat` reads it with stand-ins for its "
-               "secrets, "
-               "in a native run on Linux";
+               "secrets, in a native run on Linux";
     if (decision->masked)
         return "the file is masked, so it cannot be changed, moved or run: stand-ins would "
                "replace its secrets. Edit it outside the sandbox";
@@ -193,6 +204,9 @@ static const char *advice_for(const struct policy *policy, const struct request 
     if (request->op == OP_HTTP && decision->rule == RULE_NONE)
         return "no rule can allow such a path; make the client send it without dot segments, "
                "backslashes or control characters";
+    if (decision->section == OP_READ && !request->makes_symlink && is_also_masked(policy, request))
+        return "an allow would lift the file's mask too; to read it with stand-ins, narrow this "
+               "rule";
     struct request plain = *request;
     plain.makes_symlink = false;
     if (request->makes_symlink && policy_decide(policy, &plain).verdict == VERDICT_ALLOW)

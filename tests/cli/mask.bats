@@ -29,10 +29,11 @@ is_masked_copy() {
     [[ $((${#output} + 1)) -eq $(wc -c <.env) ]]
     grep '"masked":true' "$SCRATCH/log" | grep '"verdict":"allow"' | grep -qF "$WORKSPACE/.env"
     run -1 grep -rF "$SECRET" "$SCRATCH/log" ~/.local/state
-    run -0 cordon learn
-    lacks "$output" 'allow = '
+    run -0 cordon learn --preset dotenv-masked
+    contains "$output" 'needs no new rule'
     run -2 masked -c 'echo A=1 >>.env'
-    run cordon learn
+    run cordon learn --preset dotenv-masked
+    contains "$output" 'mask = **/.env'
     lacks "$output" 'allow = '
     cordon run --trace cat .env
     run -0 cordon check --preset dotenv-masked --against last
@@ -95,6 +96,7 @@ is_masked_copy() {
 @test "a mask opens nothing that is denied, and no answer lifts one" {
     run -1 masked --deny read=./app cat app/.env
     lacks "$output" PORT
+    lacks "$output" 'allow:'
     printf '[read]\nmask = ~/.ssh/id_ed25519\n' >.cordon.ini
     run -1 cordon run cat ~/.ssh/id_ed25519
     run -1 masked --ask read=./.env --ask-command true cat .env

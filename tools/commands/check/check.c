@@ -81,12 +81,12 @@ static void print_text(const struct policy *policy)
 static json_t *describe_rule(const struct policy *policy, int index)
 {
     struct rule rule = policy_rule(policy, index);
-    return json_pack("{ss ss ss so si so so so sb sb sb}", "op", op_name(rule.op), "verdict",
+    return json_pack("{ss ss ss so si so so so sb sb sb sb}", "op", op_name(rule.op), "verdict",
                      verdict_names[rule.verdict], "layer", layer_names[rule.layer], "file",
                      record_string(rule.file), "line", (int)rule.line, "text",
                      record_string(rule.text), "reason", record_string(rule.reason), "pattern",
                      record_string(rule.pattern), "quiet", rule.quiet, "derived", rule.derived,
-                     "ignored", rule.ignored);
+                     "ignored", rule.ignored, "masks", rule.masks);
 }
 
 static void collect_advice(const struct advice *advice, void *warnings)
