@@ -33,7 +33,7 @@ struct options {
     bool trace, fail_on_denial, no_preload, best_effort;
     bool json, write, user, seatbelt, print, project, remove, yes;
     bool no_undo, keep_denials, dry_run, undo_on_failure;
-    bool force, stat, whole_session, list, clear;
+    bool force, stat, turn, whole_session, list, clear;
     char **operands; /* ends in NULL */
     int operand_count;
     int operands_before_dashes; /* all of them, if there is no "--" */

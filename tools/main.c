@@ -5,6 +5,7 @@
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "policy/compile/spelling.h"
+#include "tools/agents/hook.h"
 #include "tools/command.h"
 #include "tools/descriptors.h"
 #include "tools/options.h"
@@ -79,6 +80,8 @@ static int call(const struct command *command, int count, char **words)
 
 static int dispatch(int count, char **words)
 {
+    if (count < 1 && hook_lost_its_arguments())
+        return 0;
     if (count < 1) {
         print_overview(stderr);
         return EXIT_ERROR;

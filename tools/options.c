@@ -53,6 +53,8 @@ static const struct option_spec table[] = {
     {"seatbelt", 0, NULL, "print the policy as a macOS sandbox profile", OPTION_FLAG,
      FIELD(seatbelt)},
     {"since", 0, "RUN", "take RUN and all later runs", OPTION_SINGLE, FIELD(since)},
+    {"turn", 0, NULL, "take all that the agent did after the last prompt", OPTION_FLAG,
+     FIELD(turn)},
     {"whole-session", 0, NULL, "take all runs of the latest session", OPTION_FLAG,
      FIELD(whole_session)},
     {"stat", 0, NULL, "list the changed files, without their content", OPTION_FLAG, FIELD(stat)},

@@ -50,9 +50,12 @@ model_asks() {
     local url=http://127.0.0.1:$PORT
     export ANTHROPIC_BASE_URL=$url/v1 ANTHROPIC_API_KEY=dummy OPENCODE_DISABLE_MODELS_FETCH=1
     export GOOGLE_GEMINI_BASE_URL=$url GEMINI_API_KEY=dummy GEMINI_CLI_TRUST_WORKSPACE=true
+    export COPILOT_OFFLINE=true COPILOT_PROVIDER_TYPE=anthropic COPILOT_PROVIDER_BASE_URL=$url
+    export COPILOT_PROVIDER_API_KEY=dummy COPILOT_MODEL=claude-sonnet-4.5
     export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1
     echo '{"security": {"auth": {"selectedType": "gemini-api-key"}}}' >"$HOME/.gemini/settings.json"
-    printf '%s\n' 'model = "scripted"' 'model_provider = "scripted"' \
+    # Codex offers apply_patch only to a model that it knows.
+    printf '%s\n' 'model = "gpt-5.5"' 'model_provider = "scripted"' \
         'sandbox_mode = "danger-full-access"' '[model_providers.scripted]' 'name = "scripted"' \
         "base_url = \"$url/v1\"" >"$HOME/.codex/config.toml"
 }
@@ -62,8 +65,9 @@ agent() {
     local name=$1 arguments
     shift
     case $name in
-    claude) arguments=(-p go --allowedTools Bash) ;;
+    claude) arguments=(-p go --allowedTools "Bash,Edit,Write,WebFetch") ;;
     codex) arguments=(exec --dangerously-bypass-hook-trust go) ;;
+    copilot) arguments=(-p go --allow-all) ;;
     gemini) arguments=(--model gemini-2.5-flash --yolo -p go) ;;
     opencode) arguments=(run --auto --model anthropic/claude-sonnet-4-5 go) ;;
     esac

@@ -43,6 +43,10 @@ is_confined_by_setup() {
     is_confined_by_setup gemini
 }
 
+@test "GitHub Copilot CLI" {
+    is_confined_by_setup copilot
+}
+
 @test "opencode" {
     is_confined_by_setup opencode
 }

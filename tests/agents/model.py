@@ -3,6 +3,7 @@
 Usage: model.py DIRECTORY
 It asks for each command in DIRECTORY/commands.json in turn, writes what the agent sends back to
 DIRECTORY/result.N, and then says FINAL_WORDS. Its port is written to DIRECTORY/port.
+A command of the form `@TOOL ARGUMENTS` calls another tool, with a JSON object or with free text.
 """
 
 import json
@@ -36,7 +37,7 @@ def strings(value):
 def result_in(part):
     if part.get("type") == "tool_result":
         return part.get("content", "")
-    if part.get("type") == "function_call_output":
+    if part.get("type") in ("function_call_output", "custom_tool_call_output"):
         return part["output"]
     return part.get("functionResponse", {}).get("response")
 
@@ -55,8 +56,13 @@ def next_call(request):
     if len(results) >= len(commands):
         return None
     arguments = commands[len(results)]
-    if isinstance(arguments, str):
+    if isinstance(arguments, str) and arguments.startswith("@"):
+        tool, _, text = arguments[1:].partition(" ")
+        arguments = json.loads(text) if text.startswith("{") else text
+    elif isinstance(arguments, str):
         arguments = {"cmd" if tool == "exec_command" else "command": arguments}
+        if "report_intent" in names or "read_bash" in names:  # Copilot CLI requires one
+            arguments["description"] = "scripted"
     return f"call_{len(results)}", tool, arguments
 
 
@@ -82,7 +88,9 @@ def anthropic(call):
 
 
 def openai(call):
-    if call:
+    if call and isinstance(call[2], str):
+        item = {"type": "custom_tool_call", "call_id": call[0], "name": call[1], "input": call[2]}
+    elif call:
         item = {"type": "function_call", "call_id": call[0], "name": call[1],
                 "arguments": json.dumps(call[2])}
     else:

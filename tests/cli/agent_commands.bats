@@ -94,8 +94,8 @@ EOF
     contains "$output" "over 16 MB"
 }
 
-@test "a hook has no opinion on a tool other than the shell" {
-    silently cordon hook codex <<<'{"tool_name": "apply_patch", "tool_input": {"command": "patch"}}'
+@test "a hook has no opinion on a tool that it does not know" {
+    silently cordon hook codex <<<'{"tool_name": "mcp__notes__add", "tool_input": {"command": "patch"}}'
     [ -z "$output" ]
 }
 

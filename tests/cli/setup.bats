@@ -5,11 +5,12 @@
 load scratch
 
 FILES=(claude:.claude/settings.json codex:.codex/hooks.json gemini:.gemini/settings.json
-    opencode:.config/opencode/opencode.json crush:.config/crush/crush.json)
+    opencode:.config/opencode/opencode.json crush:.config/crush/crush.json
+    cursor:.cursor/hooks.json copilot:.copilot/hooks/cordon.json)
 
 setup() {
     scratch_setup
-    unset CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME CRUSH_GLOBAL_CONFIG
+    unset CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME CRUSH_GLOBAL_CONFIG COPILOT_HOME GOOSE_SHELL
     need jq
     mkdir "$HOME/.gemini"
     GEMINI=$HOME/.gemini/settings.json
@@ -52,7 +53,7 @@ setup() {
         {command: "\"/old place/cordon\" hook gemini"}]}]}}' >"$GEMINI"
     cordon setup gemini
     run -0 jq -r '.hooks.BeforeTool[].hooks[].command' "$GEMINI"
-    [ "${#lines[@]}" -eq 2 ]
+    [ "${#lines[@]}" -eq 3 ]
     [ "${lines[0]}" = mine ]
     lacks "$output" "old place"
 }
@@ -119,7 +120,7 @@ EOF
     rm "a b'c/bin/cordon"
     run -2 sh -c "$hook" <<<'{"tool_input": {"command": "true"}}'
     cordon setup --remove gemini
-    [ "$(cat "$GEMINI")" = '{}' ]
+    [ ! -e "$GEMINI" ]
 }
 
 @test "setup refuses a path that Claude Code would cut in two" {
@@ -166,7 +167,7 @@ EOF
             contains "$output" "Set up Cordon"
             run -0 cordon setup "${entry%:*}"
             contains "$output" "already set up"
-            run -1 grep '^<' <(diff -d <(od -An -v -w1 -tx1 before) <(od -An -v -w1 -tx1 "$file"))
+            [[ $text != *'{'* ]] || run -1 grep '^<' <(diff -d <(od -An -v -w1 -tx1 before) <(od -An -v -w1 -tx1 "$file"))
             cordon setup --remove "${entry%:*}"
             cmp before "$file"
         done
@@ -179,6 +180,11 @@ EOF
 \357\273\277{\r\n\t"hooks": {\r\n\t\t"BeforeTool": [\r\n\t\t\t{"command": "x"}, // mine\r\n\t\t],\r\n\t},\r\n}\r\n
 { // nothing yet\n}
 {"a": 1 /* c */ , }
+
+\357\273\277 \r\n
+{"env": {}, "hooks": {}, "version": 1}
+{"shell": "", "hooks": {"PreToolUse": [], "preToolUse": [ ], "BeforeTool": [\n], "SessionEnd": []}}
+{"env": {"CLAUDE_CODE_SHELL_PREFIX": ""}, "hooks": {\n}}
 EOF
 }
 
@@ -189,4 +195,49 @@ EOF
     printf '{ // top\n  "shell": "cordon-bash", "a": 1\n}' >opencode.json
     cordon setup --project --remove opencode
     printf '{ // top\n   "a": 1\n}' | cmp - opencode.json
+}
+
+@test "--remove keeps what was added to a file that setup made" {
+    cordon setup --project cursor
+    jq '.hooks.stop = [{command: "mine"}]' .cursor/hooks.json >edited
+    mv edited .cursor/hooks.json
+    cordon setup --project --remove cursor
+    [ "$(jq -c . .cursor/hooks.json)" = '{"version":1,"hooks":{"stop":[{"command":"mine"}]}}' ]
+}
+
+state_of() { cordon doctor --json | jq -r --arg name "$1" '.agents[] | select(.agent == $name) | .state, .warnings[]'; }
+
+@test "released settings are stale until setup upgrades them, and Codex's trusted hook stays" {
+    for entry in "${FILES[@]::5}"; do
+        file=$HOME/${entry#*:}
+        mkdir -p "${file%/*}"
+        sed "s|/var/tmp/cordon-fixture|$BUILD|" "$SOURCE/tests/released/0.1.0/${entry%:*}.json" >"$file"
+    done
+    trusted=$(jq -c '.hooks.PreToolUse[0]' ~/.codex/hooks.json)
+    run cordon doctor
+    contains "$output" 'run: cordon setup codex'
+    contains "$output" 'not set up: goose, cursor, copilot'
+    for entry in "${FILES[@]::5}"; do
+        cordon setup "${entry%:*}"
+        cordon setup --print "${entry%:*}" >fresh
+        [ "$entry" = "${FILES[1]}" ] || [ "$(jq -S . fresh)" = "$(jq -S . "$HOME/${entry#*:}")" ]
+    done
+    [ "$(jq -c '.hooks.PreToolUse[0]' ~/.codex/hooks.json)" = "$trusted" ]
+    jq -e .hooks.UserPromptSubmit ~/.codex/hooks.json
+    [ "$(state_of codex)" = set-up ]
+}
+
+@test "doctor warns of settings that could take commands out of Cordon" {
+    for agent in claude codex gemini copilot; do cordon setup $agent; done
+    mkdir .claude .codex .gemini
+    echo '{"env": {"CLAUDE_CODE_SHELL_PREFIX": "other"}, "disableAllHooks": true}' >.claude/settings.json
+    echo '{"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"command": "x"}]}]}}' >.codex/hooks.json
+    echo '{"hooks": {"BeforeTool": [{"matcher": "glob", "hooks": [{"command": "x"}]}]}}' >.gemini/settings.json
+    echo '{"hooks": {"preToolUse": [{"bash": "x"}]}}' >~/.copilot/hooks/other.json
+    run cordon doctor
+    contains "$output" '.claude/settings.json sets CLAUDE_CODE_SHELL_PREFIX too'
+    contains "$output" '.claude/settings.json turns hooks off'
+    contains "$output" '.codex/hooks.json has another hook'
+    contains "$output" 'other.json has another hook'
+    lacks "$output" '.gemini/settings.json has'
 }

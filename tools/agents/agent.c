@@ -1,6 +1,7 @@
 /* The table of agents. */
 #include "tools/agents/agent.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/command.h"
@@ -8,6 +9,82 @@
 #include <string.h>
 
 #define PLAIN_CHARACTERS "_-./abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+#define USES(tool, how, key)                             \
+    {                                                    \
+        .name = (tool), .use = USE_##how, .field = (key) \
+    }
+#define WRITES(tool, key, new, old)            \
+    {                                          \
+        (tool), USE_WRITE, (key), (new), (old) \
+    }
+#define BLOCK_ON_FAILURE "{\"onFailure\": \"block\"}"
+
+static const struct agent_tool claude_tools[] = {
+    USES("Read", READ, "file_path"),
+    USES("Glob", SEARCH, "path"),
+    USES("Grep", SEARCH, "path"),
+    WRITES("Write", "file_path", "content", NULL),
+    WRITES("Edit", "file_path", "new_string", "old_string"),
+    USES("NotebookEdit", WRITE, "notebook_path"),
+    USES("WebFetch", FETCH, "url"),
+    {0},
+};
+
+static const struct agent_tool codex_tools[] = {
+    USES("view_image", READ, "path"),
+    USES("apply_patch", PATCH, "command"),
+    {0},
+};
+
+static const struct agent_tool gemini_tools[] = {
+    USES("read_file", READ, "file_path"),
+    USES("read_many_files", READ, "include"),
+    USES("list_directory", SEARCH, "dir_path"),
+    USES("glob", SEARCH, "dir_path"),
+    USES("grep_search", SEARCH, "dir_path"),
+    WRITES("write_file", "file_path", "content", NULL),
+    WRITES("replace", "file_path", "new_string", "old_string"),
+    USES("web_fetch", FETCH_TEXT, "prompt"),
+    USES("web_fetch", FETCH, "url"),
+    {0},
+};
+
+static const struct agent_tool crush_tools[] = {
+    USES("view", READ, "file_path"),
+    USES("ls", SEARCH, "path"),
+    USES("glob", SEARCH, "path"),
+    USES("grep", SEARCH, "path"),
+    WRITES("write", "file_path", "content", NULL),
+    WRITES("edit", "file_path", "new_string", "old_string"),
+    USES("multiedit", WRITE, "file_path"),
+    USES("download", WRITE, "file_path"),
+    USES("download", FETCH, "url"),
+    USES("fetch", FETCH, "url"),
+    {0},
+};
+
+static const struct agent_tool cursor_tools[] = {
+    USES("Read", READ, "file_path"),
+    USES("List", SEARCH, "file_path"),
+    USES("Grep", SEARCH, "file_path"),
+    WRITES("Write", "file_path", "content", NULL),
+    USES("Delete", DELETE, "file_path"),
+    USES("Fetch", FETCH, "url"),
+    {0},
+};
+
+static const struct agent_tool copilot_tools[] = {
+    USES("view", READ, "path"),
+    USES("glob", SEARCH, "paths"),
+    USES("grep", SEARCH, "paths"),
+    USES("rg", SEARCH, "paths"),
+    WRITES("create", "path", "file_text", NULL),
+    WRITES("edit", "path", "new_str", "old_str"),
+    USES("apply_patch", PATCH, "input"),
+    USES("web_fetch", FETCH, "url"),
+    {0},
+};
 
 static const struct agent agents[] = {
     {
@@ -20,39 +97,50 @@ static const struct agent agents[] = {
         .user_file = {{"CLAUDE_CONFIG_DIR", "settings.json"}, {"HOME", ".claude/settings.json"}},
         .project_file = ".claude/settings.local.json",
         .hook = {"Bash", "PreToolUse", .input = "updatedInput", .users_shell = true,
-                 .keeps_directory = true},
+                 .keeps_directory = true, .tools = claude_tools,
+                 .events = {"PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionEnd"},
+                 /* The prefix would put a hook that a shell runs in the sandbox. */
+                 .form = FORM_GROUP_EXEC, .fail_closed = BLOCK_ON_FAILURE,
+                 .decision = "permissionDecision", .reasons = {"permissionDecisionReason"},
+                 .wraps_decision = true, .can_ask = true, .outlives_session = true,
+                 .notes = {"plans/*", "projects/*/memory/*", "agent-memory/*"}},
         .shell = {.marker = "CLAUDECODE",
                   .session = "CLAUDE_CODE_SESSION_ID",
                   .cuts_path_at = " -"},
-        .advice = "Its hooks and local MCP servers run under the policy too; `cordon why` shows\n"
-                  "what they were denied. Leave its own sandbox off.\n",
+        .advice = "Its other hooks and local MCP servers run under the policy too; `cordon why`\n"
+                  "shows what they were denied. Leave its own sandbox off.\n",
     },
     {
         .name = "codex",
         .title = "Codex",
-        .attachment = ATTACH_HOOK_GROUP,
-        .section = "hooks",
-        .key = "PreToolUse",
+        .attachment = ATTACH_HOOK,
         .user_file = {{"CODEX_HOME", "hooks.json"}, {"HOME", ".codex/hooks.json"}},
         .project_file = ".codex/hooks.json",
         .hook = {"Bash", "PreToolUse", .input = "updatedInput", .must_allow = true,
-                 .users_shell = true},
-        .advice = "Two steps are left, in this order:\n"
-                  "  1. Start Codex and trust the hook under /hooks. Until then Codex skips it.\n"
-                  "  2. Turn off Codex's own sandbox, in which Cordon cannot start: put\n"
-                  "     sandbox_mode = \"danger-full-access\" in its config.toml.\n"
-                  "Codex's rules for commands see the wrapped command: move denials to [exec].\n",
+                 .users_shell = true, .tools = codex_tools,
+                 .events = {"PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionEnd"},
+                 .form = FORM_GROUP, .fail_closed = BLOCK_ON_FAILURE, .needs_trust = true,
+                 /* It takes "ask" for an error, and runs the tool. */
+                 .decision = "permissionDecision", .reasons = {"permissionDecisionReason"},
+                 .wraps_decision = true},
+        .advice =
+            "Two steps are left, in this order:\n"
+            "  1. Start Codex and trust the hooks under /hooks. Until then Codex skips them.\n"
+            "  2. Turn off Codex's own sandbox, in which Cordon cannot start: put\n"
+            "     sandbox_mode = \"danger-full-access\" in its config.toml.\n"
+            "Codex's rules for commands see the wrapped command: move denials to [exec].\n",
     },
     {
         .name = "gemini",
         .title = "Gemini CLI",
-        .attachment = ATTACH_HOOK_GROUP,
-        .section = "hooks",
-        .key = "BeforeTool",
+        .attachment = ATTACH_HOOK,
         .user_file = {{"GEMINI_CLI_HOME", ".gemini/settings.json"},
                       {"HOME", ".gemini/settings.json"}},
         .project_file = ".gemini/settings.json",
-        .hook = {"run_shell_command", "BeforeTool", .input = "tool_input"},
+        .hook = {"run_shell_command", "BeforeTool", .input = "tool_input", .tools = gemini_tools,
+                 .events = {"BeforeTool", "AfterTool", "BeforeAgent", "SessionEnd"},
+                 .form = FORM_GROUP, .decision = "decision", .reasons = {"reason"}, .can_ask = true,
+                 .notes = {"tmp/*/plans/*", "tmp/*/memory/*", "GEMINI.md"}},
         .advice =
             "In a folder that you have not trusted, Gemini skips hooks and runs commands bare.\n"
             "Gemini's rules for commands see the wrapped command: move denials to [exec].\n",
@@ -81,15 +169,46 @@ static const struct agent agents[] = {
         .name = "crush",
         .title = "crush",
         .attachment = ATTACH_HOOK,
-        .section = "hooks",
-        .key = "PreToolUse",
         .user_file = {{"CRUSH_GLOBAL_CONFIG", "crush.json"},
                       {"XDG_CONFIG_HOME", "crush/crush.json"},
                       {"HOME", ".config/crush/crush.json"}},
         .project_file = "crush.json",
-        .hook = {"bash", .input = "updated_input"},
+        .hook = {"bash", .input = "updated_input", .tools = crush_tools, .events = {"PreToolUse"},
+                 .form = FORM_FLAT, .decision = "decision", .reasons = {"reason"}},
         .advice = "Its sub-agents skip hooks, and its list of banned commands sees only the\n"
                   "wrapped command: put the denials that you want in [exec].\n",
+    },
+    {
+        .name = "cursor",
+        .title = "Cursor",
+        .attachment = ATTACH_HOOK,
+        .user_file = {{"HOME", ".cursor/hooks.json"}},
+        .project_file = ".cursor/hooks.json",
+        .hook = {"Shell", .input = "updated_input", .must_allow = true, .users_shell = true,
+                 .keeps_directory = true, .tools = cursor_tools,
+                 .events = {"preToolUse", "postToolUse", "beforeSubmitPrompt", "sessionEnd"},
+                 .form = FORM_FLAT, .fail_closed = "{\"failClosed\": true}", .versioned = true,
+                 .session_key = "conversation_id", .decision = "permission",
+                 .reasons = {"agent_message", "user_message"}, .must_answer = true,
+                 .notes = {"plans/*"}},
+        .advice = "Turn off Cursor's own sandbox, in which Cordon cannot start. Its rules for\n"
+                  "commands see the wrapped command: move denials to [exec].\n",
+    },
+    {
+        .name = "copilot",
+        .title = "GitHub Copilot CLI",
+        .attachment = ATTACH_HOOK,
+        .user_file = {{"COPILOT_HOME", "hooks/cordon.json"},
+                      {"HOME", ".copilot/hooks/cordon.json"}},
+        .project_file = ".github/hooks/cordon.json",
+        .hook = {"bash", .input = "modifiedArgs", .keeps_directory = true, .tools = copilot_tools,
+                 .events = {"preToolUse", "postToolUse", "userPromptSubmitted", "sessionEnd"},
+                 .form = FORM_FLAT_BASH, .versioned = true, .tool_key = "toolName",
+                 .input_key = "toolArgs", .session_key = "sessionId",
+                 .decision = "permissionDecision", .reasons = {"permissionDecisionReason"},
+                 .can_ask = true,
+                 .notes = {"../session-state/*/plan.md", "../session-state/*/files/*"}},
+        .advice = "Its rules for commands see the wrapped command: move denials to [exec].\n",
     },
 };
 
@@ -115,6 +234,32 @@ const struct agent *agent_find(const char *name, bool with_hook, struct problem 
                     with_hook ? "no hook for" : "unknown agent", name, buffer);
     else
         problem_set(problem, EINVAL, "name one agent: %s", buffer);
+    return NULL;
+}
+
+const struct agent_tool *agent_find_tool(const struct agent *agent, const char *name)
+{
+    for (const struct agent_tool *tool = agent->hook.tools; tool && tool->name; tool++)
+        if (!strcmp(tool->name, name))
+            return tool;
+    return NULL;
+}
+
+const char *agent_event_word(enum hook_event event)
+{
+    static const char *const words[HOOK_EVENT_COUNT] = {
+        [HOOK_AFTER] = "after", [HOOK_PROMPT] = "prompt", [HOOK_END] = "end"};
+    return words[event];
+}
+
+char *agent_user_file(const struct agent *agent)
+{
+    for (size_t i = 0; i < COUNT(agent->user_file); i++) {
+        const struct settings_place *place = &agent->user_file[i];
+        const char *directory = place->variable ? getenv(place->variable) : NULL;
+        if (directory && *directory)
+            return file_join(directory, place->path);
+    }
     return NULL;
 }
 

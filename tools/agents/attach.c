@@ -1,144 +1,303 @@
-/* Edits the one setting through which an agent calls Cordon, and leaves all others alone. */
+/* Edits the settings through which an agent calls Cordon, and leaves all others alone. */
 #include "tools/agents/attach.h"
 
 #include "policy/base/scoped.h"
+#include "policy/base/text.h"
 #include "tools/command.h"
 
 #include <fnmatch.h>
 #include <string.h>
 
-/* If Cordon is gone or crashes, the agent must still see the status that blocks the command. */
+/* If Cordon is gone or crashes, the agent must still see the status that blocks the call. */
 #define OR_BLOCK " || exit 2"
+#define HOOKS "hooks"
+#define VERSION "version"
 
-static bool is_our_shell(const json_t *value)
+static bool names_program(const json_t *value, const char *name)
 {
     const char *path = json_string_value(value);
-    return path && (!strcmp(path, "cordon-bash") || !fnmatch("*/cordon-bash", path, 0));
+    return path && !strcmp(path_last_name(path), name);
+}
+
+bool attach_is_our_shell(const json_t *value)
+{
+    return names_program(value, "cordon-bash");
+}
+
+static const char *command_key(const struct agent *agent)
+{
+    return agent->hook.form == FORM_FLAT_BASH ? "bash" : "command";
 }
 
 /* From any installation, or typed by hand. */
-static bool is_our_hook(const struct agent *agent, const json_t *hook)
+bool attach_is_our_hook(const struct agent *agent, const json_t *hook)
 {
     static const char *const programs[] = {"cordon", "*/cordon", "*/cordon['\"]"};
-    const char *command = json_string_value(json_object_get(hook, "command"));
-    for (size_t i = 0; command && i < 2 * COUNT(programs); i++) {
+    static const char *const endings[] = {"", OR_BLOCK, " after", " prompt", " end"};
+    const json_t *value = json_object_get(hook, command_key(agent));
+    const char *first = json_string_value(json_array_get(json_object_get(hook, "args"), 0));
+    if (first)
+        return names_program(value, "cordon") && !strcmp(first, "hook");
+    for (size_t i = 0; json_is_string(value) && i < COUNT(programs) * COUNT(endings); i++) {
         char pattern[64];
-        snprintf(pattern, sizeof pattern, "%s hook %s%s", programs[i / 2], agent->name,
-                 i % 2 ? OR_BLOCK : "");
-        if (!fnmatch(pattern, command, 0))
+        snprintf(pattern, sizeof pattern, "%s hook %s%s", programs[i % COUNT(programs)],
+                 agent->name, endings[i / COUNT(programs)]);
+        if (!fnmatch(pattern, json_string_value(value), 0))
             return true;
     }
     return false;
 }
 
-static bool drop_hooks(const struct agent *agent, json_t *list)
+/* Takes our hooks out of a group that has others too. Returns whether the entry is all ours. */
+static bool sift_entry(const struct agent *agent, json_t *entry)
 {
-    size_t before = json_array_size(list);
-    for (size_t i = before; i-- > 0;)
-        if (is_our_hook(agent, json_array_get(list, i)))
-            json_array_remove(list, i);
-    return json_array_size(list) < before;
+    json_t *group = json_object_get(entry, HOOKS);
+    size_t ours = 0, count = json_array_size(group);
+    for (size_t i = 0; i < count; i++)
+        ours += attach_is_our_hook(agent, json_array_get(group, i));
+    for (size_t i = count; ours < count && i-- > 0;)
+        if (attach_is_our_hook(agent, json_array_get(group, i)))
+            json_array_remove(group, i);
+    return count ? ours == count : attach_is_our_hook(agent, entry);
 }
 
-/* Returns where in the list the first of them was, or its end. */
-static size_t drop_entries(const struct agent *agent, json_t *list)
+/* The names of the agent's own tools, or of those that change files, with "|" between them. */
+static char *list_tools(const struct agent *agent, bool only_edits)
 {
-    size_t place = json_array_size(list);
-    for (size_t i = place; i-- > 0;) {
-        json_t *entry = json_array_get(list, i);
-        json_t *group = json_object_get(entry, "hooks");
-        if (is_our_hook(agent, entry) || (drop_hooks(agent, group) && !json_array_size(group))) {
-            json_array_remove(list, i);
-            place = i;
-        }
+    char buffer[256];
+    struct text names = text_start(buffer, sizeof buffer);
+    const char *previous = "";
+    for (const struct agent_tool *tool = agent->hook.tools; tool->name; tool++) {
+        if ((only_edits && tool->use < USE_WRITE) || !strcmp(tool->name, previous))
+            continue;
+        text_add(&names, names.length ? "|" : "");
+        text_add(&names, previous = tool->name);
     }
-    return place;
+    return string_format("^(%s)$", buffer);
 }
 
-static json_t *new_entry(const struct agent *agent, const char *program)
+/* NULL if the path is not UTF-8. */
+static json_t *new_hook(const struct agent *agent, const char *cordon, enum hook_event event)
 {
-    scoped_free char *word = agent_quote(program);
-    scoped_free char *command = string_format("%s hook %s" OR_BLOCK, word, agent->name);
-    if (agent->attachment == ATTACH_HOOK)
-        return json_pack("{s:s++, s:s}", "matcher", "^", agent->hook.tool, "$", "command", command);
-    return json_pack("{s:s++, s:[{s:s, s:s}]}", "matcher", "^", agent->hook.tool, "$", "hooks",
-                     "type", "command", "command", command);
+    const char *word = agent_event_word(event);
+    if (agent->hook.form == FORM_GROUP_EXEC)
+        return json_pack("{ss ss s[s s s*]}", "type", "command", "command", cordon, "args", "hook",
+                         agent->name, word);
+    scoped_free char *program = agent_quote(cordon);
+    scoped_free char *command =
+        string_format("%s hook %s%s%s", program, agent->name, word ? " " : OR_BLOCK, word ?: "");
+    return json_pack("{ss* ss}", "type", agent->hook.form == FORM_FLAT ? NULL : "command",
+                     command_key(agent), command);
 }
 
-static int cannot_name(const char *program, struct problem *problem)
+static json_t *new_entry(const struct agent *agent, const char *cordon, enum hook_event event,
+                         const char *matcher, bool fails_closed)
 {
-    return problem_set(problem, EINVAL, "cannot put %s in JSON; is that path UTF-8?", program);
+    json_auto_t *hook = new_hook(agent, cordon, event);
+    if (fails_closed && agent->hook.fail_closed)
+        json_object_update_new(hook, json_loads(agent->hook.fail_closed, 0, NULL));
+    json_t *entry = json_pack("{ss*}", "matcher", matcher);
+    if (agent->hook.form >= FORM_GROUP)
+        json_object_set_new(entry, HOOKS, json_pack("[O]", hook));
+    else
+        json_object_update(entry, hook);
+    return entry;
 }
 
-static int add_hook(const struct agent *agent, const char *program, json_t *section,
-                    struct problem *problem)
+/* The index of an equal element, or -1. */
+static int find_entry(const json_t *list, const json_t *entry)
 {
-    if (!json_object_get(section, agent->key))
-        json_object_set_new(section, agent->key, json_array());
-    json_t *list = json_object_get(section, agent->key);
-    /* In its old place, since Codex remembers which hooks are trusted by their positions. */
-    size_t place = drop_entries(agent, list);
-    if (json_array_insert_new(list, place, new_entry(agent, program)) < 0)
-        return cannot_name(program, problem);
-    return 0;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (json_equal(json_array_get(list, i), entry))
+            return (int)i;
+    return -1;
 }
 
-static int add_shell(const struct agent *agent, const char *program, json_t *section,
+/* Where a changed hook is skipped, an older one stays, or an upgrade would unconfine commands. */
+static json_t *new_shell_entry(const struct agent *agent, const char *cordon, const json_t *list)
+{
+    scoped_free char *matcher = string_format("^%s$", agent->hook.tool);
+    json_auto_t *older = new_entry(agent, cordon, HOOK_BEFORE, matcher, false);
+    bool keeps = agent->hook.needs_trust && find_entry(list, older) >= 0;
+    return new_entry(agent, cordon, HOOK_BEFORE, matcher, !keeps);
+}
+
+static void add_hooks(const struct agent *agent, const char *cordon, enum hook_event event,
+                      json_t *list)
+{
+    json_auto_t *missing = json_array();
+    scoped_free char *matcher = event <= HOOK_AFTER ? list_tools(agent, event == HOOK_AFTER) : NULL;
+    if (event == HOOK_BEFORE && agent->attachment == ATTACH_HOOK)
+        json_array_append_new(missing, new_shell_entry(agent, cordon, list));
+    json_array_append_new(missing, new_entry(agent, cordon, event, matcher, event == HOOK_BEFORE));
+
+    /* Each in its old place, since Codex remembers which hooks are trusted by their positions. */
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        json_t *entry = json_array_get(list, i);
+        if (!sift_entry(agent, entry))
+            continue;
+        int same = find_entry(missing, entry);
+        size_t taken = same < 0 ? 0 : (size_t)same;
+        if (json_array_size(missing))
+            json_array_set(list, i, json_array_get(missing, taken));
+        else
+            json_array_remove(list, i--);
+        json_array_remove(missing, taken);
+    }
+    json_array_extend(list, missing);
+}
+
+/* The member of that name, made if need be. `empty` is used up. */
+static json_t *member(json_t *object, const char *key, json_t *empty)
+{
+    if (!json_object_get(object, key))
+        json_object_set(object, key, empty);
+    json_decref(empty);
+    return json_object_get(object, key);
+}
+
+const json_t *attach_shell(const struct agent *agent, const json_t *root)
+{
+    if (agent->attachment != ATTACH_SHELL)
+        return NULL;
+    return json_object_get(agent->section ? json_object_get(root, agent->section) : root,
+                           agent->key);
+}
+
+static int add_shell(const struct agent *agent, const char *cordon, json_t *root,
                      struct problem *problem)
 {
-    const json_t *old = json_object_get(section, agent->key);
-    if (json_string_length(old) && !is_our_shell(old))
+    const json_t *old = attach_shell(agent, root);
+    if (json_string_length(old) && !attach_is_our_shell(old))
         return problem_set(problem, EEXIST, "'%s' is already set to '%s', which would be lost",
                            agent->key, json_string_value(old));
-    if (json_object_set_new(section, agent->key, json_string(program)) < 0)
-        return cannot_name(program, problem);
+    json_object_set_new(agent->section ? member(root, agent->section, json_object()) : root,
+                        agent->key, json_sprintf("%s-bash", cordon));
     return 0;
 }
 
-static json_t *section_of(const struct agent *agent, json_t *root)
+static int check_type(const json_t *object, const char *key, json_type type,
+                      struct problem *problem)
 {
-    return agent->section ? json_object_get(root, agent->section) : root;
+    const json_t *value = key ? json_object_get(object, key) : NULL;
+    if (!value || json_typeof(value) == type)
+        return 0;
+    return problem_set(problem, EINVAL, "'%s' should be %s", key,
+                       type == JSON_OBJECT  ? "an object"
+                       : type == JSON_ARRAY ? "a list"
+                                            : "a string");
 }
 
 static int check_types(const struct agent *agent, json_t *root, struct problem *problem)
 {
-    const json_t *section = section_of(agent, root);
-    if (section && !json_is_object(section))
-        return problem_set(problem, EINVAL, "'%s' should be an object", agent->section);
-    const json_t *value = json_object_get(section, agent->key);
-    bool shell = agent->attachment == ATTACH_SHELL;
-    if (value && json_typeof(value) != (shell ? JSON_STRING : JSON_ARRAY))
-        return problem_set(problem, EINVAL, "'%s' should be a %s", agent->key,
-                           shell ? "string" : "list");
-    return 0;
+    const json_t *section = agent->section ? json_object_get(root, agent->section) : root;
+    int error = check_type(root, agent->section, JSON_OBJECT, problem)
+                    ?: check_type(section, agent->key, JSON_STRING, problem)
+                    ?: check_type(root, agent->hook.events[0] ? HOOKS : NULL, JSON_OBJECT, problem);
+    for (int event = 0; !error && event < HOOK_EVENT_COUNT; event++)
+        error = check_type(json_object_get(root, HOOKS), agent->hook.events[event], JSON_ARRAY,
+                           problem);
+    return error;
 }
 
-int attach_add(const struct agent *agent, const char *program, json_t *root,
-               struct problem *problem)
+int attach_add(const struct agent *agent, const char *cordon, json_t *root, struct problem *problem)
 {
-    int result = check_types(agent, root, problem);
-    if (result < 0)
-        return result;
-    if (!section_of(agent, root))
-        json_object_set_new(root, agent->section, json_object());
-    if (agent->attachment == ATTACH_SHELL)
-        return add_shell(agent, program, section_of(agent, root), problem);
-    return add_hook(agent, program, section_of(agent, root), problem);
+    json_auto_t *path = json_string(cordon);
+    if (!path)
+        return problem_set(problem, EINVAL, "cannot put %s in JSON; is that path UTF-8?", cordon);
+    int error = check_types(agent, root, problem);
+    if (!error && agent->attachment == ATTACH_SHELL)
+        error = add_shell(agent, cordon, root, problem);
+    if (!error && agent->hook.versioned)
+        member(root, VERSION, json_integer(1));
+    for (int event = 0; !error && event < HOOK_EVENT_COUNT && agent->hook.events[event]; event++)
+        add_hooks(
+            agent, cordon, event,
+            member(member(root, HOOKS, json_object()), agent->hook.events[event], json_array()));
+    return error;
 }
 
-int attach_remove(const struct agent *agent, json_t *root, struct problem *problem)
+/* Removes a member that is empty, unless it was there before Cordon. */
+static void tidy(json_t *object, const char *key, const json_t *outline)
 {
-    int result = check_types(agent, root, problem);
-    if (result < 0)
-        return result;
-    json_t *section = section_of(agent, root);
-    json_t *value = json_object_get(section, agent->key);
-    bool had_entries = json_array_size(value) > 0;
-    drop_entries(agent, value);
-    if (is_our_shell(value) || (had_entries && !json_array_size(value))) {
+    const json_t *value = json_object_get(object, key);
+    if (!json_object_size(value) && !json_array_size(value) && !json_object_get(outline, key))
+        json_object_del(object, key);
+}
+
+static void remove_shell(const struct agent *agent, json_t *root, const json_t *outline)
+{
+    json_t *section = agent->section ? json_object_get(root, agent->section) : root;
+    if (attach_shell(agent, outline))
+        json_object_set_new(section, agent->key, json_string(""));
+    else
         json_object_del(section, agent->key);
-        if (agent->section && !json_object_size(section))
-            json_object_del(root, agent->section);
+    if (agent->section)
+        tidy(root, agent->section, outline);
+}
+
+static void remove_hooks(const struct agent *agent, json_t *root, const json_t *outline)
+{
+    json_t *hooks = json_object_get(root, HOOKS);
+    bool removed = false;
+    for (int event = 0; event < HOOK_EVENT_COUNT && agent->hook.events[event]; event++) {
+        json_t *list = json_object_get(hooks, agent->hook.events[event]);
+        size_t count = json_array_size(list);
+        for (size_t i = count; i-- > 0;)
+            if (sift_entry(agent, json_array_get(list, i)))
+                json_array_remove(list, i);
+        if (json_array_size(list) == count)
+            continue;
+        removed = true;
+        tidy(hooks, agent->hook.events[event], json_object_get(outline, HOOKS));
     }
+    if (removed)
+        tidy(root, HOOKS, outline);
+    /* Hooks that someone has added since need the version. */
+    bool has_new_hooks = json_object_size(json_object_get(root, HOOKS)) >
+                         json_object_size(json_object_get(outline, HOOKS));
+    if (removed && agent->hook.versioned && outline && !has_new_hooks)
+        tidy(root, VERSION, outline);
+}
+
+int attach_remove(const struct agent *agent, json_t *root, const json_t *outline,
+                  struct problem *problem)
+{
+    int error = check_types(agent, root, problem);
+    if (error)
+        return error;
+    if (attach_is_our_shell(attach_shell(agent, root)))
+        remove_shell(agent, root, outline);
+    remove_hooks(agent, root, outline);
     return 0;
+}
+
+/* Only keys are kept: the values may be secrets. */
+static void outline_member(json_t *outline, json_t *root, const char *key)
+{
+    json_t *value = key ? json_object_get(root, key) : NULL, *inner;
+    const char *name;
+    if (!value)
+        return;
+    json_t *keys = member(outline, key, json_object());
+    json_object_foreach(value, name, inner)
+    {
+        json_object_set_new(keys, name, json_true());
+    }
+}
+
+json_t *attach_outline(const struct agent *agent, json_t *root)
+{
+    json_t *outline = json_object();
+    outline_member(outline, root, agent->section ?: agent->key);
+    outline_member(outline, root, HOOKS);
+    outline_member(outline, root, VERSION);
+    return outline;
+}
+
+bool attach_is_present(const struct agent *agent, const json_t *root)
+{
+    json_auto_t *without = json_deep_copy(root);
+    struct problem ignored;
+    return attach_remove(agent, without, NULL, &ignored) == 0 && !json_equal(without, root);
 }

@@ -1,17 +1,18 @@
-/* `cordon hook`: rewrites the shell command of an agent's tool call to run under Cordon. */
+/* `cordon hook`: rewrites an agent's shell command to run under Cordon, and passes on the rest. */
+#include "tools/agents/hook.h"
+
 #include "interpose/sandbox.h"
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
-#include "tools/agents/agent.h"
+#include "tools/agents/call.h"
+#include "tools/agents/judge.h"
+#include "tools/agents/lifecycle.h"
 #include "tools/command.h"
 #include "tools/project/project.h"
 
 #include <ctype.h>
-#include <jansson.h>
 #include <signal.h>
 #include <string.h>
-
-#define INPUT_LIMIT (16 << 20)
 
 /* The shell that runs the wrapped command names its own kind. */
 #define SAME_SHELL "\"${BASH:-${ZSH_NAME:-sh}}\""
@@ -77,93 +78,85 @@ static char *wrap(const struct agent *agent, const char *cordon, const char *ses
                          script, follow ? FOLLOW_AFTER : "");
 }
 
-/* A model can choose the directory of its first command, and so would choose the workspace. The
- * hook runs in the agent's own directory, so the session begins here. */
-static int begin_session(const char *session, struct problem *problem)
+static int rewrite(const struct hook_call *call, struct problem *problem)
 {
-    if (!*session || sandbox_is_inside())
-        return 0;
-    const struct options options = {.session = session};
-    scoped_project struct project project = {0};
-    int result = project_find(&options, &project, problem);
-    return result < 0 ? result : project_begin_session(&options, &project, problem);
-}
-
-static int reply(const struct agent_hook *hook, json_t *input, struct problem *problem)
-{
-    json_auto_t *answer =
-        json_pack("{s:s*, s:s*, s:O}", "hookEventName", hook->event, "permissionDecision",
-                  hook->must_allow ? "allow" : NULL, hook->input, input);
-    json_auto_t *whole =
-        hook->event ? json_pack("{s:O}", "hookSpecificOutput", answer) : json_incref(answer);
-    if (json_dumpf(whole, stdout, JSON_COMPACT) < 0 || puts("") < 0 || fflush(stdout) != 0)
-        return problem_set(problem, EIO, "cannot write the hook's reply: %s", strerror(errno));
-    return 0;
-}
-
-static int rewrite(const struct agent *agent, json_t *call, struct problem *problem)
-{
-    const char *tool = json_string_value(json_object_get(call, "tool_name"));
-    if (tool && strcmp(tool, agent->hook.tool) != 0)
-        return 0;
-    json_t *input = json_object_get(call, "tool_input");
-    const char *command = json_string_value(json_object_get(input, "command"));
+    const char *command = json_string_value(json_object_get(call->input, "command"));
     if (!command)
         return problem_set(problem, EINVAL, "the hook's input has no tool_input.command string");
-
-    const char *id = json_string_value(json_object_get(call, "session_id"));
-    const char *session = id ? id : "";
-    int result = begin_session(session, problem);
+    scoped_project struct project project = {0};
+    int result =
+        call->session && !sandbox_is_inside() ? call_join_session(call, &project, problem) : 0;
     if (result < 0)
         return result;
 
     scoped_free char *cordon = project_installed_file("bin/cordon");
     if (!cordon)
         return problem_set(problem, ENOENT, "cannot find bin/cordon; install Cordon again");
-    scoped_free char *wrapped = wrap(agent, cordon, session, command);
-    if (json_object_set_new(input, "command", json_string(wrapped)) < 0)
+    scoped_free char *wrapped = wrap(call->agent, cordon, call->session ?: "", command);
+    if (json_object_set_new(call->input, "command", json_string(wrapped)) < 0)
         return problem_set(problem, EINVAL, "cannot put %s in JSON; is that path UTF-8?", cordon);
-    return reply(&agent->hook, input, problem);
+    return call_reply_input(call, problem);
 }
 
-static int serve(const struct agent *agent, struct problem *problem)
+static int serve(const struct agent *agent, enum hook_event event, struct problem *problem)
 {
-    if (isatty(STDIN_FILENO))
-        return problem_set(problem, EINVAL,
-                           "a hook reads a tool call from its agent; try `cordon setup %s`",
-                           agent->name);
-    scoped_free char *text = NULL;
-    size_t size;
-    int result = file_read_fd(STDIN_FILENO, INPUT_LIMIT, &text, &size);
-    if (result < 0)
-        return problem_set(problem, -result, "cannot read the hook's input: %s",
-                           result == -EFBIG ? "it is over 16 MB" : strerror(-result));
-    json_error_t error;
-    json_auto_t *call = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
-    if (!call)
-        return problem_set(problem, EINVAL, "the hook's input is not valid JSON: %s", error.text);
-    return rewrite(agent, call, problem);
+    scoped_call struct hook_call call;
+    int result = call_read(agent, event, &call, problem);
+    /* Cursor also runs the hooks in Claude Code's settings. */
+    if (result < 0 ||
+        (agent->attachment == ATTACH_SHELL && json_object_get(call.json, "cursor_version")))
+        return result;
+    if (event != HOOK_BEFORE)
+        return lifecycle_handle(&call, event, problem);
+    if (!call.tool || !strcmp(call.tool, agent->hook.tool))
+        return rewrite(&call, problem);
+    if (agent_find_tool(agent, call.tool))
+        return judge_call(&call, problem);
+    return call_reply_pass(&call, NULL, problem);
+}
+
+static int find_event(const struct options *options, struct problem *problem)
+{
+    if (options->operand_count == 1)
+        return HOOK_BEFORE;
+    for (int event = HOOK_AFTER; event < HOOK_EVENT_COUNT && options->operand_count == 2; event++)
+        if (!strcmp(options->operands[1], agent_event_word(event)))
+            return event;
+    return problem_set(problem, EINVAL, "the agent may be followed by after, prompt or end");
 }
 
 static int hook_main(const struct options *options)
 {
-    /* An agent blocks the command on status 2, and runs it bare after any other failure. */
+    /* An agent blocks the call on status 2, and lets it through after any other failure. */
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     struct problem problem;
     const struct agent *agent =
-        agent_find(options->operand_count == 1 ? options->operands[0] : NULL, true, &problem);
-    if (!agent || serve(agent, &problem) < 0)
+        agent_find(options->operand_count ? options->operands[0] : NULL, true, &problem);
+    int event = agent ? find_event(options, &problem) : -EINVAL;
+    if (event < 0)
         return command_fail(&problem, EXIT_ERROR);
+    /* Status 2 would also throw away a prompt, or hide the result of an edit that was made. */
+    if (serve(agent, event, &problem) < 0)
+        return command_fail(&problem, event == HOOK_BEFORE ? EXIT_ERROR : EXIT_FAILURE);
     return 0;
+}
+
+bool hook_lost_its_arguments(void)
+{
+    return (getenv("COPILOT_PROJECT_DIR") || getenv("CURSOR_PROJECT_DIR")) && !isatty(STDIN_FILENO);
 }
 
 const struct command command_hook = {
     .name = "hook",
-    .usage = "claude|codex|gemini|crush",
-    .summary = "wrap an agent's shell command (the agent calls this)",
-    .help = "Reads a tool call as JSON on standard input, and prints the reply that makes the\n"
-            "agent run that command under Cordon. Any error gives exit status 2, on which the\n"
-            "agent blocks the command. `cordon setup` writes the setting that calls it.\n",
+    .usage = "claude|codex|gemini|crush|cursor|copilot",
+    .summary = "wrap or check an agent's tool call (the agent calls this)",
+    .help = "Reads a tool call as JSON on standard input. For a shell command, it prints the\n"
+            "reply that makes the agent run it under Cordon. For one of the agent's own tools\n"
+            "it gives the policy's verdict, and saves the files that an edit will change. Any\n"
+            "error gives exit status 2, on which the agent blocks the call.\n\n"
+            "Followed by after, prompt or end, it notes the end of an edit, a new turn or the\n"
+            "end of the session, and an error gives 1. `cordon setup` writes these settings.\n",
     .options = "",
     .main = hook_main,
 };

@@ -3,6 +3,7 @@
 #include "policy/base/scoped.h"
 #include "tools/formats/log/record.h"
 #include "tools/log/store.h"
+#include "tools/report/edits.h"
 #include "tools/undo/locate.h"
 #include "tools/undo/pager.h"
 #include "tools/undo/prune.h"
@@ -19,11 +20,12 @@ static int check_usage(const struct options *options, struct problem *problem)
                            "'%.80s' follows the run; for several runs use --since RUN, and put "
                            "paths after --",
                            options->operands[1]);
-    if (runs + !!options->since + options->whole_session > 1)
-        return problem_set(problem, EINVAL,
-                           "give one of a run, --since and --whole-session; paths go after --");
+    if (runs + !!options->since + options->whole_session + options->turn > 1)
+        return problem_set(
+            problem, EINVAL,
+            "give one of a run, --since, --turn and --whole-session; paths go after --");
     int others = options->operand_count + !!options->since + options->whole_session +
-                 options->force + options->dry_run;
+                 options->turn + options->force + options->dry_run;
     if (options->list + options->clear > (others ? 0 : 1))
         return problem_set(problem, EINVAL, "--%s goes with no run, path or other action",
                            options->clear ? "clear" : "list");
@@ -119,6 +121,7 @@ static int act(const struct options *options, enum verb verb)
     signal(SIGIO, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
+    edits_settle(&project, NULL, false);
 
     size_t runs = options->operands_before_dashes, count = options->operand_count - runs;
     scoped_free char **paths = memory_allocate(count + 1, sizeof *paths);
@@ -129,6 +132,7 @@ static int act(const struct options *options, enum verb verb)
         .run = runs ? options->operands[0] : NULL,
         .since = options->since,
         .whole_session = options->whole_session,
+        .turn = options->turn,
         .selection = {(const char *const *)paths, count},
         .force = options->force,
         .dry_run = options->dry_run,
@@ -174,8 +178,9 @@ const struct command command_undo = {
         "repeating it steps further back. What went over the network is never undone.\n" INSIDE_HELP
         "\n"
         "  cordon undo\n"
+        "  cordon undo --turn\n"
         "  cordon undo --since 7f3a9c01 -- src\n\n" STATUS_HELP,
-    .options = "workspace session dry-run since whole-session force list clear json",
+    .options = "workspace session dry-run since turn whole-session force list clear json",
     .main = undo_main,
 };
 
@@ -200,6 +205,6 @@ const struct command command_diff = {
         "the patch leaves out, such as git's own files. On a terminal it uses $PAGER.\n" INSIDE_HELP
         "\n"
         "The exit status is 0; 1 if the run has no journal; and 2 for an error.\n",
-    .options = "workspace session since whole-session stat json",
+    .options = "workspace session since turn whole-session stat json",
     .main = diff_main,
 };

@@ -1,7 +1,7 @@
 /*
  * Edits JSON in place. Jansson keeps no positions, so the text is walked beside its parsed value:
  * the Nth member in the text is the Nth in the object. Each edit replaces one span, after which the
- * text is parsed again.
+ * text is parsed again. Items are removed from the end, which reverses their insertion exactly.
  */
 #include "tools/formats/json_text.h"
 
@@ -9,6 +9,7 @@
 #include "policy/base/scoped.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 #define BLANKS " \t\r\n"
@@ -209,17 +210,19 @@ static char *edit_object(const struct document *document, size_t open, json_t *o
 {
     const char *key;
     json_t *value;
-    size_t index = 0;
+    size_t index = 0, unwanted = SIZE_MAX;
     json_object_foreach(old, key, value)
     {
         json_t *other = json_object_get(wanted, key);
         if (!other)
-            return remove_item(document, open, index);
-        if (!json_equal(value, other))
+            unwanted = index;
+        else if (!json_equal(value, other))
             return edit_value(document, find_item(document->plain, open, index).value, value,
                               other);
         index++;
     }
+    if (unwanted != SIZE_MAX)
+        return remove_item(document, open, unwanted);
     json_object_foreach(wanted, key, value)
     {
         if (!json_object_get(old, key))
@@ -236,7 +239,9 @@ static char *edit_array(const struct document *document, size_t open, json_t *ol
     json_t *value = json_array_get(wanted, index);
     if (index == count)
         return append_item(document, open, count, NULL, value);
-    bool removed = !value;
+    if (!value)
+        return remove_item(document, open, count - 1);
+    bool removed = false;
     for (size_t i = index + 1; count > json_array_size(wanted) && i < count; i++)
         removed |= json_equal(json_array_get(old, i), value);
     return removed ? remove_item(document, open, index)

@@ -2,6 +2,7 @@
 #include "tools/report/changes.h"
 
 #include "policy/base/scoped.h"
+#include "tools/project/turn.h"
 #include "tools/undo/git_index.h"
 #include "tools/undo/prune.h"
 #include "tools/undo/request.h"
@@ -23,11 +24,13 @@ void changes_open(struct changes *changes, const struct report_settings *setting
     *changes = (struct changes){.settings = settings, .run = run, .started = time(NULL)};
     if (settings->options->no_undo)
         return;
+    scoped_free char *turn = turn_current(project);
     struct label label = {.run = run,
                           .time = changes->started,
                           .workspace = project->dirs.workspace,
                           .cwd = project->dirs.cwd,
                           .session = project->session,
+                          .turn = turn,
                           .argv = argv,
                           .command = command,
                           .parent = settings->parent};

@@ -19,7 +19,7 @@ struct changes {
     bool failed;                     /* the command; to be set before changes_end */
 };
 
-/* Makes no system call. `run` must outlive the changes; `argv` and `command` need not. */
+/* `run` must outlive the changes; `argv` and `command` need not. */
 void changes_open(struct changes *changes, const struct report_settings *settings, const char *run,
                   const char *const *argv, const char *command);
 void changes_release(struct changes *changes);

@@ -117,6 +117,8 @@ int report_new(const struct report_settings *settings, struct report **result,
         report->tallies[category].dirs = &settings->project->dirs;
 
     int error = log_writer_open(&report->log, settings->project, settings->options->log, problem);
+    if (settings->run)
+        snprintf(report->log.run.id, sizeof report->log.run.id, "%s", settings->run);
     if (error == 0)
         error = printer_open(&report->printer, &report->settings, problem);
     report->asker = asker_new(settings->project, settings->options->ask_command);

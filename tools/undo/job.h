@@ -22,7 +22,7 @@ enum { EXIT_UNTOUCHED = 1 };
 struct undo_request {
     enum verb verb;
     const char *run, *since; /* an id or "last", or NULL */
-    bool whole_session;
+    bool whole_session, turn;
     struct selection selection; /* its list ends in NULL */
     bool force, dry_run, stat, json;
 };

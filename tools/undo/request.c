@@ -52,10 +52,10 @@ static char *encode_question(const struct undo_job *job)
     for (size_t i = 0; i < request->selection.count; i++)
         json_array_append_new(paths, record_string(request->selection.paths[i]));
     json_auto_t *object =
-        json_pack("{si sb sb sb sb sb sb sb so so* so*}", "verb", request->verb, "whole_session",
-                  request->whole_session, "force", request->force, "dry_run", request->dry_run,
-                  "stat", request->stat, "json", request->json, "colour", job->output->colour,
-                  "colour_errors", job->errors->colour, "paths", paths, "run",
+        json_pack("{si sb sb sb sb sb sb sb sb so so* so*}", "verb", request->verb, "whole_session",
+                  request->whole_session, "turn", request->turn, "force", request->force, "dry_run",
+                  request->dry_run, "stat", request->stat, "json", request->json, "colour",
+                  job->output->colour, "colour_errors", job->errors->colour, "paths", paths, "run",
                   record_string(request->run), "since", record_string(request->since));
     scoped_free char *text = json_dumps(object, JSON_COMPACT);
     return string_format(REQUEST_QUESTION_PREFIX "%s", text ? text : "");
@@ -163,6 +163,7 @@ int request_answer(const struct project *project, const char *question, bool in_
         .since = json_string_value(json_object_get(object, "since")),
         .whole_session = flag(object, "whole_session"),
         .selection = {paths, verb == VERB_REDO ? 0 : json_array_size(array)},
+        .turn = flag(object, "turn"),
         .force = flag(object, "force"),
         .dry_run = flag(object, "dry_run"),
         .stat = flag(object, "stat"),

@@ -157,9 +157,23 @@ static void logged_runs_release(struct logged_runs *runs)
     free(runs->ids);
 }
 
-/* With `run`, starts at that one; with `session`, takes only its runs. */
-static void read_log(const struct undo_job *job, const struct history *history, const char *run,
-                     const char *session, struct logged_runs *runs)
+/* Which runs to take. Each member may be NULL. */
+struct range {
+    const char *since;   /* that run and all later */
+    const char *session; /* only its runs */
+    const char *turn;    /* only those of this turn */
+    const char *next_turn;
+};
+
+/* Turns are named by their times, which sort as text. */
+static bool is_in_turn(struct range range, const char *time)
+{
+    return !range.turn || (time && strcmp(time, range.turn) >= 0 &&
+                           (!range.next_turn || strcmp(time, range.next_turn) < 0));
+}
+
+static void read_log(const struct undo_job *job, const struct history *history, struct range range,
+                     struct logged_runs *runs)
 {
     struct problem ignored;
     scoped_reader struct reader reader = {0};
@@ -168,8 +182,9 @@ static void read_log(const struct undo_job *job, const struct history *history, 
     bool taken = false;
     for (struct record record; reader_next(&reader, &record);) {
         if (record.type == RECORD_START && record.run) {
-            runs->found |= !run || same_string(record.run, run);
-            taken = runs->found && (!session || same_string(record.session, session));
+            runs->found |= !range.since || same_string(record.run, range.since);
+            taken = runs->found && is_in_turn(range, record.time) &&
+                    (!range.session || same_string(record.session, range.session));
             char **grown = taken ? realloc(runs->ids, (runs->count + 1) * sizeof *grown) : NULL;
             if (grown)
                 (runs->ids = grown)[runs->count++] = string_format("%s", record.run);
@@ -214,7 +229,7 @@ static int select_named(const struct undo_job *job, struct history *history, con
                            "run %s is undone already; `cordon redo` reverses the latest undo", run);
     __attribute__((cleanup(logged_runs_release))) struct logged_runs logged = {0};
     if (!entry)
-        read_log(job, history, run, NULL, &logged);
+        read_log(job, history, (struct range){.since = run}, &logged);
     if (!entry && !logged.found)
         return refuse_unknown(run, problem);
     if (same_string(logged.gap, run))
@@ -232,18 +247,20 @@ static bool is_logged(const struct logged_runs *logged, const char *run)
 }
 
 /* The log is asked too, since a run that changed nothing has no journal to start from. */
-static int select_range(const struct undo_job *job, struct history *history, const char *since,
-                        const char *session, struct problem *problem)
+static int select_range(const struct undo_job *job, struct history *history, struct range range,
+                        struct problem *problem)
 {
+    const char *since = range.since, *session = range.session;
     __attribute__((cleanup(logged_runs_release))) struct logged_runs logged = {0};
-    read_log(job, history, since, session, &logged);
+    read_log(job, history, range, &logged);
     if (since && !logged.found && !find_run(history, since))
         return refuse_unknown(since, problem);
     bool started = !since, any = false;
     for (struct history_entry *entry = history->entries; entry < end_of(history); entry++) {
         started |= same_string(entry->label.run, since) || is_logged(&logged, entry->label.run);
         entry->selected = started && is_visible_run(job, entry) && history_is_pending(entry) &&
-                          (!session || same_string(entry->label.session, session));
+                          (!session || same_string(entry->label.session, session)) &&
+                          (!range.turn || same_string(entry->label.turn, range.turn));
         any |= entry->selected;
     }
     if (logged.gap[0])
@@ -251,6 +268,32 @@ static int select_range(const struct undo_job *job, struct history *history, con
                     "cordon: run %s is left out: it kept no journal, or that has been pruned",
                     logged.gap);
     return any ? 0 : problem_set(problem, ENOENT, "those runs have no changes that are not undone");
+}
+
+/* The session's latest turn that has changes left, so that repeating it steps further back. */
+static int select_turn(const struct undo_job *job, struct history *history, const char *session,
+                       struct problem *problem)
+{
+    struct range range = {.session = session};
+    bool has_turns = false;
+    for (struct history_entry *entry = history->entries; entry < end_of(history); entry++) {
+        const char *turn = same_string(entry->label.session, session) ? entry->label.turn : NULL;
+        has_turns |= turn != NULL;
+        if (turn && history_is_pending(entry) && (!range.turn || strcmp(turn, range.turn) > 0))
+            range.turn = turn;
+    }
+    if (!range.turn)
+        return problem_set(
+            problem, ENOENT,
+            has_turns ? "no turn of the latest session has changes that are not undone"
+                      : "the latest session has no changes after a prompt that Cordon saw; try "
+                        "--whole-session, and see `cordon doctor` for the agent's hooks");
+    for (struct history_entry *entry = history->entries; entry < end_of(history); entry++) {
+        const char *turn = same_string(entry->label.session, session) ? entry->label.turn : NULL;
+        if (turn && is_in_turn(range, turn) && strcmp(turn, range.turn) != 0)
+            range.next_turn = turn;
+    }
+    return select_range(job, history, range, problem);
 }
 
 /* An undo that was cut short goes with the one that finished its work. One of a whole run was cut
@@ -299,13 +342,16 @@ int select_journals(const struct undo_job *job, struct history *history, struct 
     }
     const char *named = request->since ? request->since : request->run;
     const char *run = same_string(named, "last") ? last : named;
-    if (request->whole_session && !session)
+    if ((request->whole_session || request->turn) && !session)
         return problem_set(problem, ENOENT, "no session has changed a file in %s",
                            job->project->dirs.workspace);
     if (request->whole_session)
-        return select_range(job, history, NULL, session, problem);
+        return select_range(job, history, (struct range){.session = session}, problem);
+    if (request->turn)
+        return select_turn(job, history, session, problem);
     if (!run)
         return select_latest(job, history, problem);
-    return request->since ? select_range(job, history, run, job->inside ? session : NULL, problem)
+    struct range later = {.since = run, .session = job->inside ? session : NULL};
+    return request->since ? select_range(job, history, later, problem)
                           : select_named(job, history, run, problem);
 }

@@ -1,5 +1,6 @@
 /* `cordon doctor`: says what this machine offers, and proves it in a scratch sandbox. */
 #include "policy/base/scoped.h"
+#include "tools/agents/status.h"
 #include "tools/command.h"
 #include "tools/commands/doctor/trials.h"
 #include "tools/descriptors.h"
@@ -13,7 +14,8 @@ struct findings {
     struct facility facilities[MOST_FACILITIES];
     size_t facility_count;
     struct trials trials;
-    const char *obstacle; /* why there were no trials */
+    struct project project; /* for the agents' settings */
+    const char *obstacle;   /* why there were no trials */
 };
 
 static const char *const way_titles[WAY_COUNT] = {
@@ -86,6 +88,10 @@ static void print_text(const struct findings *findings)
         const char *state = facility->present ? "yes" : facility->required ? "NO" : "no";
         printf("  %-4s %-26s %s\n", state, facility->name, facility->detail);
     }
+    if (findings->project.dirs.home) {
+        puts("\nAgents:");
+        agents_print_status(&findings->project);
+    }
     if (findings->obstacle) {
         fflush(stdout);
         command_say("%s", findings->obstacle);
@@ -138,8 +144,10 @@ static void print_json(const struct findings *findings)
     for (size_t i = 0; i < findings->trials.count; i++)
         json_array_append_new(trials, trial_json(&findings->trials.all[i]));
     scoped_free char *obstacle = findings->obstacle ? string_printable(findings->obstacle) : NULL;
-    json_t *whole = json_pack("{si sb ss* so so}", "v", 1, "holds", is_sound(findings), "error",
-                              obstacle, "facilities", facilities, "trials", trials);
+    json_t *whole =
+        json_pack("{si sb ss* so so so*}", "v", 1, "holds", is_sound(findings), "error", obstacle,
+                  "facilities", facilities, "trials", trials, "agents",
+                  findings->project.dirs.home ? agents_status_json(&findings->project) : NULL);
     json_dumpf(whole, stdout, JSON_COMPACT);
     putchar('\n');
     json_decref(whole);
@@ -155,6 +163,7 @@ static int doctor_main(const struct options *options)
     struct problem problem;
     if (descriptors_check(DOCTOR_DESCRIPTORS, &problem) < 0)
         return command_fail(&problem, EXIT_ERROR);
+    project_find(options, &findings.project, &problem); /* without a workspace, the rest serves */
     findings.facility_count = sandbox_facilities(findings.facilities, MOST_FACILITIES);
     if (trials_run(&findings.trials, &problem) < 0) {
         findings.obstacle = problem.text;
@@ -163,6 +172,7 @@ static int doctor_main(const struct options *options)
     (options->json ? print_json : print_text)(&findings);
     int status = findings.obstacle ? EXIT_ERROR : is_sound(&findings) ? 0 : EXIT_FAULTY;
     free(findings.trials.all);
+    project_release(&findings.project);
     return status;
 }
 
@@ -174,7 +184,7 @@ const struct command command_doctor = {
             "hooked call and each direct system call on scratch files: with no sandbox,\n"
             "where a policy allows it, and where a policy denies it. A call has held if,\n"
             "allowed, it does what it does outside and, denied, it fails, changes nothing\n"
-            "and is explained.\n\n"
+            "and is explained. It also says which agents are set up, and what is amiss there.\n\n"
             "The exit status is 0 if all held, 1 if not, and 2 if the test could not run.\n",
     .options = "json",
     .no_operands = true,

@@ -1,0 +1,148 @@
+#!/usr/bin/env bats
+# An agent's own tools get the verdicts, messages and records of its shell commands.
+# shellcheck disable=SC2016,SC2154,SC2088,SC2034 # messages are literal, and the helpers share variables
+
+load agent_tools
+
+@test "each agent is refused a denied file in its own form, and left alone otherwise" {
+    while read -r AGENT tool field expected; do
+        denied 'read ./.env' "$tool" "{\"$field\": \".env\"}"
+        [ "$(jq -c '(.. | strings | select(startswith("cordon"))) = 0' <<<"$output")" = "$expected" ]
+        run -0 hook "" "$tool" "{\"$field\": \"file\"}"
+        [[ -z $output || $AGENT$output == 'cursor{"permission":"allow"}' ]]
+    done <<'EOF'
+claude Read file_path {"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":0}}
+codex view_image path {"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":0}}
+gemini read_file file_path {"decision":"deny","reason":0}
+crush view file_path {"decision":"deny","reason":0}
+cursor Read file_path {"permission":"deny","agent_message":0,"user_message":0}
+copilot view path {"permissionDecision":"deny","permissionDecisionReason":0}
+EOF
+}
+
+@test "a denial has the words and the record that a command's has" {
+    local fields='select(.type == "decision") | [.verdict, .op, .target, .rule, .fix]'
+    run ! shell 'echo >>../sibling/file'
+    expected=$(grep -E '^(cordon: denied|  (rule|allow|next))' <<<"$output")
+    record=$(cordon log --json last | jq -c "$fields")
+    denied write Write '{"file_path": "../sibling/file", "content": ""}'
+    [ "$(jq -r .hookSpecificOutput.permissionDecisionReason <<<"$output")" = "$expected" ]
+    [ "$(cordon log --json last | jq -c "$fields")" = "$record" ]
+    contains "$(cordon why)" 'Write ../sibling/file'
+}
+
+@test "no spelling of a path hides it" {
+    mkdir -p deep/er "$SIBLING/sub"
+    ln -s ~/.ssh keys
+    ln -s ~/.bashrc start
+    ln -s "$SIBLING/absent" dangling
+    ln -s "$SIBLING/sub" out
+    ln -s deep/er in
+    ln -s ../file deep/.env
+    denied 'read ~/.ssh/id_ed25519' Read '{"file_path": "keys/id_ed25519"}'
+    denied 'read ~/.ssh/id_ed25519' Read '{"file_path": "~/.ssh//./id_ed25519"}'
+    denied 'read ~/.ssh' Grep '{"pattern": "x", "path": "keys/"}'
+    denied 'read ./deep/.env' Read '{"file_path": "deep/.env"}'
+    denied 'write ~/.bashrc' Edit '{"file_path": "start"}'
+    denied 'write ~/sibling/absent' Write '{"file_path": "dangling"}'
+    denied 'write ~/sibling/file' Write '{"file_path": "out/../file"}'
+    denied 'write ~/sibling/file' Write '{"file_path": "in/../../sibling/file"}'
+    denied 'write ./.claude/settings.json' Write '{"file_path": ".claude/settings.json"}'
+    denied 'read /proc/' Read '{"file_path": "/proc/self/environ"}'
+    passed Read '{"file_path": "deep/er/.env"}'
+    passed Glob '{"pattern": "*"}'
+    AGENT=gemini denied 'read ./.env' read_many_files '{"include": ["file", ".env"]}'
+}
+
+@test "every file of a patch is judged" {
+    AGENT=codex
+    denied 'write ./.envrc' apply_patch "$(patch '*** Update File: file' '+x' '*** Add File: .envrc' '+x')"
+    denied 'write ./.envrc' apply_patch "$(patch $'  *** Add File: .envrc\xc2\xa0\r' '+x')"
+    denied 'delete ~/sibling/file' apply_patch "$(patch '*** Delete File: ../sibling/file')"
+    denied 'delete ./.env' apply_patch "$(patch '*** Update File: .env' '*** Move to: open')"
+    denied 'write ~/moved' apply_patch "$(patch '*** Update File: file' '*** Move to: ../moved')"
+    passed apply_patch "$(patch '*** Update File: file' '+*** Add File: .envrc')"
+    AGENT=copilot denied 'write ./.envrc' apply_patch "$(patch '*** Add File: .envrc' | jq .command)"
+    AGENT=copilot denied 'read ./.env' view '"{\"path\": \".env\"}"'
+}
+
+@test "a fetch needs its host and port" {
+    rules '[connect]' 'allow = docs.test:443'
+    passed WebFetch '{"url": "https://DOCS.test#top"}'
+    denied 'connect docs.test:80' WebFetch '{"url": "http://docs.test/"}'
+    denied 'connect other.test:443' WebFetch '{"url": "https://docs.test:443@other.test/"}'
+    denied 'connect [::1]:81' WebFetch '{"url": "http://[::1]:81/"}'
+    AGENT=gemini denied 'connect b.test:443' web_fetch '{"prompt": "see https://docs.test, and (https://b.test)."}'
+    run -2 hook "" WebFetch '{"url": "https://other.test\\@docs.test/"}'
+    run -2 hook "" WebFetch '{"url": "file:///etc/passwd"}'
+}
+
+@test "an ask raises the agent's prompt, and is never sent to an agent without one" {
+    rules '[read]' 'ask = ./file'
+    run -0 hook "" Read '{"file_path": "file"}'
+    contains "$output" '"permissionDecision":"ask"'
+    contains "$output" 'asks before read ./file'
+    AGENT=codex denied 'read ./file' view_image '{"path": "file"}'
+    AGENT=cursor denied 'read ./file' Read '{"file_path": "file"}'
+    AGENT=gemini denied 'read ./.env' read_many_files '{"include": ["file", ".env"]}'
+}
+
+@test "an audit logs the call and lets it go, unless it keeps denials" {
+    rules '[policy]' 'mode = audit'
+    passed Read '{"file_path": ".env"}'
+    contains "$(cordon why)" 'would deny read ./.env'
+    rules 'keep-denials = yes'
+    denied 'read ./.env' Read '{"file_path": ".env"}'
+    passed Write '{"file_path": "../sibling/file"}'
+}
+
+@test "an agent may keep its plans, unless a rule forbids it" {
+    passed Write '{"file_path": "~/.claude/plans/a.md"}'
+    denied write Write '{"file_path": "~/.claude/plans/../settings.json"}'
+    AGENT=cursor denied write Write '{"file_path": "~/.claude/plans/a.md"}'
+    rules '[write]' 'deny = ~/.claude/plans'
+    denied write Write '{"file_path": "~/.claude/plans/a.md"}'
+}
+
+@test "a call that cannot be judged is blocked, but a prompt never is" {
+    ln -s loop loop
+    for arguments in '{}' '{"file_path": 1}' '{"file_path": "loop"}' '{"file_path": "a\u0000b"}'; do
+        run -2 hook "" Read "$arguments"
+    done
+    AGENT=gemini run -2 hook "" read_many_files "$(jq -n '{include: [range(1001) | tostring]}')"
+    contains "$output" 'at most 1000'
+    rules '[broken'
+    run -2 hook "" Read '{"file_path": "file"}'
+    run -1 cordon hook claude prompt <<<'{'
+}
+
+@test "inside a sandbox a hook explains a denial, and needs no state" {
+    export -f hook
+    export AGENT
+    run -0 cordon run -- bash -c 'hook prompt && hook "" Write "{\"file_path\": \"file\"}" &&
+        hook after Write "{\"file_path\": \"file\"}" && hook end && hook "" Read "{\"file_path\": \".env\"}"'
+    [ "${#lines[@]}" -eq 1 ]
+    contains "$output" 'cordon: denied read ./.env'
+}
+
+@test "Claude Code's hooks do not block an agent that borrows them without their arguments" {
+    COPILOT_PROJECT_DIR=$PWD silently cordon <<<'{}'
+    run -2 cordon <<<'{}'
+}
+
+@test "Cursor's workspace is the one that it names, wherever the hook runs" {
+    call=$(jq -n --arg root "$PWD" '{conversation_id: "s", workspace_roots: [$root], tool_name: "Write"}')
+    cd "$SIBLING"
+    contains "$(jq '.tool_input.file_path = "file"' <<<"$call" | cordon hook cursor)" allow
+    contains "$(jq '.tool_input.file_path = "../sibling/file"' <<<"$call" | cordon hook cursor)" deny
+}
+
+@test "a session's processes end with the agent's session, and Claude Code's once it has exited" {
+    shell 'sleep 60 >/dev/null 2>&1 & echo $! >pid' 3>&-
+    AGENT=codex hook end
+    eventually has_ended "$(cat pid)"
+
+    shell 'sleep 60 >/dev/null 2>&1 & echo $! >pid' 3>&-
+    sh -c 'cordon hook claude end && sleep 0.3 && kill -0 "$(cat pid)"; exit $?' <<<'{"session_id": "s"}'
+    eventually has_ended "$(cat pid)"
+}
