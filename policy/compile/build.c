@@ -112,7 +112,7 @@ int open_source_blame(const struct open_source *reading, const struct builder *b
 }
 
 static const char *const undo_keys[] = {"skip", "keep", NULL};
-static const char *const env_keys[] = {"allow", "ask", "deny", "quiet", "set", NULL};
+static const char *const env_keys[] = {"allow", "ask", "deny", "quiet", "set", "mask", NULL};
 static const char *const read_keys[] = {"allow", "ask", "deny", "quiet", "mask", NULL};
 
 static const char *const *keys_of(enum op op)
@@ -267,7 +267,7 @@ static int add_secret(struct builder *builder, const struct open_source *reading
         return spelling_reject("key", statement->key, secret_keys, problem);
     bool is_command = key == 1;
     struct buffer patterns = {0};
-    int result = secret_compile(is_command, statement->target, &patterns, problem);
+    int result = secret_compile(is_command, reading->preset, statement->target, &patterns, problem);
     if (patterns.failed)
         result = problem_set(problem, ENOMEM, "out of memory");
     for (size_t at = 0; at < patterns.size && result == 0; at += strlen(patterns.data + at) + 1) {

@@ -4,10 +4,8 @@
  */
 #include "policy/compile/builder.h"
 
+#include "policy/base/scoped.h"
 #include "policy/match/http.h"
-
-#include <errno.h>
-#include <stdio.h>
 
 #define BLANKS " \t"
 
@@ -77,7 +75,13 @@ static const char *path_fault(const char *path)
     return fault;
 }
 
-int http_compile(const char *target, struct text *pattern, struct problem *problem)
+static bool looks_like_range(const struct host_pattern *host, struct span path)
+{
+    return host->kind == HOST_RANGE && path.length > 1 &&
+           strspn(path.data + 1, "0123456789") == path.length - 1;
+}
+
+static int compile_unquoted(const char *target, struct text *pattern, struct problem *problem)
 {
     const char *rest = target + strspn(target, BLANKS);
     if (!strpbrk(rest, BLANKS))
@@ -100,8 +104,7 @@ int http_compile(const char *target, struct text *pattern, struct problem *probl
     const char *path = rest + host.length;
     struct host_pattern parsed;
     const char *fault = http_host_parse(host, &parsed) ?: *path ? path_fault(path) : NULL;
-    if (!fault && parsed.kind == HOST_RANGE && *path && path[1] &&
-        !path[1 + strspn(path + 1, "0123456789")])
+    if (!fault && looks_like_range(&parsed, span_of(path)))
         fault = "looks like a range, but [http] takes single addresses; end a path with a slash";
     if (fault)
         return reject(target, fault, problem);
@@ -112,5 +115,16 @@ int http_compile(const char *target, struct text *pattern, struct problem *probl
         length -= rest[length - 1] == '/' ? 1 : 3;
     text_add(pattern, " ");
     text_add_bytes(pattern, rest, length);
+    text_add(pattern,
+             looks_like_range(&parsed, (struct span){path, length - host.length}) ? "/" : "");
     return 0;
+}
+
+int http_compile(const char *target, struct text *pattern, struct problem *problem)
+{
+    size_t length = strlen(target);
+    bool quoted = length >= 2 && target[0] == '"' && target[length - 1] == '"';
+    scoped_free char *bare = strndup(target + quoted, length - (quoted ? 2 : 0));
+    return bare ? compile_unquoted(bare, pattern, problem)
+                : problem_set(problem, ENOMEM, "out of memory");
 }

@@ -22,11 +22,28 @@ static const char *host_fault(struct span text)
     return fault;
 }
 
-static int add_hosts(struct span name, const char *hosts, struct buffer *patterns,
+/* In a preset, $NAME is the host of the URL that sends an agent to another provider, if any. */
+static struct span host_from_variable(struct span word)
+{
+    char name[64];
+    struct text text = text_start(name, sizeof name);
+    text_add_bytes(&text, word.data + 1, word.length - 1);
+    const char *url = getenv(name), *scheme_end = url ? strstr(url, "://") : NULL;
+    if (!scheme_end)
+        return (struct span){0};
+    const char *start = scheme_end + strlen("://");
+    struct span host = {start, strcspn(start, "/?#")};
+    return host_fault(host) || memchr(host.data, '*', host.length) ? (struct span){0} : host;
+}
+
+static int add_hosts(struct span name, const char *hosts, bool preset, struct buffer *patterns,
                      struct problem *problem)
 {
     for (unsigned number = 1; *(hosts += strspn(hosts, BLANKS ",")); number++) {
         struct span host = {hosts, strcspn(hosts, BLANKS ",")};
+        hosts += host.length;
+        if (preset && host.data[0] == '$' && !(host = host_from_variable(host)).data)
+            continue;
         const char *fault = host_fault(host);
         /* The word is not repeated: it may be the secret itself, written by mistake. */
         if (fault)
@@ -35,12 +52,11 @@ static int add_hosts(struct span name, const char *hosts, struct buffer *pattern
         buffer_add(patterns, name.data, name.length);
         buffer_add(patterns, " ", 1);
         buffer_add_string(patterns, host);
-        hosts += host.length;
     }
     return 0;
 }
 
-int secret_compile(bool is_command, const char *target, struct buffer *patterns,
+int secret_compile(bool is_command, bool preset, const char *target, struct buffer *patterns,
                    struct problem *problem)
 {
     struct span name = {target, variable_name_length(target)};
@@ -58,7 +74,7 @@ int secret_compile(bool is_command, const char *target, struct buffer *patterns,
                            "%.*s is one of Cordon's own variables; choose another name",
                            (int)name.length, target);
     if (!is_command)
-        return add_hosts(name, rest, patterns, problem);
+        return add_hosts(name, rest, preset, patterns, problem);
     buffer_add(patterns, name.data, name.length);
     buffer_add(patterns, "=", 1);
     buffer_add_string(patterns, span_of(rest));

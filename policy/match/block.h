@@ -35,7 +35,7 @@ enum rule_flag {
     RULE_SETTLED = 1 << 7,     /* its symlinks need not be looked at again */
     RULE_NO_SYMLINKS = 1 << 8, /* an exception that does not extend to making symlinks */
     RULE_OPTIONAL = 1 << 13,   /* a preset's `inject`, until it is known whether there is a value */
-    RULE_MASKS = 1 << 14,      /* `mask` in [read], whose verdict is VERDICT_DENY */
+    RULE_MASKS = 1 << 14,      /* `mask` in [read] or [env], whose verdict is VERDICT_DENY */
     RULE_SETS = 1 << 15,       /* `set` in [env]: its pattern is NAME=VALUE, and is not indexed */
     RULE_WHOLE_COMMAND = 1 << 20, /* `^COMMAND$` in [exec]; its pattern has neither mark */
 };

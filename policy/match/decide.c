@@ -157,7 +157,8 @@ typedef struct decision filtered_function(const struct policy *policy,
 
 static bool is_by_mask(const struct policy *policy, struct decision decision)
 {
-    return decision.rule != RULE_NONE && block_rule(policy, decision.rule)->flags & RULE_MASKS;
+    return decision.rule != RULE_NONE && decision.section == OP_READ &&
+           block_rule(policy, decision.rule)->flags & RULE_MASKS;
 }
 
 /* A mask opens nothing that another rule objects to, however the two rank, and no answer to an

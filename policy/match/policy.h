@@ -95,7 +95,7 @@ struct rule {
     bool only_tightens; /* evaluated with its group and nowhere else */
     bool exception;     /* a built-in allow that lifts only denials of its own preset */
     bool sets;      /* `set` in [env]: an allow that matches nothing; its pattern is NAME=VALUE */
-    bool masks;     /* `mask` in [read]: a denial to all who cannot serve the copy */
+    bool masks;     /* `mask` in [read] or [env]: a denial to all who cannot serve the copy */
     bool fold_case; /* matches in any letter case */
     bool whole_command; /* `^COMMAND$` in [exec]; its pattern has neither mark */
     unsigned group;     /* rules that are also evaluated alone share a number; others have 0 */

@@ -32,6 +32,10 @@ static void ask(const struct policy *policy, enum op op, const char *target)
     scoped_free char *copy = request_target(&parsed.request);
     if (op <= OP_DELETE && copy)
         check_covers(policy, op, copy, decision.verdict == VERDICT_ALLOW);
+    /* Whatever the program sent, the rule suggested for it has no wildcard and no reason. */
+    scoped_free char *spelled = op == OP_HTTP ? policy_spell_http(&parsed.request) : NULL;
+    if (spelled && (!text_is_printable(spelled) || strpbrk(strchr(spelled, ' '), "*?;#")))
+        abort();
     free(parsed.storage);
 }
 

@@ -6,7 +6,9 @@
 #include "policy/base/hash.h"
 #include "policy/base/memory.h"
 #include "policy/base/scoped.h"
+#include "tools/secrets/masked.h"
 #include "tools/secrets/rules.h"
+#include "tools/secrets/seed.h"
 
 #define SESSION_PREFIX "CORDON_SESSION="
 #define SQLITE_PREFIX "SQLITE_TMPDIR="
@@ -98,6 +100,26 @@ static void append(char **variables, char *entry)
     *variables = entry;
 }
 
+/* NULL unless a mask is all that denies the variable. With no seed, it is removed instead. */
+static char *mask_entry(const struct project *project, const char *entry, const char *name,
+                        int rule)
+{
+    struct rule mask = rule == RULE_NONE ? (struct rule){0} : policy_rule(project->policy, rule);
+    if (!mask.masks || !entry[strlen(name)] || variable_is_overruled(project->policy, &mask, name))
+        return NULL;
+    if (project->outer && rule < policy_rule_count(project->outer))
+        return string_format("%s", entry);
+    struct stand_in_seed seed;
+    struct problem problem;
+    if (secrets_seed(project, &seed, &problem) < 0) {
+        command_say("%s is removed, not masked: %s", name, problem.text);
+        return NULL;
+    }
+    char *masked = string_format("%s", entry);
+    secrets_mask_variable(&seed, name, masked + strlen(name) + 1);
+    return masked;
+}
+
 struct variables variables_prepare(const struct project *project, const struct secrets *secrets,
                                    bool audit, bool container)
 {
@@ -118,10 +140,13 @@ struct variables variables_prepare(const struct project *project, const struct s
         }
         struct decision decision =
             policy_decide(project->policy, &(struct request){.op = OP_ENV, .variable = name});
-        if (decision.verdict == VERDICT_ALLOW || (audit && !decision.mandatory))
+        scoped_free char *masked = mask_entry(project, *entry, name, decision.rule);
+        const char *given = masked ? masked : *entry;
+        bool passes = masked || decision.verdict == VERDICT_ALLOW;
+        if (passes || (audit && !decision.mandatory))
             result.kept[kept++] =
-                secrets ? secrets_hide(secrets, *entry) : string_format("%s", *entry);
-        if (decision.verdict == VERDICT_ALLOW)
+                secrets ? secrets_hide(secrets, given) : string_format("%s", given);
+        if (passes)
             free(name);
         else
             result.removed[removed++] = name;

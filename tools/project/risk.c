@@ -24,8 +24,18 @@ static const struct risk ssh_key = {"exposes a private key to every command",
 static const struct risk gpg_keys = {
     "exposes your gpg keys or settings to every command",
     "start the agent with `gpgconf --launch gpg-agent`, and use --preset gpg"};
-static const struct risk github = {"exposes your GitHub sign-in to every command",
-                                   "to run gh without that sign-in, use --preset github"};
+static const struct risk github = {
+    "exposes your GitHub sign-in to every command",
+    "use --preset github: gh and git then use it, and cannot read it"};
+static const struct risk git_passwords = {
+    "exposes your git passwords to every command",
+    "for GitHub, use --preset github; for another host, --secret NAME=HOST"};
+static const struct risk token = {
+    "exposes a credential to every command",
+    "--secret NAME=HOST lets commands use it at that host without seeing it"};
+static const struct risk injection = {"lets every command act with your credential at that host",
+                                      "limit what it may do there under [http]"};
+static const struct risk secret_command = {"runs that command outside the sandbox, as you", NULL};
 static const struct risk home = {"opens the whole home directory",
                                  "allow only the file or directory that the command needs"};
 static const struct risk engine = {
@@ -62,6 +72,11 @@ static const struct risk *risk_of_secret(const struct rule *denial)
         return &ssh_key;
     if (strcmp(denial->text, "deny = ~/.gnupg") == 0)
         return &gpg_keys;
+    if (strcmp(denial->text, "deny = ~/.git-credentials") == 0 ||
+        strcmp(denial->text, "deny = ~/.config/git/credentials") == 0)
+        return &git_passwords;
+    if (denial->op == OP_ENV)
+        return &token;
     return strcmp(denial->text, "deny = ~/.config/gh") == 0 ? &github : &credential;
 }
 
@@ -149,6 +164,8 @@ static const struct risk *risk_of_writing(const struct policy *policy, const str
 
 const struct risk *risk_of_rule(const struct policy *policy, const struct rule *rule)
 {
+    if (rule->op == OP_SECRET)
+        return rule->pattern[strcspn(rule->pattern, " =")] == '=' ? &secret_command : &injection;
     struct parsed_request sample;
     if (rule->verdict != VERDICT_ALLOW || !sample_request(rule, &sample))
         return NULL;
@@ -198,7 +215,13 @@ char *risk_list_preset(const struct policy *policy, const struct base_dirs *dirs
         struct rule rule = policy_rule(alone, i);
         if (rule.derived || !risk_of_rule(policy, &rule))
             continue;
-        scoped_free char *before = list, *target = sample_abbreviate(policy, &rule);
+        scoped_free char *target = sample_abbreviate(policy, &rule);
+        /* A secret has a rule for each host, and is listed once. */
+        if (rule.op == OP_SECRET)
+            target[strcspn(target, " =")] = '\0';
+        if (rule.op == OP_SECRET && list && strstr(list, target))
+            continue;
+        scoped_free char *before = list;
         list =
             string_format("%s%s%s %s", before ?: "", before ? ", " : "", op_name(rule.op), target);
     }

@@ -233,7 +233,7 @@ void message_removed(struct formatter *output, const char *const *names, bool au
             format_add(output, STYLE_PLAIN, " %s", names[count]);
     if (count > NAMES_SHOWN)
         format_add(output, STYLE_PLAIN, " and %zu more", count - NAMES_SHOWN);
-    format_line(output, "  (to keep one: --allow env=NAME)");
+    format_line(output, "  (to keep one: --allow env=NAME, or unseen: --secret NAME=HOST)");
 }
 
 void message_ending(struct formatter *output, const struct record *end)

@@ -60,6 +60,7 @@ bool variable_is_overruled(const struct policy *policy, const struct rule *giver
             rule.layer > giver->layer ||
             (rule.group != 0 && (rule.group != giver->group || rule.layer == LAYER_OPTIONS));
         if (rule.op == OP_ENV && rule.verdict != VERDICT_ALLOW && stronger &&
+            !(rule.masks && giver->masks) &&
             fnmatch(rule.pattern, name, rule.fold_case ? FNM_CASEFOLD : 0) == 0)
             return true;
     }

@@ -17,6 +17,6 @@ bool secret_is_injected(const struct policy *policy, const char *name);
 /* The last command that counts, which belongs to the policy; or NULL. */
 const char *secret_find_command(const struct policy *policy, const char *name);
 
-/* A rule that gives a variable, `set` or `inject`, beats the denials in [env] of its own and
- * earlier layers, but none that is judged alone. */
+/* A rule that gives a variable, `set`, `mask` or `inject`, beats the denials in [env] of its own
+ * and earlier layers, but none that is judged alone. */
 bool variable_is_overruled(const struct policy *policy, const struct rule *giver, const char *name);

@@ -8,6 +8,7 @@
 #include "policy/compile/spelling.h"
 #include "policy/match/glob.h"
 #include "tools/command.h"
+#include "tools/commands/check/secrets.h"
 #include "tools/project/risk.h"
 #include "tools/project/sample.h"
 
@@ -122,7 +123,8 @@ static char *find_breadth(const struct policy *policy, int index, const struct r
 static char *find_risk(const struct policy *policy, int index, const struct rule *rule)
 {
     (void)index;
-    const struct risk *risk = risk_of_rule(policy, rule);
+    /* That is what [secret] is for. */
+    const struct risk *risk = rule->op == OP_SECRET ? NULL : risk_of_rule(policy, rule);
     return risk ? string_format("%s", risk->effect) : NULL;
 }
 
@@ -131,9 +133,13 @@ static const struct {
     char *(*find)(const struct policy *policy, int index, const struct rule *rule);
     bool costly; /* looks at every other rule, or at a whole directory */
 } checks[] = {
-    {"overbroad", find_breadth, false}, {"shadowed", find_shadow, false},
-    {"risky", find_risk, false},        {"dead", find_cover, true},
+    {"overbroad", find_breadth, false},
+    {"shadowed", find_shadow, false},
+    {"risky", find_risk, false},
+    {"dead", find_cover, true},
     {"dead", find_slip, true},
+    {"dead", advice_find_idle_http, false},
+    {"dead", advice_find_idle_secret, true},
 };
 
 static bool is_users_own(const struct rule *rule)
@@ -189,7 +195,8 @@ void advice_visit(const struct policy *policy,
 {
     for (int i = 0; i < policy_rule_count(policy); i++) {
         struct rule rule = policy_rule(policy, i);
-        for (size_t check = 0; rule.op < OP_UNDO && is_users_own(&rule) && check < COUNT(checks);
+        for (size_t check = 0; (rule.op < OP_UNDO || rule.op == OP_SECRET) && is_users_own(&rule) &&
+                               check < COUNT(checks);
              check++) {
             if (checks[check].costly && policy_rule_count(policy) > MAX_RULES_FOR_COSTLY)
                 continue;
@@ -202,5 +209,6 @@ void advice_visit(const struct policy *policy,
             break;
         }
     }
+    advice_visit_passwords(policy, visit, context);
     advise_on_gate(policy, visit, context);
 }
