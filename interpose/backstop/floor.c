@@ -112,11 +112,19 @@ static void grant(struct walk *walk, const struct node *node, unsigned rights)
         (struct floor_rule){path, rights, node->status.st_dev, node->status.st_ino};
 }
 
+/* On every open Landlock looks for the right to truncate too, up to the root if need be, which is
+ * 8% of a search. Under the filter that right allows nothing by itself: truncate and O_RDONLY |
+ * O_TRUNC always go to the supervisor, and every other way needs the file open for writing. */
+static void grant_reading(struct walk *walk, const struct node *node)
+{
+    grant(walk, node, RIGHT_READ | (walk->unsupervised ? 0 : RIGHT_TRUNCATE));
+}
+
 static void grant_beyond_policy(struct walk *walk, const struct node *node)
 {
     if (!walk->floor->exceeded[0])
         memcpy(walk->floor->exceeded, walk->path, strlen(walk->path) + 1);
-    grant(walk, node, RIGHT_READ);
+    grant_reading(walk, node);
 }
 
 /* Appends a name to the walk's path, and returns the length to cut it back to; 0 if too long. */
@@ -212,11 +220,6 @@ static void visit_others(struct walk *walk, const struct node *node, const struc
                 visit_child(walk, node->fd, name, visit);
         }
     }
-}
-
-static void grant_reading(struct walk *walk, const struct node *node)
-{
-    grant(walk, node, RIGHT_READ);
 }
 
 /* Whether a directory that is made here later can be given a spare. */

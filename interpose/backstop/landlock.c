@@ -28,7 +28,9 @@ static uint64_t access_for(int abi, bool is_directory, unsigned rights)
     if (rights & RIGHT_LIST)
         access |= FS(READ_DIR);
     if (rights & RIGHT_WRITE)
-        access |= FS(WRITE_FILE) | (abi >= LANDLOCK_WITH_TRUNCATE ? FS_TRUNCATE : 0);
+        access |= FS(WRITE_FILE);
+    if (rights & (RIGHT_WRITE | RIGHT_TRUNCATE) && abi >= LANDLOCK_WITH_TRUNCATE)
+        access |= FS_TRUNCATE;
     if (rights & RIGHT_WRITE && is_directory)
         access |= FS(MAKE_DIR) | FS(MAKE_REG) | FS(MAKE_FIFO) | FS(MAKE_SOCK);
     /* Where something may not be deleted, a symlink could stand on the way to its name, and a

@@ -7,7 +7,8 @@ enum right {
     RIGHT_READ = 1 << 0,
     RIGHT_WRITE = 1 << 1,
     RIGHT_DELETE = 1 << 2,
-    RIGHT_LIST = 1 << 3
+    RIGHT_LIST = 1 << 3,
+    RIGHT_TRUNCATE = 1 << 4, /* which RIGHT_WRITE includes */
 };
 
 #define RIGHTS_ALL (RIGHT_READ | RIGHT_WRITE | RIGHT_DELETE)
