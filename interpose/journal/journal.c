@@ -42,6 +42,7 @@ static bool exists(const struct file_ref *file, struct stat *status)
 static void record(struct journal *journal, struct record_source source)
 {
     source.transaction = journal->transaction;
+    parts_before_record(journal, &source);
     int error = writer_append(&journal->writer, &source);
     if (!error)
         return;
@@ -123,7 +124,7 @@ static struct inode_name inode_name(const struct stat *status)
 static void save_unlinked(struct journal *journal, const struct file_ref *file,
                           const struct stat *status)
 {
-    int error = status->st_nlink > 0 ? writer_unshare(&journal->writer, status) : 0;
+    int error = status->st_nlink > 0 ? parts_unshare(journal, status) : 0;
     if (error == -EMLINK && path_set_has(&journal->linked, inode_name(status).text))
         error = 0;
     if (error)
@@ -296,6 +297,7 @@ void journal_commit(struct journal *journal, const struct journal_change *change
 {
     writer_commit(&journal->writer);
     transaction_note_change(journal, change);
+    parts_note_change(journal);
     if (change->action == ACTION_RENAME || change->action == ACTION_EXCHANGE) {
         commit_move(journal, change);
     } else if (change->action == ACTION_REMOVE) {
@@ -325,12 +327,14 @@ void journal_cancel(struct journal *journal)
 uint64_t journal_mark(struct journal *journal)
 {
     saved_forget_all(journal);
+    parts_forget_saved(journal);
     path_set_clear(&journal->linked);
     return journal->writer.end;
 }
 
 void journal_close(struct journal *journal)
 {
+    parts_close(journal);
     transaction_note_incomplete(journal, journal->latest); /* it may go on in the next segment */
     journal_mark(journal);
     writer_close(&journal->writer);

@@ -17,6 +17,7 @@ struct journal_settings {
     bool strict;              /* refuse a change that cannot be saved */
     bool required;            /* refuse to run where no journal can be kept */
     const char *const *roots; /* unless NULL, the only trees that are journalled; ends in NULL */
+    bool steps;   /* the run is divided into steps (interpose/steps.h), even if it has no journal */
     bool appends; /* to a journal that exists, whose own writer waits; there is no new label */
 };
 
@@ -84,6 +85,23 @@ void journal_resume(struct journal *journal, uint32_t transaction, bool reverted
 /* Ends the journal and drops its lock. A later change starts another, in a directory whose name
  * has ".1", ".2" and so on added. */
 void journal_close(struct journal *journal);
+
+/* Called from the journal's other functions, for a segment of an owner's changes. */
+struct journal_splitter {
+    /* Before its first record. Returns a label for the journal to free, or NULL for the run's. */
+    char *(*label)(int owner, unsigned segment);
+    void (*closed)(int owner, unsigned segment, bool incomplete);
+};
+
+/* Before any change: from now on each owner's changes go to segments of their own, which are named
+ * as by journal_close. Past a limit on their number, all go to the run's own journal. */
+void journal_split(struct journal *journal, const struct journal_splitter *splitter);
+
+/* In a split journal: says whose changes or transactions the next calls are about. */
+void journal_select(struct journal *journal, int owner);
+
+/* Closes the owner's segment, if it has had no record for so long. Returns whether it did. */
+bool journal_close_part(struct journal *journal, int owner, int idle_ms);
 
 /* The bytes that copies and records take so far. */
 uint64_t journal_size(const struct journal *journal);

@@ -11,6 +11,7 @@ struct unseen_tree {
     struct unseen_tree *next;
     char *path;
     uint32_t transaction; /* that made it */
+    unsigned part; /* the serial of the part that made it, or 0 if no part is to record in it */
 };
 
 struct saved_paths {
@@ -28,6 +29,10 @@ struct journal {
         linked; /* inodes that were saved or new when they got a second name, or a first */
     struct unseen_tree *unseen;
     struct incomplete *incomplete;
+    /* If it is split. */
+    const struct journal_splitter *splitter;
+    struct part *parts, *part;              /* those that are open; the selected one, or NULL */
+    unsigned next_segment, serials, serial; /* the last is that of the selected part */
     /* Of the change being made. */
     uint32_t transaction;
     struct saved_paths *paths;
@@ -66,3 +71,12 @@ void transaction_note_incomplete(struct journal *journal, uint32_t transaction);
 void transaction_enter(struct journal *journal, const struct journal_change *change);
 void transaction_note_change(struct journal *journal, const struct journal_change *change);
 void transactions_release(struct journal *journal);
+
+/* parts.c */
+void parts_before_record(struct journal *journal, const struct record_source *source);
+void parts_note_change(struct journal *journal);
+void parts_forget_saved(struct journal *journal); /* of those that are not selected */
+void parts_close(struct journal *journal);
+
+/* As writer_unshare, in every segment. */
+int parts_unshare(struct journal *journal, const struct stat *status);

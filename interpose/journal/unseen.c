@@ -16,6 +16,7 @@ void journal_add_unseen(struct journal *journal, const char *path)
         abort(); /* going on would lose changes without a word */
     tree->path = memcpy(tree + 1, path, size);
     tree->transaction = journal->transaction;
+    tree->part = journal->serial;
     LL_PREPEND(journal->unseen, tree);
 }
 
@@ -31,8 +32,10 @@ void unseen_move(struct journal *journal, const char *from, const char *to, bool
             continue;
         char path[2 * PATH_MAX];
         snprintf(path, sizeof path, "%s%s", base ? base : "", rest);
-        if (base)
+        if (base) {
             journal_add_unseen(journal, path);
+            journal->unseen->part = tree->part;
+        }
         /* A revert would move it back, unknown to this list. */
         if (base && tree->transaction != journal->transaction)
             transaction_note_incomplete(journal, journal->transaction);
@@ -48,11 +51,12 @@ static bool is_in_roots(const char *const *roots, const char *path)
     return !roots || *roots;
 }
 
+/* In a tree that another transaction or part made, whatever the supervisor does see is recorded. */
 static bool is_seen(const struct journal *journal, const char *path)
 {
     for (const struct unseen_tree *tree = journal->unseen; tree; tree = tree->next)
         if ((!journal->transaction || tree->transaction == journal->transaction) &&
-            path_beneath(path, tree->path))
+            (!tree->part || tree->part == journal->serial) && path_beneath(path, tree->path))
             return false;
     return path[0] == '/' && is_in_roots(journal->writer.settings->roots, path);
 }

@@ -1,9 +1,11 @@
 /* Answers questions from inside the sandbox with a descriptor. */
 #include "interpose/protocol.h"
+#include "interpose/steps.h"
 #include "interpose/supervisor/events.h"
 #include "interpose/supervisor/files/journalling.h"
 #include "interpose/supervisor/handlers.h"
 #include "interpose/supervisor/resolved_path.h"
+#include "interpose/supervisor/steps.h"
 #include "policy/base/scoped.h"
 
 #include <fcntl.h>
@@ -34,15 +36,23 @@ static int open_policy(const struct policy *policy)
     return fd < 0 ? fd : (int)or_errno(open(fd_proc_path(fd).text, O_RDONLY | O_CLOEXEC));
 }
 
+static int answer_question(const struct call *call, const char *question)
+{
+    if (strcmp(question, "policy") == 0)
+        return open_policy(call->sandbox->policy);
+    if (strncmp(question, QUERY_STEP, strlen(QUERY_STEP)) == 0)
+        return steps_answer(call, question + strlen(QUERY_STEP));
+    int answer = events_query(question);
+    journalling_mark(); /* it may have been an undo, which changes files from outside */
+    return answer;
+}
+
 long message_query(struct call *call)
 {
-    char question[PATH_MAX];
+    char question[QUERY_LIMIT];
     int error = caller_read_string(call, call->args[2], question, sizeof question);
     if (error || question[0] == QUERY_PRIVATE)
         return error ? error : -EINVAL;
-    scoped_fd int answer = strcmp(question, "policy") == 0 ? open_policy(call->sandbox->policy)
-                                                           : events_query(question);
-    if (strcmp(question, "policy") != 0)
-        journalling_mark(); /* it may have been an undo, which changes files from outside */
+    scoped_fd int answer = answer_question(call, question);
     return answer < 0 ? answer : call_return_fd(call, answer, true);
 }

@@ -84,7 +84,8 @@ bool log_writer_has_room(const struct log_writer *log, enum priority priority)
         [PRIORITY_HIGH] = STORE_RUN_LIMIT - RECORD_LINE_LIMIT,
         [PRIORITY_ALWAYS] = STORE_RUN_LIMIT,
     };
-    return log->run.fd >= 0 && !log->store_failed && log->stored_size < limits[priority];
+    size_t share = log->run.step && priority != PRIORITY_ALWAYS ? STORE_STEP_SHARE : 1;
+    return log->run.fd >= 0 && !log->store_failed && log->stored_size < limits[priority] / share;
 }
 
 static void close_copy(struct log_writer *log)

@@ -20,6 +20,7 @@
 #define PRUNE_AFTER_BYTES (1 << 20)
 #define EDGE_LIMIT (64 << 10) /* longer than any start or end record */
 
+#define STEP_MARK ".step" /* before the suffix */
 #define QUIET_SUFFIX ".jsonl"
 #define DENIED_SUFFIX ".denied.jsonl"
 
@@ -27,7 +28,7 @@ struct entry {
     char name[64]; /* MICROSECONDS-ID-WORKSPACE and a suffix */
     char id[9];
     uint64_t workspace;
-    bool denied;
+    bool denied, step;
 };
 
 /* The stored runs, newest first. */
@@ -69,8 +70,9 @@ int store_create(const struct project *project, struct stored_run *run)
     if (length < 0)
         return length;
     snprintf(run->path + length, sizeof run->path - length,
-             "/%011lld%06ld-%s-%016" PRIx64 QUIET_SUFFIX, (long long)now.tv_sec, now.tv_nsec / 1000,
-             run->id, hash_string(project->dirs.workspace));
+             "/%011lld%06ld-%s-%016" PRIx64 "%s" QUIET_SUFFIX, (long long)now.tv_sec,
+             now.tv_nsec / 1000, run->id, hash_string(project->dirs.workspace),
+             run->step ? STEP_MARK : "");
     int fd = create_file(run->path);
     if (fd == -ENOENT) {
         run->path[length] = '\0';
@@ -105,6 +107,8 @@ static bool parse_name(const char *name, struct entry *entry)
         sscanf(name, "%*[0-9]-%8[0-9a-f]-%16" SCNx64 "%n", entry->id, &entry->workspace, &stem) < 2)
         return false;
     strcpy(entry->name, name);
+    entry->step = strncmp(name + stem, STEP_MARK, strlen(STEP_MARK)) == 0;
+    stem += entry->step ? (int)strlen(STEP_MARK) : 0;
     entry->denied = strcmp(name + stem, DENIED_SUFFIX) == 0;
     return entry->denied || strcmp(name + stem, QUIET_SUFFIX) == 0;
 }
@@ -155,9 +159,19 @@ static int open_entry(const struct listing *listing, const struct entry *entry)
 static bool is_latest_denial(const struct listing *listing, const struct entry *entry)
 {
     for (const struct entry *newer = listing->entries; newer < entry; newer++)
-        if (newer->denied && newer->workspace == entry->workspace)
+        if (newer->denied && !newer->step && newer->workspace == entry->workspace)
             return false;
     return entry->denied;
+}
+
+enum kind { KIND_QUIET, KIND_DENIED, KIND_STEP, KIND_COUNT };
+enum claim { CLAIM_LATEST_DENIAL, CLAIM_RUN, CLAIM_STEP, CLAIM_COUNT }; /* on the room, in order */
+
+static enum claim claim_of(const struct listing *listing, const struct entry *entry)
+{
+    return entry->step                        ? CLAIM_STEP
+           : is_latest_denial(listing, entry) ? CLAIM_LATEST_DENIAL
+                                              : CLAIM_RUN;
 }
 
 static void remove_unless_running(const struct listing *listing, const struct entry *entry)
@@ -172,17 +186,18 @@ void store_prune(const struct project *project)
     scoped_listing struct listing listing = {0};
     if (list_runs(project, &listing) < 0)
         return;
-    /* Each workspace's latest denial has the first claim on the room. */
-    size_t kept[2] = {0}, bytes = 0;
-    for (int latest = 1; latest >= 0; latest--) {
+    size_t kept[KIND_COUNT] = {0}, bytes = 0;
+    for (enum claim claim = 0; claim < CLAIM_COUNT; claim++) {
         for (size_t i = 0; i < listing.count; i++) {
             const struct entry *entry = &listing.entries[i];
             struct stat status;
-            if (is_latest_denial(&listing, entry) != latest ||
+            if (claim_of(&listing, entry) != claim ||
                 fstatat(dirfd(listing.dir), entry->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
                 continue;
-            if (kept[entry->denied] < RUNS_KEPT && bytes + status.st_size <= BYTES_KEPT) {
-                kept[entry->denied]++;
+            enum kind kind = entry->step ? KIND_STEP : entry->denied ? KIND_DENIED : KIND_QUIET;
+            if (kept[kind] < (entry->step ? STORE_STEP_LIMIT : RUNS_KEPT) &&
+                bytes + status.st_size <= BYTES_KEPT) {
+                kept[kind]++;
                 bytes += status.st_size;
             } else {
                 remove_unless_running(&listing, entry);

@@ -10,10 +10,15 @@
 
 #define STORE_RUN_LIMIT (64 << 20) /* bytes of one run's log */
 
+/* Steps (interpose/steps.h) are kept and pruned apart from runs. One run logs no more of them than
+ * are kept. */
+#define STORE_STEP_LIMIT 2000
+#define STORE_STEP_SHARE 1024 /* a step's log has this fraction of a run's room */
+
 struct stored_run {
     char id[9];
     int fd; /* for appending, and locked while the run lives; -1 if it could not be made */
-    bool denied;
+    bool denied, step;
     char path[PATH_MAX];
 };
 

@@ -23,3 +23,8 @@ void system_forbid_core(void)
 {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
+
+void system_die_with(pid_t parent)
+{
+    (void)parent;
+}

@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -72,4 +73,11 @@ void system_forbid_core(void)
 {
     /* Not RLIMIT_CORE, which a core_pattern that is a pipe ignores. */
     prctl(PR_SET_DUMPABLE, 0);
+}
+
+void system_die_with(pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        raise(SIGKILL);
 }

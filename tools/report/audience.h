@@ -2,10 +2,8 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdlib.h>
 
-static inline bool audience_is_model(void)
-{
-    const char *agent = getenv("CORDON_AGENT");
-    return agent && agent[0];
-}
+/* Set while this thread reports on a step of a whole agent. */
+extern _Thread_local bool audience_is_step;
+
+bool audience_is_model(void);

@@ -19,7 +19,7 @@ static char *format_warnings(struct report *report)
     if ((report->repositories.count == 0 && !report->end.partial &&
          !staged_has_changed(&report->staged)) ||
         !format_in_memory(&output, &report->settings.project->dirs,
-                          format_wants_colour(STDERR_FILENO)))
+                          format_wants_colour(report->printer.errors.fd)))
         return NULL;
     repositories_warn(&report->repositories, &report->staged, report->settings.project->policy,
                       &output);
@@ -35,7 +35,7 @@ static char *end_changes(struct report *report, bool *stuck)
 {
     struct formatter output;
     *stuck = !format_in_memory(&output, &report->settings.project->dirs,
-                               format_wants_colour(STDERR_FILENO));
+                               format_wants_colour(report->printer.errors.fd));
     if (*stuck)
         return NULL;
     *stuck = !changes_end(&report->changes, &report->end, &output);

@@ -15,6 +15,7 @@
 #include <time.h>
 
 #define JOURNALS_KEPT 1000     /* each command of undo reads all of a workspace's labels */
+#define STEPS_KEPT 4000        /* apart from those; more than one run can make */
 #define LEAST_WEIGHT (1 << 16) /* bytes; among journals smaller than this, age decides */
 #define ABANDONED_AFTER 3600   /* seconds */
 
@@ -102,28 +103,37 @@ static int heaviest_first(const void *left, const void *right)
     return (one->weight < other->weight) - (one->weight > other->weight);
 }
 
+/* The steps of a whole agent are protected together, or forged ones would push out the earlier. */
+static const char *whole_run(const struct history_entry *entry)
+{
+    return entry->label.parent ? entry->label.parent : entry->label.run;
+}
+
 void prune_to_limit(const struct project *project, bool during_run)
 {
     scoped_history struct history history = {0};
     load_all(project, &history, true);
     scoped_free struct candidate *candidates = memory_allocate(history.count, sizeof *candidates);
-    size_t count = 0, kept = history.count;
+    size_t count = 0, runs = 0, steps = 0;
     const char *latest = NULL;
     for (size_t i = history.count; i-- > 0;) {
         const struct history_entry *entry = &history.entries[i];
+        ++*(entry->label.parent ? &steps : &runs);
         if (!latest && entry->label.kind == LABEL_RUN && (during_run || !entry->running))
-            latest = entry->label.run;
+            latest = whole_run(entry);
         /* The undos that follow the latest run stay with it. */
-        if (latest && strcmp(latest, entry->label.run) != 0)
+        if (latest && strcmp(latest, whole_run(entry)) != 0)
             candidates[count++] = (struct candidate){
                 entry, (double)(entry->summary.bytes + LEAST_WEIGHT) * (double)(history.count - i)};
     }
     qsort(candidates, count, sizeof *candidates, heaviest_first);
     uint64_t bytes = total_bytes(&history), limit = undo_store_limit(project);
-    for (size_t i = 0; i < count && (bytes > limit || kept > JOURNALS_KEPT); i++) {
-        if (remove_journal(candidates[i].entry)) {
-            bytes -= candidates[i].entry->summary.bytes;
-            kept--;
+    for (size_t i = 0; i < count; i++) {
+        const struct history_entry *entry = candidates[i].entry;
+        bool too_many = entry->label.parent ? steps > STEPS_KEPT : runs > JOURNALS_KEPT;
+        if ((bytes > limit || too_many) && remove_journal(entry)) {
+            bytes -= entry->summary.bytes;
+            --*(entry->label.parent ? &steps : &runs);
         }
     }
 }

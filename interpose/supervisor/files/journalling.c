@@ -6,6 +6,8 @@
 #include "interpose/supervisor/credentials.h"
 #include "interpose/supervisor/events.h"
 #include "interpose/supervisor/files/git_command.h"
+#include "interpose/supervisor/files/step_table.h"
+#include "interpose/supervisor/supervisor.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 
@@ -62,6 +64,23 @@ void journalling_close(void)
     if (journal)
         journal_close(journal);
     pthread_mutex_unlock(&lock);
+}
+
+struct journal *journalling_lock(void)
+{
+    pthread_mutex_lock(&lock);
+    return journal;
+}
+
+void journalling_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+static void lock_for(const struct call *call)
+{
+    if (journalling_lock() && call->sandbox->journal.steps)
+        journal_select(journal, step_table_owner(call->tid, call->supervisor->program));
 }
 
 bool journalling_must_see(const struct call *call, const char *path)
@@ -121,7 +140,7 @@ void journalling_denied(const struct call *call, const struct request *request)
     if (!id || !is_git)
         return;
     char reason[PATH_MAX];
-    pthread_mutex_lock(&lock);
+    lock_for(call);
     if (id != last_denied && revert_command(id, reason, sizeof reason)) {
         events_notice(
             "git was stopped, and the work tree, index and HEAD are as it found them; the "
@@ -177,7 +196,7 @@ int journalling_begin(const struct call *call, struct journalled *journalled,
     credentials_suspend();
     bool is_git;
     change->transaction = git_command_of(call->tid, &is_git);
-    pthread_mutex_lock(&lock);
+    lock_for(call);
     /* A process of a reverted command may have been killed while its change waited for the lock. It
      * still seems to wait until it is next scheduled, and has no ancestry once it is gone. */
     int error =

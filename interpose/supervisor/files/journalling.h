@@ -15,6 +15,10 @@ int journalling_start(const struct sandbox *sandbox, const struct floor *floor);
 void journalling_mark(void);
 void journalling_close(void);
 
+/* Takes the lock under which changes are made, and returns the journal or NULL. */
+struct journal *journalling_lock(void);
+void journalling_unlock(void);
+
 /* Whether the journal must see a change to this path even though the floor would allow it. */
 bool journalling_must_see(const struct call *call, const char *path);
 

@@ -150,6 +150,10 @@ bool spares_can_serve(const struct call *call, const char *path)
     pthread_mutex_lock(&spares.lock);
     bool available = has_spare(floor, path, &for_speed);
     pthread_mutex_unlock(&spares.lock);
+    /* A later step's changes in it would not be seen. */
+    if (for_speed && call->sandbox->journal.steps && call->sandbox->journal.directory &&
+        policy_journals(call->sandbox->policy, path))
+        return false;
     return available && !floor_allows(floor, path, RIGHT_WRITE) &&
            policy_cover(call->sandbox->policy, OP_DELETE, path) == COVER_ALL;
 }

@@ -14,6 +14,7 @@
 #include "interpose/supervisor/lifecycle/spawn.h"
 #include "interpose/supervisor/lifecycle/startup_fds.h"
 #include "interpose/supervisor/net/net.h"
+#include "interpose/supervisor/steps.h"
 #include "interpose/supervisor/workers.h"
 #include "interpose/system/session_registry.h"
 #include "policy/base/scoped.h"
@@ -134,7 +135,8 @@ static int prepare(struct run *run, char ***envp, struct problem *problem)
     if ((error = floor_build_writes(floor, sandbox->policy, kind_of_floor())))
         return cannot("set up the sandbox", error, problem);
     spares_make_for_speed(sandbox, floor);
-    if ((error = journalling_start(sandbox, floor)))
+    if ((error = journalling_start(sandbox, floor)) ||
+        (sandbox->journal.steps && (error = steps_start())))
         return cannot("start the supervisor", error, problem);
     const char *const *variables;
     if ((error = net_prepare(sandbox, &variables, problem)))
