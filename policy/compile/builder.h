@@ -108,7 +108,7 @@ bool http_method_is_known(const char *method);
 
 /* secret.c: checks a line of [secret], and appends its rules' patterns as strings. */
 extern const char *const secret_keys[];
-int secret_compile(bool is_command, bool preset, const char *target, struct buffer *patterns,
+int secret_compile(bool is_command, bool preset, const char *written, struct buffer *patterns,
                    struct problem *problem);
 
 /* secret.c: removes each `inject` of a preset whose variable has no value and no command, or that

@@ -5,7 +5,7 @@
 
 const char *const quiet_keys[] = {"read",   "write",   "delete", "exec",  "connect",
                                   "listen", "syscall", "socket", "ioctl", "signal",
-                                  "trace",  "adjust",  NULL};
+                                  "trace",  "adjust",  "http",   NULL};
 
 int quiet_compile(const struct builder *builder, const struct open_source *reading, const char *key,
                   const char *target, struct text *pattern, struct problem *problem)

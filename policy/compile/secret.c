@@ -2,12 +2,11 @@
  * The grammar of [secret]. `inject = NAME HOST...` compiles to a rule for each host, with the
  * pattern "NAME HOST", and `command = NAME COMMAND` to one with the pattern "NAME=COMMAND".
  */
+#include "policy/base/scoped.h"
 #include "policy/compile/builder.h"
 
-#include <errno.h>
-#include <stdlib.h>
-
 #define BLANKS " \t"
+#define BETWEEN_HOSTS BLANKS ",\""
 
 const char *const secret_keys[] = {"inject", "command", NULL};
 
@@ -39,8 +38,8 @@ static struct span host_from_variable(struct span word)
 static int add_hosts(struct span name, const char *hosts, bool preset, struct buffer *patterns,
                      struct problem *problem)
 {
-    for (unsigned number = 1; *(hosts += strspn(hosts, BLANKS ",")); number++) {
-        struct span host = {hosts, strcspn(hosts, BLANKS ",")};
+    for (unsigned number = 1; *(hosts += strspn(hosts, BETWEEN_HOSTS)); number++) {
+        struct span host = {hosts, strcspn(hosts, BETWEEN_HOSTS)};
         hosts += host.length;
         if (preset && host.data[0] == '$' && !(host = host_from_variable(host)).data)
             continue;
@@ -56,16 +55,25 @@ static int add_hosts(struct span name, const char *hosts, bool preset, struct bu
     return 0;
 }
 
-int secret_compile(bool is_command, bool preset, const char *target, struct buffer *patterns,
+int secret_compile(bool is_command, bool preset, const char *written, struct buffer *patterns,
                    struct problem *problem)
 {
+    size_t length = strlen(written);
+    bool quoted = length >= 2 && written[0] == '"' && written[length - 1] == '"';
+    scoped_free char *target = strndup(written + quoted, length - (quoted ? 2 : 0));
+    if (!target)
+        return problem_set(problem, ENOMEM, "out of memory");
     struct span name = {target, variable_name_length(target)};
     const char *rest = target + name.length;
     bool parted = *rest && strchr(BLANKS "=", *rest);
     rest += strspn(rest, BLANKS);
     rest += *rest == '=';
     rest += strspn(rest, BLANKS);
-    if (name.length == 0 || !parted || !rest[strspn(rest, BLANKS ",")])
+    if (target[name.length] & 0x80)
+        return problem_set(problem, EINVAL,
+                           "the variable's name has a character outside ASCII, such as a no-break "
+                           "space; retype it");
+    if (name.length == 0 || !parted || !rest[strspn(rest, BETWEEN_HOSTS)])
         return problem_set(problem, EINVAL, "expected a variable's name and then %s",
                            is_command ? "a command, as in 'GH_TOKEN gh auth token'"
                                       : "its hosts, as in GH_TOKEN=api.github.com,github.com");

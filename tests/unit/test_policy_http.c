@@ -19,7 +19,7 @@ TEST(the_closest_path_wins_then_the_host_and_the_method)
                                                 "deny  = delete, PUT api.test\n"
                                                 "ask   = POST *.test/repos/*/**/hooks\n"
                                                 "allow = GET closed.test:443/\n"
-                                                "deny  = * closed.test\n"
+                                                "deny  = \"* closed.test\"\n"
                                                 "deny  = * localhost:8080/admin\n");
     DENIES(OP_HTTP, "DELETE api.test/repos/other/x");
     DENIES(OP_HTTP, "PUT API.test.:8443/");
@@ -88,6 +88,7 @@ TEST(a_rule_that_might_match_nothing_is_an_error)
         {"[secret]\ninject = TOKEN https://a.test", "host alone"},
         {"[secret]\ninject = TOKEN $HOST", "not a host name"},
         {"[secret]\ncommand = TOKEN", "a command"},
+        {"[secret]\ninject = TOKEN\u00a0a.test", "no-break space"},
         {"[secret]\nallow = TOKEN", "unknown key"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -109,7 +110,7 @@ TEST(a_secret_goes_only_to_the_hosts_of_a_trusted_rule)
 {
     struct builder *builder = builder_new(&usual_places);
     add_layer(builder, LAYER_USER,
-              "[secret]\ninject = A a.test, *.b.test:8443\ninject = AB c.test");
+              "[secret]\ninject = A a.test, *.b.test:8443\ninject = \"AB c.test\"");
     add_source(builder, (struct source){.layer = LAYER_PROJECT, .only_tightens = true},
                "[secret]\ninject = A evil.test\n[http]\ndeny = PUT d.test:443\nallow = * e.test");
     scoped_free struct policy *policy = finish(builder);
