@@ -5,6 +5,7 @@
 #include "interpose/journal/journal.h"
 #include "policy/base/problem.h"
 
+struct inspector;
 struct observer;
 
 struct sandbox {
@@ -20,6 +21,7 @@ struct sandbox {
     const char *cgroup;      /* set by the launcher: the cgroup.procs to join, or NULL */
     struct journal_settings journal;
     const struct observer *observer;
+    const struct inspector *inspector; /* NULL unless TLS is to be opened */
 };
 
 /* Returns the run's wait status (126 or 127 as an exit status, with a notice, if the program

@@ -69,6 +69,9 @@ static int find_upstream(struct dial *dial, const struct endpoint *endpoint)
 static int reach(struct dial *dial, const union inet_address *address, enum access access,
                  bool last)
 {
+    const struct gateway_inspection *inspection = dial->gateway->inspection;
+    if (inspection && !inspection->permits(&dial->reached))
+        return -EACCES;
     int chained = find_upstream(dial, &dial->reached);
     if (chained)
         return chained < 0 ? chained : connect_upstream(dial);
@@ -141,18 +144,35 @@ static int reach_name(struct dial *dial)
     return reach_any(dial, &host);
 }
 
-int dial_open(struct dial *dial, const struct proxy_target *target)
+/* The program chose the address, and the back end has authorized it. */
+static int reach_diverted(struct dial *dial)
+{
+    dial->reached = endpoint_at(dial, &dial->diversion.address);
+    decide(dial, &dial->reached);
+    return connect_to(dial, &dial->diversion.address, true);
+}
+
+static int reach_target(struct dial *dial, const struct proxy_target *target)
 {
     struct host host = {.count = 1};
     dial->target = *target;
     dial->name[0] = '\0';
     dial->name_authorized = dial->chained = false;
+    bool diverted = strcmp(target->host, dial->diversion.host) == 0 &&
+                    target->port == address_endpoint(&dial->diversion.address).port;
     if (address_from_text(target->host, &host.addresses[0]))
-        return reach_any(dial, &host);
+        return diverted ? reach_diverted(dial) : reach_any(dial, &host);
     /* "127.1." is a name here, but an address to whoever drops the dot. */
     if (!host_normalize(target->host, dial->name) || address_from_text(dial->name, host.addresses))
         return -EINVAL;
-    return reach_name(dial);
+    return diverted ? reach_diverted(dial) : reach_name(dial);
+}
+
+int dial_open(struct dial *dial, const struct proxy_target *target)
+{
+    int fd = reach_target(dial, target);
+    dial->connected = fd >= 0;
+    return fd;
 }
 
 bool dial_authorize_again(const struct dial *dial)
@@ -160,4 +180,24 @@ bool dial_authorize_again(const struct dial *dial)
     struct endpoint endpoint = dial->reached;
     enum access access = decide(dial, &endpoint);
     return access == ACCESS_OWN_SERVER || access == ACCESS_NO_SERVER || authorize(dial, &endpoint);
+}
+
+unsigned dial_traits(const struct dial *dial)
+{
+    const struct gateway_inspection *inspection = dial->gateway->inspection;
+    const struct endpoint *reached = &dial->reached;
+    if (!inspection)
+        return 0;
+    bool loopback = reached->has_address && address_is_loopback(reached->address);
+    bool inside = (loopback || reached->own_address) && inspection->is_inside(reached);
+    return inspection->traits(reached) | (loopback ? ROUTE_LOOPBACK : 0) |
+           (inside ? ROUTE_INSIDE : 0);
+}
+
+bool dial_authorize_request(const struct dial *dial, const char *method, const char *path)
+{
+    const struct gateway_inspection *inspection = dial->gateway->inspection;
+    struct request request = {
+        .op = OP_HTTP, .endpoint = dial->reached, .method = method, .url_path = path};
+    return inspection && inspection->authorize(dial->client, &request);
 }

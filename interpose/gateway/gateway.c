@@ -72,17 +72,37 @@ static void answer_dial(struct dial *dial, struct wire_reader *request, int chan
     struct frame answer;
     frame_start(&answer, FRAME_ANSWER);
     wire_put_number(&answer.writer, fd < 0 ? fd : 0);
+    wire_put_number(&answer.writer, fd < 0 ? 0 : dial_traits(dial));
     wire_put_number(&answer.writer, chained);
     wire_put_string(&answer.writer, chained ? dial->upstream.authorization : "");
     frame_send(&answer, channel, fd);
 }
 
+static bool authorize_request(const struct dial *dial, struct received_frame *request)
+{
+    if (!dial->connected)
+        return false;
+    if (request->kind == FRAME_DIAL_AGAIN)
+        return dial_authorize_again(dial);
+    const char *method = wire_string(&request->reader), *path = wire_string(&request->reader);
+    return !request->reader.failed && dial_authorize_request(dial, method, path);
+}
+
+static int send_client(const struct dial *dial, int channel)
+{
+    struct frame frame;
+    frame_start(&frame, FRAME_CONNECTION);
+    wire_put_number(&frame.writer, address_endpoint(&dial->diversion.address).port);
+    wire_put_string(&frame.writer, dial->diversion.host);
+    return frame_send(&frame, channel, dial->connection);
+}
+
 static void *serve_client(void *argument)
 {
     scoped_free struct dial *dial = argument;
-    scoped_fd int connection = dial->connection;
+    __attribute__((unused)) scoped_fd int connection = dial->connection;
     int ends[2] = {-1, -1};
-    int error = frame_socket_pair(ends) ?: frame_send_number(ends[0], FRAME_CONNECTION, 0, connection)
+    int error = frame_socket_pair(ends) ?: send_client(dial, ends[0])
                                         ?: send_channel(dial->gateway, ends[1]);
     scoped_fd int channel = ends[0];
     scoped_close(&ends[1]);
@@ -97,18 +117,20 @@ static void *serve_client(void *argument)
             answer_dial(dial, &request.reader, channel);
         else
             frame_send_number(channel, FRAME_ANSWER,
-                              dial->target.host[0] && dial_authorize_again(dial) ? 0 : -EACCES, -1);
+                              authorize_request(dial, &request) ? 0 : -EACCES, -1);
     }
     return NULL;
 }
 
 static bool start_client(const struct gateway *gateway, int connection)
 {
-    pid_t pid = gateway->admit(gateway->context, connection);
+    struct diversion diversion = {0};
+    pid_t pid = gateway->admit(gateway->context, connection, &diversion);
     struct dial *dial = pid < 0 ? NULL : malloc(sizeof *dial);
     if (!dial)
         return false;
-    *dial = (struct dial){.gateway = gateway, .client = pid, .connection = connection};
+    *dial = (struct dial){
+        .gateway = gateway, .client = pid, .connection = connection, .diversion = diversion};
     if (thread_start(serve_client, dial) == 0)
         return true;
     free(dial);

@@ -1,6 +1,7 @@
 /* Finds the user's own proxy, from the variables that curl and most other programs read. */
 #include "interpose/gateway/upstream.h"
 
+#include "interpose/gateway/base64.h"
 #include "interpose/gateway/url.h"
 #include "interpose/system/address.h"
 #include "policy/base/scoped.h"
@@ -95,18 +96,13 @@ static size_t percent_decode(const char *text, size_t length, unsigned char *byt
 
 static void authorize(struct upstream *upstream, const char *credentials, size_t length)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    unsigned char plain[URL_LIMIT + 3] = {0};
+    unsigned char plain[URL_LIMIT + 1];
     size_t size = percent_decode(credentials, length, plain);
     if (!memchr(credentials, ':', length))
         plain[size++] = ':';
     struct text line = text_start(upstream->authorization, sizeof upstream->authorization);
     text_add(&line, "Proxy-Authorization: Basic ");
-    for (size_t i = 0; i < size; i += 3) {
-        unsigned group = plain[i] << 16 | plain[i + 1] << 8 | plain[i + 2];
-        for (size_t k = 0; k < 4; k++)
-            text_add_bytes(&line, i + k <= size ? &digits[group >> (18 - 6 * k) & 63] : "=", 1);
-    }
+    base64_encode(&line, plain, size);
     text_add(&line, "\r\n");
 }
 

@@ -1,6 +1,7 @@
 /* Passes the supervisor's frames to the observer, with a thread for each connection. */
 #include "interpose/launcher/reporter.h"
 
+#include "interpose/inspector.h"
 #include "interpose/limits/watchdog.h"
 #include "interpose/observer.h"
 #include "interpose/proxy/proxy.h"
@@ -24,6 +25,12 @@ static int report_event(struct received_frame *frame, int connection)
     return 0;
 }
 
+static int start_proxy(void)
+{
+    const struct inspector *inspector = reported->inspector;
+    return inspector ? inspector->start_proxy(inspector->context) : proxy_start_process();
+}
+
 /* Returns the answer's result, and may set a descriptor to go with it. */
 static int dispatch(struct received_frame *frame, int connection, int *fd)
 {
@@ -32,8 +39,7 @@ static int dispatch(struct received_frame *frame, int connection, int *fd)
         return report_event(frame, connection);
     const char *text = wire_string(&frame->reader);
     if (frame->kind == FRAME_QUERY || frame->kind == FRAME_START_PROXY) {
-        *fd = frame->kind == FRAME_QUERY ? observer->query(observer->context, text)
-                                         : proxy_start_process();
+        *fd = frame->kind == FRAME_QUERY ? observer->query(observer->context, text) : start_proxy();
         return *fd < 0 ? *fd : 0;
     }
     if (frame->kind == FRAME_GIT_FILE)
@@ -76,6 +82,8 @@ static bool handle_frame(struct received_frame *frame, int launcher)
 {
     static bool lingers;
     const struct observer *observer = reported->observer;
+    if (reported->inspector && (frame->kind == FRAME_LINGERS || frame->kind == FRAME_FINISHED))
+        reported->inspector->settle(reported->inspector->context);
     switch (frame->kind) {
     case FRAME_CONNECTION:
         if (thread_start(serve_connection, (void *)(intptr_t)frame->fd) == 0)
@@ -112,6 +120,8 @@ void reporter_main(const struct sandbox *sandbox, int supervisor, int launcher,
 {
     reported = sandbox;
     setpgid(0, 0);
+    if (sandbox->inspector)
+        sandbox->inspector->watch(sandbox->inspector->context);
     scoped_frame struct received_frame frame = RECEIVED_FRAME_INIT;
     for (bool more = !first || handle_frame(first, launcher); more;)
         more = frame_receive(supervisor, &frame) == 0 && handle_frame(&frame, launcher);

@@ -9,8 +9,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define SEPARATORS ", \t"
-
 bool http_target(const struct http_message *request, struct proxy_target *target)
 {
     char url[URL_LIMIT + 1];
@@ -28,60 +26,55 @@ bool http_target(const struct http_message *request, struct proxy_target *target
     return true;
 }
 
-static void add_authority(struct text *head, const struct proxy_target *target)
+static void add_authority(struct text *head, const struct proxy_target *target, uint16_t usual_port)
 {
     bool brackets = strchr(target->host, ':');
     text_add(head, brackets ? "[" : "");
     text_add(head, target->host);
     text_add(head, brackets ? "]" : "");
-    if (target->tunnel || target->port != 80) {
+    if (target->port != usual_port) {
         text_add(head, ":");
         text_add_number(head, target->port);
     }
 }
 
-static void add_path(struct text *head, const struct http_message *request)
+const char *http_path(const struct http_message *request, size_t *length)
 {
     const char *end = request->url + request->url_length;
-    const char *path = request->url + strlen("http://");
+    const char *path = request->url + (request->url[0] == '/' ? 0 : strlen("http://"));
     while (path < end && *path != '/' && *path != '?')
         path++;
-    text_add(head, path < end && *path == '/' ? "" : "/");
-    text_add_bytes(head, path, end - path);
+    *length = end - path;
+    return path;
 }
 
-static bool is_listed(const char *list, const char *name, size_t length)
+static void add_path(struct text *head, const struct http_message *request)
 {
-    for (size_t size; *(list += strspn(list, SEPARATORS)); list += size) {
-        size = strcspn(list, SEPARATORS);
-        if (size == length && strncasecmp(list, name, length) == 0)
-            return true;
-    }
-    return false;
+    size_t length;
+    const char *path = http_path(request, &length);
+    text_add(head, length > 0 && *path == '/' ? "" : "/");
+    text_add_bytes(head, path, length);
 }
 
 /* RFC 9110, 7.6.1. A body is passed on as it came, so the fields that frame it always go with it.
  */
 static bool is_forwarded(const struct http_message *message, const char *name, size_t length)
 {
-    if (is_listed("Content-Length, Transfer-Encoding", name, length))
+    if (http_is_listed("Content-Length, Transfer-Encoding", name, length))
         return true;
-    if (is_listed("Upgrade", name, length))
+    if (http_is_listed("Upgrade", name, length))
         return message->upgrade;
-    return !is_listed("Connection, Keep-Alive, Proxy-Connection, Proxy-Authorization, TE, Host",
-                      name, length) &&
-           !is_listed(message->options, name, length);
+    return !http_is_listed(
+               "Connection, Keep-Alive, Proxy-Connection, Proxy-Authorization, TE, Host", name,
+               length) &&
+           !http_is_listed(message->options, name, length);
 }
 
 static void add_fields(struct text *head, const struct http_message *message)
 {
-    const char *end = message->fields + message->fields_length;
-    for (const char *line = message->fields, *next; line < end; line = next) {
-        next = (const char *)memchr(line, '\n', end - line) + 1;
-        const char *colon = memchr(line, ':', next - line);
-        if (colon && is_forwarded(message, line, colon - line))
-            text_add_bytes(head, line, next - line);
-    }
+    for (struct http_field field = {0}; http_next_field(message, &field);)
+        if (is_forwarded(message, field.name, field.name_length))
+            text_add_bytes(head, field.name, field.end - field.name);
 }
 
 static void add_connection(struct text *head, const struct http_message *message, bool keep_alive)
@@ -94,35 +87,48 @@ static void add_connection(struct text *head, const struct http_message *message
         text_add(head, "Connection: close\r\n");
 }
 
-bool http_send_head(const struct http_message *request, const struct route *route, int fd)
+bool http_send_connect(const struct route *route, struct stream *to)
+{
+    char buffer[sizeof route->authorization + 1024];
+    struct text head = text_start(buffer, sizeof buffer);
+    text_add(&head, "CONNECT ");
+    add_authority(&head, &route->target, 0);
+    text_add(&head, " HTTP/1.1\r\nHost: ");
+    add_authority(&head, &route->target, 0);
+    text_add(&head, "\r\n");
+    text_add(&head, route->authorization);
+    text_add(&head, "\r\n");
+    return !head.overflowed && stream_write(to, head.data, head.length);
+}
+
+bool http_send_head(const struct http_message *request, const struct route *route,
+                    struct stream *to)
 {
     const struct proxy_target *target = &route->target;
+    bool to_proxy = route->chained && !target->tunnel;
+    uint16_t usual_port = to->transport ? 443 : 80;
     size_t room = request->url_length + request->fields_length + sizeof route->authorization + 1024;
     scoped_free char *buffer = malloc(room);
     if (!buffer)
         return false;
     struct text head = text_start(buffer, room);
     text_add(&head, request->method);
-    text_add(&head, route->chained && !target->tunnel ? " http://" : " ");
-    if (route->chained)
-        add_authority(&head, target);
-    if (!target->tunnel)
-        add_path(&head, request);
+    text_add(&head, to_proxy ? " http://" : " ");
+    if (to_proxy)
+        add_authority(&head, target, usual_port);
+    add_path(&head, request);
     text_add(&head, request->parser.http_minor ? " HTTP/1.1\r\nHost: " : " HTTP/1.0\r\nHost: ");
-    add_authority(&head, target);
+    add_authority(&head, target, usual_port);
     text_add(&head, "\r\n");
-    text_add(&head, route->chained ? route->authorization : "");
+    text_add(&head, to_proxy ? route->authorization : "");
     /* Should the user's proxy see an earlier end to a body, the rest must not be a request. */
-    bool keep_alive = request->keep_alive && (!route->chained || request->complete);
-    if (!target->tunnel) {
-        add_connection(&head, request, keep_alive);
-        add_fields(&head, request);
-    }
+    add_connection(&head, request, request->keep_alive && (!to_proxy || request->complete));
+    add_fields(&head, request);
     text_add(&head, "\r\n");
-    return !head.overflowed && stream_write(fd, head.data, head.length);
+    return !head.overflowed && stream_write(to, head.data, head.length);
 }
 
-static bool send_response_head(const struct http_message *response, int fd)
+bool http_send_response_head(const struct http_message *response, struct stream *to)
 {
     size_t room = response->url_length + response->fields_length + 1024;
     scoped_free char *buffer = malloc(room);
@@ -138,7 +144,7 @@ static bool send_response_head(const struct http_message *response, int fd)
         add_connection(&head, response, response->keep_alive);
     add_fields(&head, response);
     text_add(&head, "\r\n");
-    return !head.overflowed && stream_write(fd, head.data, head.length);
+    return !head.overflowed && stream_write(to, head.data, head.length);
 }
 
 ssize_t http_measure_response(struct flow *flow, const char *bytes, size_t size)
@@ -148,7 +154,7 @@ ssize_t http_measure_response(struct flow *flow, const char *bytes, size_t size)
         return http_measure(flow, bytes, size);
     while (size > 0 && !response->has_head) {
         ssize_t used = http_parse_head(response, bytes, size);
-        if (used < 0 || (response->has_head && !send_response_head(response, flow->to->fd)))
+        if (used < 0 || (response->has_head && !http_send_response_head(response, flow->to)))
             return -1;
         flow->from->start = flow->from->cleared += used;
         bytes += used;

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
+#define SEPARATORS ", \t"
+
 static int append(struct http_message *message, char *buffer, size_t room, size_t *length,
                   const char *bytes, size_t size)
 {
@@ -80,9 +82,18 @@ static int on_head(parser_state *parser)
     if (bodiless)
         parser->flags |= F_SKIPBODY;
     message->has_head = true;
+    message->chunked = !bodiless && parser->flags & F_CHUNKED;
     message->keep_alive = parser_keeps_alive(parser);
     message->upgrade = parser->upgrade || status == HTTP_STATUS_SWITCHING_PROTOCOLS;
     return bodiless; /* 1 says that there is no body */
+}
+
+static int on_body(parser_state *parser, const char *bytes, size_t size)
+{
+    struct http_message *message = parser->data;
+    if (message->body)
+        buffer_add(message->body, bytes, size);
+    return 0;
 }
 
 static int on_end(parser_state *parser)
@@ -100,6 +111,7 @@ static ssize_t parse(struct http_message *message, const char *bytes, size_t siz
         .on_header_field = on_field,
         .on_header_value = on_value,
         .on_headers_complete = on_head,
+        .on_body = on_body,
         .on_message_complete = on_end,
     };
     ssize_t used = parser_execute(&message->parser, &settings, bytes, size);
@@ -196,6 +208,44 @@ int http_read_head(struct http_message *message, struct stream *stream, int clie
         http_skip_interim(message);
     }
     return 0;
+}
+
+bool http_next_field(const struct http_message *message, struct http_field *field)
+{
+    const char *end = message->fields + message->fields_length;
+    for (const char *line = field->end ? field->end : message->fields, *next; line < end;
+         line = next) {
+        next = (const char *)memchr(line, '\n', end - line) + 1;
+        const char *colon = memchr(line, ':', next - line);
+        if (!colon)
+            continue;
+        const char *value = colon + strlen(": "), *value_end = next - strlen("\r\n");
+        while (value_end > value && (value_end[-1] == ' ' || value_end[-1] == '\t'))
+            value_end--;
+        *field = (struct http_field){line, value, colon - line, value_end - value, next};
+        return true;
+    }
+    return false;
+}
+
+bool http_is_listed(const char *list, const char *word, size_t length)
+{
+    for (size_t size; *(list += strspn(list, SEPARATORS)); list += size) {
+        size = strcspn(list, SEPARATORS);
+        if (size == length && strncasecmp(list, word, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+size_t http_find_field(const struct http_message *message, const char *names,
+                       struct http_field *first)
+{
+    size_t count = 0;
+    for (struct http_field field = {0}; http_next_field(message, &field);)
+        if (http_is_listed(names, field.name, field.name_length) && count++ == 0)
+            *first = field;
+    return count;
 }
 
 ssize_t http_measure(struct flow *flow, const char *bytes, size_t size)

@@ -1,6 +1,7 @@
 /* Starts the proxy's process, and confines it. */
 #include "interpose/proxy/proxy.h"
 
+#include "interpose/proxy/exchange.h"
 #include "interpose/wire/frame.h"
 #include "policy/base/scoped.h"
 
@@ -44,7 +45,8 @@ static const struct sock_filter filter[] = {
     // clang-format off
     ALLOW(ppoll), ALLOW(read), ALLOW(write), ALLOW(recvmsg), ALLOW(shutdown), ALLOW(close),
     ALLOW(brk), ALLOW(mmap), ALLOW(mremap), ALLOW(mprotect), ALLOW(munmap), ALLOW(madvise),
-    ALLOW(futex), ALLOW(set_robust_list), ALLOW(rseq), ALLOW(gettid), ALLOW(sched_getaffinity),
+    ALLOW(futex), ALLOW(set_robust_list), ALLOW(rseq), ALLOW(gettid), ALLOW(getpid),
+    ALLOW(sched_getaffinity),
     ALLOW(sched_yield), ALLOW(rt_sigaction), ALLOW(rt_sigprocmask), ALLOW(sigaltstack),
     ALLOW(clock_gettime), ALLOW(getrandom), ALLOW(restart_syscall), ALLOW(exit), ALLOW(exit_group),
     // clang-format on
@@ -53,6 +55,10 @@ static const struct sock_filter filter[] = {
 
 int proxy_confine(void)
 {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    prctl(PR_SET_NAME, PROXY_PROGRAM_NAME);
     struct sock_fprog program = {COUNT(filter), (struct sock_filter *)filter};
     bool confined = prctl(PR_SET_DUMPABLE, 0) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
                     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
@@ -61,17 +67,14 @@ int proxy_confine(void)
 
 int proxy_main(void)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    if (prctl(PR_SET_NAME, PROXY_PROGRAM_NAME) < 0 || proxy_confine() < 0)
+    if (proxy_confine() < 0)
         return 1;
-    proxy_serve(STDIN_FILENO);
+    proxy_serve(STDIN_FILENO, &exchange_plain);
     _exit(0);
 }
 
 /* A fresh program, with no environment, holds nothing of Cordon's that could be stolen from it. */
-int proxy_start_process(void)
+int proxy_start_program(const char *path, int extra)
 {
     int ends[2];
     int error = frame_socket_pair(ends);
@@ -82,10 +85,15 @@ int proxy_start_process(void)
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, theirs, STDIN_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    error = -posix_spawn(&(pid_t){0}, "/proc/self/exe", &actions, NULL, (char *[]){name, NULL},
-                         (char *[]){NULL});
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, extra < 0 ? STDERR_FILENO : extra, STDOUT_FILENO);
+    error =
+        -posix_spawn(&(pid_t){0}, path, &actions, NULL, (char *[]){name, NULL}, (char *[]){NULL});
     posix_spawn_file_actions_destroy(&actions);
     return error ? error : scoped_take(&ours);
+}
+
+int proxy_start_process(void)
+{
+    return proxy_start_program("/proc/self/exe", -1);
 }

@@ -7,6 +7,7 @@
 struct route {
     int gateway; /* a socket */
     struct proxy_target target;
+    unsigned traits;                                 /* of enum route_trait */
     bool chained;                                    /* the connection is to the user's own proxy */
     char authorization[UPSTREAM_AUTHORIZATION_SIZE]; /* for that one: a header line, or "" */
 };
@@ -18,3 +19,6 @@ bool route_leads_to(const struct route *route, const struct proxy_target *target
 
 /* Has one more request authorized, to the target that was last opened. */
 bool route_authorize_again(const struct route *route);
+
+/* Has a request to that target judged by the [http] rules. The path has no query. */
+bool route_authorize_request(const struct route *route, const char *method, const char *path);

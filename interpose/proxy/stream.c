@@ -13,6 +13,9 @@ static bool must_wait(void)
 
 void stream_reset(struct stream *stream, int fd)
 {
+    if (stream->transport)
+        stream->transport->close(stream->session);
+    stream->transport = NULL;
     scoped_close(&stream->fd);
     stream->fd = fd;
     stream->ended = false;
@@ -22,7 +25,9 @@ void stream_reset(struct stream *stream, int fd)
 /* Reads into a stream whose bytes have all been used. False on an error. */
 static bool refill(struct stream *stream)
 {
-    ssize_t size = recv(stream->fd, stream->data, sizeof stream->data, 0);
+    ssize_t size = stream->transport
+                       ? stream->transport->recv(stream->session, stream->data, sizeof stream->data)
+                       : recv(stream->fd, stream->data, sizeof stream->data, 0);
     if (size < 0)
         return must_wait();
     stream->start = stream->cleared = 0;
@@ -39,13 +44,26 @@ bool stream_await(struct stream *stream, int client)
     return true;
 }
 
-bool stream_write(int fd, const char *bytes, size_t size)
+static ssize_t send_some(struct stream *stream, const char *bytes, size_t size)
+{
+    return stream->transport ? stream->transport->send(stream->session, bytes, size)
+                             : send(stream->fd, bytes, size, MSG_NOSIGNAL);
+}
+
+void stream_shutdown(struct stream *stream)
+{
+    if (stream->transport)
+        stream->transport->shutdown(stream->session);
+    shutdown(stream->fd, SHUT_WR);
+}
+
+bool stream_write(struct stream *stream, const char *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t sent = send(fd, bytes + done, size - done, MSG_NOSIGNAL);
+        ssize_t sent = send_some(stream, bytes + done, size - done);
         if (sent >= 0)
             done += sent;
-        else if (!must_wait() || tcp_await(fd, POLLOUT, -1, -1) < 0)
+        else if (!must_wait() || tcp_await(stream->fd, POLLOUT, -1, -1) < 0)
             return false;
     }
     return true;
@@ -53,7 +71,8 @@ bool stream_write(int fd, const char *bytes, size_t size)
 
 static bool has_output(const struct flow *flow)
 {
-    return !flow->broken && flow->from->start < flow->from->cleared;
+    return !flow->broken &&
+           (flow->rewritten ? flow->rewritten->size > 0 : flow->from->start < flow->from->cleared);
 }
 
 static bool is_over(const struct flow *flow)
@@ -75,29 +94,43 @@ static bool clear(struct flow *flow)
     }
     ssize_t length = flow->measure(flow, from->data + from->cleared, size);
     from->cleared += length > 0 ? length : 0;
+    if (flow->rewritten)
+        from->start = from->cleared;
     return length >= 0 && (flow->complete || !from->ended);
 }
 
 /* Even after a whole request, so that the server learns of a client that has given up. */
 static bool wants_input(const struct flow *flow)
 {
-    return !flow->broken && !flow->from->ended && flow->from->start == flow->from->end;
+    return !flow->broken && !flow->from->ended && flow->from->start == flow->from->end &&
+           !has_output(flow);
+}
+
+static void send_output(struct flow *flow)
+{
+    struct stream *from = flow->from;
+    struct buffer *rewritten = flow->rewritten;
+    size_t *done = rewritten ? &flow->rewritten_sent : &from->start;
+    size_t end = rewritten ? rewritten->size : from->cleared;
+    const char *bytes = rewritten ? rewritten->data : from->data;
+    ssize_t sent = send_some(flow->to, bytes + *done, end - *done);
+    flow->broken = sent < 0 && !must_wait();
+    *done += sent > 0 ? sent : 0;
+    if (rewritten && *done == end)
+        rewritten->size = *done = 0;
 }
 
 /* Does what can be done without waiting, and says what to wait for. */
 static bool advance(struct flow *flow, struct pollfd *wait)
 {
     struct stream *from = flow->from;
-    bool was_open = !from->ended;
     if ((wants_input(flow) && !refill(from)) || (!flow->broken && !clear(flow)))
         return false;
-    if (was_open && from->ended)
-        shutdown(flow->to->fd, SHUT_WR);
-    if (has_output(flow)) {
-        ssize_t sent =
-            send(flow->to->fd, from->data + from->start, from->cleared - from->start, MSG_NOSIGNAL);
-        flow->broken = sent < 0 && !must_wait();
-        from->start += sent > 0 ? sent : 0;
+    if (has_output(flow))
+        send_output(flow);
+    if (from->ended && !has_output(flow) && !flow->shut_down) {
+        stream_shutdown(flow->to);
+        flow->shut_down = true;
     }
     if (has_output(flow))
         *wait = (struct pollfd){.fd = flow->to->fd, .events = POLLOUT};

@@ -2,14 +2,26 @@
 #pragma once
 
 #include "interpose/system/address.h"
+#include "policy/base/buffer.h"
 
 #include <stddef.h>
 
 #define STREAM_BUFFER_SIZE 65536
 
+/* A layer over a socket, such as TLS. Its functions behave as the system calls of those names do,
+ * and keep back no input that poll could not see. */
+struct transport {
+    ssize_t (*recv)(void *session, char *bytes, size_t size);
+    ssize_t (*send)(void *session, const char *bytes, size_t size);
+    void (*shutdown)(void *session);
+    void (*close)(void *session);
+};
+
 /* A socket, and what has been read from it but not yet passed on. */
 struct stream {
     int fd;
+    const struct transport *transport; /* or NULL */
+    void *session;
     bool ended;
     size_t start;   /* the first byte that is not yet passed on */
     size_t cleared; /* the end of those that may be */
@@ -24,7 +36,10 @@ void stream_reset(struct stream *stream, int fd);
 bool stream_await(struct stream *stream, int client);
 
 /* Sends all the bytes, waiting if it must. */
-bool stream_write(int fd, const char *bytes, size_t size);
+bool stream_write(struct stream *stream, const char *bytes, size_t size);
+
+/* Ends the sending side. */
+void stream_shutdown(struct stream *stream);
 
 /* One direction of a relay. */
 struct flow {
@@ -36,6 +51,11 @@ struct flow {
     void *context;
     bool complete;
     bool broken;
+    bool shut_down;
+    /* If set, the bytes that `measure` counts are dropped, and what it adds here is sent instead.
+     */
+    struct buffer *rewritten;
+    size_t rewritten_sent;
 };
 
 /* Relays until `down` is complete or, in a tunnel, until both have ended. False on a failure. */

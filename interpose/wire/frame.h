@@ -36,6 +36,9 @@ enum frame_kind {
     FRAME_START_PROXY, /* the answer has a socket to it */
     FRAME_DIAL, /* from the proxy: host, port, whether for a tunnel; the answer has a socket */
     FRAME_DIAL_AGAIN, /* from the proxy: another request on that socket */
+    FRAME_REQUEST,    /* from the proxy: method and path of a request, for [http] to judge */
+    FRAME_SECRET,     /* these two are described in proxy/keeper_protocol.h */
+    FRAME_HANDSHAKE,
     FRAME_KINDS,
 };
 

@@ -6,7 +6,12 @@ load scratch
 load ../network/world
 
 RUN=(here cordon run --allow connect=allowed.test --allow 'connect=*.allowed.test:80')
-export CURL_CA_BUNDLE=${WORLD:-}/certificate.pem SSL_CERT_FILE=${WORLD:-}/certificate.pem
+
+setup() {
+    scratch_setup
+    : >"$WORLD/seen"
+    export CURL_CA_BUNDLE=$WORLD/certificate.pem SSL_CERT_FILE=$WORLD/certificate.pem
+}
 
 # The client, which takes a URL last, gets the allowed name and never looks up the denied one.
 holds_for() {

@@ -26,11 +26,15 @@ static void fill_stream(const void *data, size_t size)
 /* What is sent on must be one whole head, for the host that was judged. */
 static void check_forwarded(const struct proxy_target *target)
 {
-    static struct stream sent = {.fd = -1};
+    static struct stream sent = {.fd = -1}, server;
     struct route route = {.target = *target, .chained = true};
     struct proxy_target reread;
     int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, pair) < 0 || !http_send_head(&request, &route, pair[0]))
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, pair) < 0)
+        abort();
+    server.fd = pair[0];
+    if (target->tunnel ? !http_send_connect(&route, &server)
+                       : !http_send_head(&request, &route, &server))
         abort();
     close(pair[0]);
     stream_reset(&sent, pair[1]);

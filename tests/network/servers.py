@@ -145,4 +145,5 @@ def main():
     open("ready", "w").close()
 
 
-main()
+if __name__ == "__main__":
+    main()

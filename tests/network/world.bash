@@ -86,7 +86,7 @@ world_start() {
     eventually test -s remote
     WORLD_REMOTE=$(<remote)
     world_wire
-    start remote python3 "$NETWORK/servers.py" "$WORLD"
+    start remote python3 -B "$NETWORK/${WORLD_SERVERS:-servers.py}" "$WORLD"
     eventually test -e ready
 }
 

@@ -23,13 +23,15 @@ static int read_head(const char *text)
 
 static void assert_forwarded(const char *text, const char *expected)
 {
+    static struct stream server;
     struct route route = {0};
     char sent[512] = "";
     int pair[2];
     assert_int_equal(read_head(text), 0);
     assert_true(http_target(&request, &route.target));
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
-    assert_true(http_send_head(&request, &route, pair[0]));
+    server.fd = pair[0];
+    assert_true(http_send_head(&request, &route, &server));
     assert_true(read(pair[1], sent, sizeof sent - 1) > 0);
     assert_string_equal(sent, expected);
     close(pair[0]);
@@ -87,7 +89,7 @@ static void assert_relayed(const char *text, const char *expected)
             size = length - at < piece ? length - at : piece;
             stream_reset(&stream, -1);
             ssize_t body = http_measure_response(&flow, text + at, size);
-            assert_true(body >= 0 && stream_write(pair[0], text + at + stream.start, body));
+            assert_true(body >= 0 && stream_write(&client, text + at + stream.start, body));
         }
         stream_reset(&client, -1);
         assert_true(recv(pair[1], sent, sizeof sent - 1, MSG_WAITALL) > 0);

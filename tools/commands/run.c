@@ -5,6 +5,7 @@
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/commands/nested.h"
+#include "tools/commands/run_inspector/inspector.h"
 #include "tools/commands/run_secrets.h"
 #include "tools/commands/run_variables.h"
 #include "tools/commands/unwrap.h"
@@ -71,6 +72,11 @@ static int confine(struct project *project, const struct report_settings *settin
     int error = report_new(settings, &report, problem);
     if (error)
         return error;
+    struct inspector *inspector = NULL;
+    if (!container.image && (error = inspector_new(settings, report, envp, &inspector, problem))) {
+        report_free(report);
+        return error;
+    }
     scoped_free char *library =
         options->no_preload ? NULL : project_installed_file(PROJECT_LIBRARY);
     struct observer observer = report_observer(report);
@@ -86,9 +92,11 @@ static int confine(struct project *project, const struct report_settings *settin
         .session_dir = project->session_dir,
         .spare_dir = project->spare_dir,
         .observer = &observer,
+        .inspector = inspector,
     };
     int status = container.image ? run_in_container(&sandbox, container, problem)
                                  : sandbox_run(&sandbox, problem);
+    inspector_free(inspector);
     report_free(report);
     return status;
 }

@@ -1,4 +1,5 @@
 /* The built-in denials that depend on where Cordon and its files are. */
+#include "interpose/proxy/keeper_protocol.h"
 #include "policy/base/file.h"
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
@@ -113,9 +114,11 @@ void protect_cordon(struct layers *layers, const struct options *options)
     scoped_free char *program = system_own_program();
     scoped_free char *shell = project_installed_file("bin/cordon-bash");
     scoped_free char *library = project_installed_file(PROJECT_LIBRARY);
+    scoped_free char *proxy = project_installed_file(TLS_PROXY_PROGRAM);
     layers_deny(layers, OP_WRITE, program, "Cordon itself");
     layers_deny(layers, OP_WRITE, shell, "Cordon itself");
     layers_deny(layers, OP_WRITE, library, "Cordon itself");
+    layers_deny(layers, OP_WRITE, proxy, "Cordon itself");
 
     const struct base_dirs *dirs = &layers->project->dirs;
     protect_links_to(layers, getenv("HOME"), dirs->home, "leads to the home directory");

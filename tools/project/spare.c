@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -27,6 +28,13 @@ void spare_make(struct project *project)
     }
 }
 
+/* A run locks its directory if its processes need the certificates in it. */
+static bool is_in_use(int parent, const char *name)
+{
+    scoped_fd int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+}
+
 /* By descriptor and never through a link, since a sandbox could write here. With `before`, only
  * what was last changed before that time goes. */
 static void empty(int parent, const char *name, time_t before, int depth)
@@ -37,8 +45,8 @@ static void empty(int parent, const char *name, time_t before, int depth)
         const char *child = entry->d_name;
         struct stat status;
         if (strcmp(child, ".") == 0 || strcmp(child, "..") == 0 ||
-            (before &&
-             (fstatat(fd, child, &status, AT_SYMLINK_NOFOLLOW) < 0 || status.st_ctime >= before)) ||
+            (before && (fstatat(fd, child, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+                        status.st_ctime >= before || is_in_use(fd, child))) ||
             unlinkat(fd, child, AT_REMOVEDIR) == 0 || unlinkat(fd, child, 0) == 0)
             continue;
         if (depth < MOST_DEPTH)
@@ -51,7 +59,7 @@ void spare_remove(struct project *project)
 {
     scoped_free char *path = project->spare_dir;
     project->spare_dir = NULL;
-    if (!path)
+    if (!path || is_in_use(AT_FDCWD, path))
         return;
     empty(AT_FDCWD, path, 0, 0);
     if (rmdir(path) < 0)

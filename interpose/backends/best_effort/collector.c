@@ -218,9 +218,9 @@ void collector_accept(struct collector *collector, int listener)
 
 /* Nothing here can tell whose a connection is. The proxy gives a stranger only what the policy
  * allows. */
-static pid_t admit(void *context, int connection)
+static pid_t admit(void *context, int connection, struct diversion *diversion)
 {
-    (void)context, (void)connection;
+    (void)context, (void)connection, (void)diversion;
     return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include "interpose/supervisor/net/datagram.h"
 #include "interpose/supervisor/net/handshake.h"
+#include "interpose/supervisor/net/inspected.h"
 #include "interpose/supervisor/net/names.h"
 #include "interpose/supervisor/net/proxied.h"
 #include "interpose/supervisor/net/servers.h"
@@ -49,6 +50,25 @@ static int connect_to_own(const struct call *call, const struct socket_copy *soc
     return handshake_end(handshake) ? result : -ECONNREFUSED;
 }
 
+/* To an address that has been let through. */
+static int connect_allowed(const struct call *call, const struct socket_copy *sock,
+                           const struct socket_address *address,
+                           const struct destination *destination)
+{
+    struct diversion diversion = {.address = address->inet};
+    if (!call->sandbox->inspector)
+        return perform_connect(call, sock, address);
+    call_begin_blocking(call);
+    bool inspected = inspected_find_host(destination, diversion.host);
+    call_end_blocking(call);
+    if (!inspected)
+        return perform_connect(call, sock, address);
+    /* As it would be outside, so that a script can wait for a server to start. */
+    if (destination->local && servers_at_port(&destination->request.endpoint) == SERVER_NONE)
+        return socket_copy_tcp_state(sock->fd) == TCP_ESTABLISHED ? -EISCONN : -ECONNREFUSED;
+    return proxied_divert(call, sock, &diversion);
+}
+
 static int connect_stream(const struct call *call, const struct socket_copy *sock,
                           const struct socket_address *address)
 {
@@ -67,7 +87,7 @@ static int connect_stream(const struct call *call, const struct socket_copy *soc
         return connect_to_own(call, sock, address, endpoint);
     else if (server == SERVER_NONE && is_enforced(call, destination.decision))
         error = socket_copy_tcp_state(sock->fd) == TCP_ESTABLISHED ? -EISCONN : -ECONNREFUSED;
-    return error < 0 ? error : perform_connect(call, sock, address);
+    return error < 0 ? error : connect_allowed(call, sock, address, &destination);
 }
 
 int inet_connect(const struct call *call, const struct socket_copy *sock,
@@ -172,5 +192,7 @@ int inet_listen(const struct call *call, const struct socket_copy *sock, int bac
     if ((error = call_enforce(call, &service.request, service.decision, NULL)) < 0 ||
         (error = servers_add(sock, NULL)) < 0)
         return error;
+    if (call->sandbox->inspector)
+        inspected_note_listener(address_endpoint(&address).port);
     return socket_copy_listen(call, sock, backlog);
 }

@@ -91,15 +91,22 @@ void names_remember(const char *name, const struct host *host, const struct endp
     pthread_mutex_unlock(&lock);
 }
 
-bool names_recall(const uint8_t address[16], char name[HOST_NAME_SIZE])
+bool names_find(const uint8_t address[16], bool (*test)(const char *name, const void *context),
+                const void *context, char name[HOST_NAME_SIZE])
 {
+    bool found = false;
     pthread_mutex_lock(&lock);
     const struct known *known = find(address);
-    bool found = known && known->names[0];
-    if (found)
-        snprintf(name, HOST_NAME_SIZE, "%s", known->names[0]);
+    for (size_t i = 0; known && !found && i < NAMES_PER_ADDRESS && known->names[i]; i++)
+        if ((found = !test || test(known->names[i], context)))
+            snprintf(name, HOST_NAME_SIZE, "%s", known->names[i]);
     pthread_mutex_unlock(&lock);
     return found;
+}
+
+bool names_recall(const uint8_t address[16], char name[HOST_NAME_SIZE])
+{
+    return names_find(address, NULL, NULL, name);
 }
 
 bool names_locate(struct endpoint *endpoint)

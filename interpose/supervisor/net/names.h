@@ -19,6 +19,10 @@ void names_remember(const char *name, const struct host *host, const struct endp
 /* The name last looked up for an address. */
 bool names_recall(const uint8_t address[16], char name[HOST_NAME_SIZE]);
 
+/* The latest of an address's names that passes a test. */
+bool names_find(const uint8_t address[16], bool (*test)(const char *name, const void *context),
+                const void *context, char name[HOST_NAME_SIZE]);
+
 /* Decides on an address under each of its names, and keeps the most lenient verdict. */
 void names_decide(const struct policy *policy, const union inet_address *address, bool udp,
                   struct destination *destination);

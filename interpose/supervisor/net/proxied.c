@@ -5,7 +5,9 @@
 #include "interpose/supervisor/net/proxied.h"
 
 #include "interpose/gateway/gateway.h"
+#include "interpose/inspector.h"
 #include "interpose/supervisor/events.h"
+#include "interpose/supervisor/net/inspected.h"
 #include "interpose/supervisor/net/kernel.h"
 #include "interpose/supervisor/net/names.h"
 #include "interpose/supervisor/net/net.h"
@@ -23,6 +25,7 @@
 struct expected {
     uint64_t cookie;
     pid_t pid;
+    struct diversion *diversion; /* or NULL */
 };
 
 static const struct sandbox *served;
@@ -33,31 +36,62 @@ static pthread_mutex_t expected_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct expected expected[EXPECTED_LIMIT];
 static size_t expected_count;
 
+static const uint8_t proxy_address[16] = {[10] = 0xff, 0xff, 127, 0, 0, 1};
+
+/* Takes `diversion`, which may be NULL. */
+static void expect(const struct call *call, const struct socket_copy *sock,
+                   struct diversion *diversion)
+{
+    struct process caller = {0};
+    process_find(call->tid, &caller);
+    struct expected client = {socket_copy_cookie(sock), caller.pid, diversion};
+    pthread_mutex_lock(&expected_lock);
+    struct expected *slot = &expected[expected_count++ % EXPECTED_LIMIT];
+    free(slot->diversion);
+    *slot = client;
+    pthread_mutex_unlock(&expected_lock);
+}
+
 bool proxied_expect(const struct call *call, const struct socket_copy *sock,
                     const union inet_address *address)
 {
-    static const uint8_t own[16] = {[10] = 0xff, 0xff, 127, 0, 0, 1};
     struct endpoint endpoint = address_endpoint(address);
-    struct process caller = {0};
-    if (listener < 0 || endpoint.port != port || memcmp(endpoint.address, own, sizeof own) != 0)
+    if (listener < 0 || endpoint.port != port ||
+        memcmp(endpoint.address, proxy_address, sizeof proxy_address) != 0)
         return false;
-    process_find(call->tid, &caller);
-    struct expected client = {socket_copy_cookie(sock), caller.pid};
-    pthread_mutex_lock(&expected_lock);
-    expected[expected_count++ % EXPECTED_LIMIT] = client;
-    pthread_mutex_unlock(&expected_lock);
+    expect(call, sock, NULL);
     return true;
 }
 
-static pid_t admit(void *context, int connection)
+int proxied_divert(const struct call *call, const struct socket_copy *sock,
+                   const struct diversion *diversion)
+{
+    union inet_address proxy = {.any.sa_family = sock->family};
+    struct diversion *copy = listener < 0 ? NULL : malloc(sizeof *copy);
+    if (!copy)
+        return -ENETUNREACH;
+    *copy = *diversion;
+    if (sock->family == AF_INET6)
+        memcpy(&proxy.v6.sin6_addr, proxy_address, sizeof proxy_address);
+    address_set_loopback(&proxy);
+    address_set_port(&proxy, port);
+    expect(call, sock, copy);
+    return socket_copy_connect(call, sock, &proxy.any, address_size(&proxy), false);
+}
+
+static pid_t admit(void *context, int connection, struct diversion *diversion)
 {
     (void)context;
     uint64_t cookie = kernel_peer_cookie(connection);
     pid_t pid = -1;
     pthread_mutex_lock(&expected_lock);
-    for (size_t age = 1; cookie && pid < 0 && age <= expected_count && age <= EXPECTED_LIMIT; age++)
-        if (expected[(expected_count - age) % EXPECTED_LIMIT].cookie == cookie)
-            pid = expected[(expected_count - age) % EXPECTED_LIMIT].pid;
+    for (size_t age = 1; cookie && pid < 0 && age <= expected_count && age <= EXPECTED_LIMIT;
+         age++) {
+        const struct expected *client = &expected[(expected_count - age) % EXPECTED_LIMIT];
+        pid = client->cookie == cookie ? client->pid : -1;
+        if (pid >= 0 && client->diversion)
+            *diversion = *client->diversion;
+    }
     pthread_mutex_unlock(&expected_lock);
     if (!cookie)
         servers_check_kernel();
@@ -94,18 +128,22 @@ static enum access decide(void *context, struct endpoint *endpoint)
     return asks ? ACCESS_ASK : ACCESS_DENIED;
 }
 
+static bool authorize_request(pid_t client, const struct request *request)
+{
+    struct event event = {
+        .request = request,
+        .decision = policy_decide(served->policy, request),
+        .pid = client,
+        .via = VIA_PROXY,
+        .call = request->op == OP_HTTP ? "request" : "connect",
+    };
+    return event_enforce(served, &event) == 0;
+}
+
 static bool authorize(void *context, pid_t client, const struct endpoint *endpoint)
 {
     (void)context;
-    struct request request = {.op = OP_CONNECT, .endpoint = *endpoint};
-    struct event event = {
-        .request = &request,
-        .decision = policy_decide(served->policy, &request),
-        .pid = client,
-        .via = VIA_PROXY,
-        .call = "connect",
-    };
-    return event_enforce(served, &event) == 0;
+    return authorize_request(client, &(struct request){.op = OP_CONNECT, .endpoint = *endpoint});
 }
 
 static void notice(void *context, const char *text)
@@ -122,6 +160,25 @@ static struct gateway gateway = {.start_proxy = events_start_proxy,
                                  .authorize = authorize,
                                  .notice = notice};
 
+/* Returns the proxy's variables with the inspector's added, or NULL. */
+static const char *const *prepare_inspection(const struct proxy_variables *settings)
+{
+    static const struct gateway_inspection inspection = {inspected_traits, inspected_permits,
+                                                         inspected_is_inside, authorize_request};
+    const char *const *added = served->inspector->variables;
+    size_t count = 0;
+    inspected_prepare(served);
+    gateway.inspection = &inspection;
+    while (added[count])
+        count++;
+    const char **list = calloc(count + COUNT(settings->list), sizeof *list);
+    if (list) {
+        memcpy(list, added, count * sizeof *list);
+        memcpy(list + count, settings->list, sizeof settings->list);
+    }
+    return list;
+}
+
 int net_prepare(const struct sandbox *sandbox, const char *const **variables,
                 struct problem *problem)
 {
@@ -130,7 +187,9 @@ int net_prepare(const struct sandbox *sandbox, const char *const **variables,
     gateway.environment = environ;
     /* Without loopback there is no proxy, which leaves the sandbox no weaker. */
     listener = gateway_listen(&port, &settings);
-    *variables = settings.list;
+    *variables = sandbox->inspector ? prepare_inspection(&settings) : settings.list;
+    if (!*variables)
+        return problem_set(problem, ENOMEM, "cannot start the supervisor: out of memory");
     return sandbox->session_dir ? servers_share(sandbox->session_dir, problem) : 0;
 }
 
