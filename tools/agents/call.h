@@ -1,7 +1,7 @@
 /* What an agent sends to a hook, and the hook's reply, each in that agent's own form. */
 #pragma once
 
-#include "tools/agents/agent.h"
+#include "tools/agents/settings/agent.h"
 #include "tools/project/project.h"
 
 #include <jansson.h>

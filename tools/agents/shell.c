@@ -1,7 +1,7 @@
 /* cordon-bash: bash under Cordon, for agents that let their shell be chosen. */
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "tools/agents/agent.h"
+#include "tools/agents/settings/agent.h"
 #include "tools/agents/started.h"
 #include "tools/commands/run.h"
 

@@ -1,6 +1,6 @@
 /* `cordon doctor`: says what this machine offers, and proves it in a scratch sandbox. */
 #include "policy/base/scoped.h"
-#include "tools/agents/status.h"
+#include "tools/agents/settings/status.h"
 #include "tools/command.h"
 #include "tools/commands/doctor/trials.h"
 #include "tools/descriptors.h"

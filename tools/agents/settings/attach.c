@@ -1,5 +1,5 @@
 /* Edits the settings through which an agent calls Cordon, and leaves all others alone. */
-#include "tools/agents/attach.h"
+#include "tools/agents/settings/attach.h"
 
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"

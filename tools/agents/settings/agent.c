@@ -1,5 +1,5 @@
 /* The table of agents. */
-#include "tools/agents/agent.h"
+#include "tools/agents/settings/agent.h"
 
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"

@@ -1,7 +1,7 @@
 /* Adds Cordon to an agent's settings, or takes it out, as changes to their JSON. */
 #pragma once
 
-#include "tools/agents/agent.h"
+#include "tools/agents/settings/agent.h"
 
 #include <jansson.h>
 

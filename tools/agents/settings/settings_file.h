@@ -1,7 +1,7 @@
 /* Finds and reads the file of an agent's settings. `workspace` is NULL for the user's own. */
 #pragma once
 
-#include "tools/agents/agent.h"
+#include "tools/agents/settings/agent.h"
 #include "tools/formats/settings.h"
 
 /* The path, to be freed; NULL if there is no such place. */

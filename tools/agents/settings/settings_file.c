@@ -1,5 +1,5 @@
 /* Finds and reads the file of an agent's settings. */
-#include "tools/agents/settings_file.h"
+#include "tools/agents/settings/settings_file.h"
 
 #include "policy/base/file.h"
 #include "policy/base/memory.h"

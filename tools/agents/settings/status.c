@@ -1,11 +1,11 @@
 /* Compares each agent's settings with what `cordon setup` would write. */
-#include "tools/agents/status.h"
+#include "tools/agents/settings/status.h"
 
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "tools/agents/attach.h"
-#include "tools/agents/settings_file.h"
+#include "tools/agents/settings/attach.h"
+#include "tools/agents/settings/settings_file.h"
 
 #include <regex.h>
 #include <string.h>
