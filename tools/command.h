@@ -29,7 +29,7 @@ struct options {
     const char *shell_command; /* -c */
     const char *ask_command, *log, *messages;
     const char *container, *runtime;
-    const char *against, *since;
+    const char *against, *format, *since;
     bool trace, fail_on_denial, no_preload, best_effort;
     bool json, write, user, seatbelt, print, project, remove, yes;
     bool no_undo, keep_denials, dry_run, undo_on_failure;
@@ -56,7 +56,8 @@ struct command {
 
 extern const struct command command_run, command_audit, command_why, command_learn, command_allow,
     command_check, command_log, command_init, command_trust, command_doctor, command_import,
-    command_setup, command_hook, command_stop, command_undo, command_redo, command_diff;
+    command_export, command_setup, command_hook, command_stop, command_undo, command_redo,
+    command_diff;
 
 /* What runs when the program is called by the name cordon-bash. */
 int shell_main(int argc, char **argv);

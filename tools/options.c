@@ -52,6 +52,7 @@ static const struct option_spec table[] = {
      FIELD(against)},
     {"seatbelt", 0, NULL, "print the policy as a macOS sandbox profile", OPTION_FLAG,
      FIELD(seatbelt)},
+    {"format", 0, "NAME", "the tool: srt, claude, codex or cursor", OPTION_SINGLE, FIELD(format)},
     {"since", 0, "RUN", "take RUN and all later runs", OPTION_SINGLE, FIELD(since)},
     {"turn", 0, NULL, "take all that the agent did after the last prompt", OPTION_FLAG,
      FIELD(turn)},

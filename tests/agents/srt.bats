@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# The same settings file gives the same verdicts under the real srt and under Cordon.
+# Imported and exported settings give the same verdicts under Cordon as under the real tool.
+# shellcheck disable=SC2030,SC2031 # each test has a server of its own
 
 load agents
 
@@ -65,4 +66,75 @@ make_files() {
     settings <<<'{"network": {"deniedDomains": ["127.0.0.2", "127.0.0.4:8124"],
         "allowedDomains": ["127.0.0.1:8124", "127.0.0.2:8124", "127.0.0.4", "127.0.0.5", "127.0.0.6:80"]}}'
     same_verdicts < <(printf "curl -f --noproxy '' http://127.0.0.%s:8124/\n" {1..6})
+}
+
+# The verdicts of Cordon under p.ini, and those of `$@` under its export, for the lines of $SCRATCH/script.
+export_agrees() {
+    local ours theirs
+    ours=$(cordon run --policy "$SCRATCH/p.ini" -- sh "$SCRATCH/script" </dev/null 2>/dev/null 3>&-)
+    find "$HOME" -name 'new' -print -delete | sort >"$SCRATCH/made.1"
+    theirs=$("$@" sh "$SCRATCH/script" </dev/null 3>&-)
+    find "$HOME" -name 'new' -print -delete | sort >"$SCRATCH/made.2"
+    diff <(paste - "$SCRATCH/script" <<<"$ours") <(paste - "$SCRATCH/script" <<<"$theirs")
+    diff "$SCRATCH"/made.[12]
+    contains "$theirs" allow
+    contains "$theirs" deny
+}
+
+prepare_export() {
+    need bwrap socat rg curl
+    make_files "$SIBLING"/{,open,open/shut} "$HOME"/{.aws,.ssh,out/locked} src/deep gen 'a[1]' .vscode
+    echo text | tee "$HOME/.ssh/config" src/deep/.env >/dev/null
+    python3 -m http.server 8124 --bind 0.0.0.0 >/dev/null 2>&1 3>&- &
+    export SERVER_PID=$! PLAIN=text
+    eventually curl -sf -o /dev/null http://127.0.0.3:8124/
+    printf '%s\n' '[read]' 'deny = ~/sibling' 'allow = ~/sibling/open' 'deny = ~/sibling/open/shut' \
+        'deny = **/.env' '[write]' 'allow = ~/out' 'deny = ~/out/locked' 'deny = ./gen' '[env]' \
+        'deny = PLAIN' '[connect]' 'allow = 127.0.0.2' 'allow = 127.0.0.4' 'deny = 127.0.0.4' \
+        'allow = *.example.test' 'deny = a.example.test' 'deny = 10.0.0.0/8' 'allow = localhost:1' \
+        'allow = *.test' 'allow = intranet' 'allow = unix:/run/db.sock' >"$SCRATCH/p.ini"
+    {
+        printf 'grep text %s\n' "$SIBLING"/{,open/shut}/file "$HOME"/{.aws,.ssh}/file \
+            src/deep/{file,.env} "$@"
+        printf 'echo x >>%s\n' {.,src,gen,.vscode,.git/hooks,"$HOME"/{.,out,out/locked}}/new .git/config
+        printf "curl -f --noproxy '' http://127.0.0.%s:8124/\n" 2 4 5
+        printf '%s\n' 'printenv PLAIN' 'git status'
+    } | sed 's|.*|if (&) >/dev/null 2>\&1; then echo allow; else echo deny; fi|' >"$SCRATCH/script"
+}
+
+@test "srt gives the policy's verdicts under its export" {
+    prepare_export "'a[1]/file'" "$SIBLING/open/file" "$HOME/.ssh/config"
+    printf '%s\n' '[read]' 'deny = ./a\[1]' >>"$SCRATCH/p.ini"
+    cordon export --policy "$SCRATCH/p.ini" --format srt >"$SCRATCH/srt.json"
+    export_agrees srt --settings "$SCRATCH/srt.json"
+}
+
+@test "srt takes exported secrets and rules on requests" {
+    prepare_export
+    printf '%s\n' '[secret]' 'inject = PLAIN *.example.test' '[http]' 'deny = * 127.0.0.2/gen' \
+        'deny = DELETE b.example.test/a/*' >>"$SCRATCH/p.ini"
+    cordon export --policy "$SCRATCH/p.ini" --format srt >"$SCRATCH/srt.json"
+    # shellcheck disable=SC2016 # the shell inside expands it
+    run -0 srt --settings "$SCRATCH/srt.json" -c 'echo "[$PLAIN]"; for path in src gen; do
+        curl -so /dev/null -w "%{http_code} " --noproxy "" "http://127.0.0.2:8124/$path/file"; done' 3>&-
+    lacks "$output" '[text]'
+    lacks "$output" '[]'
+    contains "$output" '404 403'
+}
+
+@test "git commits under srt once the export opens its directory" {
+    need bwrap socat rg
+    cordon export --allow write=./.git --format srt >"$SCRATCH/srt.json"
+    srt --settings "$SCRATCH/srt.json" -c 'git add install.sh &&
+        git -c user.name=a -c user.email=a@example.test commit -qm one && git diff HEAD &&
+        ! touch .git/hooks/new' 3>&-
+    [ "$(git log --format=%s)" = one ]
+    [ ! -e .git/hooks/new ]
+}
+
+@test "Codex gives the policy's verdicts under its export" {
+    prepare_export
+    mkdir "$HOME/.codex"
+    cordon export --policy "$SCRATCH/p.ini" --format codex >"$HOME/.codex/config.toml"
+    export_agrees codex sandbox --
 }

@@ -130,23 +130,101 @@ EOF
     contains "$output" "cordon: denied read ~/sibling/file"
 }
 
-@test "srt: rules on requests and addresses cover whole hosts, and a literal path is literal" {
+@test "srt: a denied range wins over the addresses in it, and a literal path is literal" {
     echo '{"filesystem": {"denyRead": [{"path": "[a]", "literal": true}]}, "network": {
-        "allowedDomains": ["*.test", "10.0.0.0/8"], "deniedResolvedAddresses": ["10.1.0.0/16"],
-        "denyRead": ["a.test"], "askWrite": ["d.test"],
-        "denyWrite": [{"path": ["b.test/admin", "c.test"], "unless": ["c.test/mine"]}]}}' >s.json
+        "allowedDomains": ["10.0.0.0/8", "10.1.2.3"], "deniedResolvedAddresses": ["10.1.0.0/16"]}}' >s.json
     verdicts s.json <<'EOF'
-deny connect a.test:443
-deny connect b.test:443
-deny connect c.test:443
-ask connect d.test:443
-allow connect e.test:443
 deny connect 10.1.2.3:443
+allow connect 10.2.2.3:443
 deny read [a]
 allow read a
 EOF
+}
+
+@test "srt: rules on requests become [http], where a denial still wins" {
+    echo '{"network": {"allowedDomains": ["*.x.test"], "tlsTerminate": {},
+        "allowRead": ["docs.test", "r.test/no/but"], "allowWrite": ["w.test/api"],
+        "denyRead": ["a.x.test", "r.test/no", "f.x.test/*.zip", "f.x.test/u/*/key"],
+        "askWrite": ["d.x.test", "b.x.test/admin/users"],
+        "denyWrite": [{"path": ["b.x.test/admin", "c.x.test"], "unless": ["c.x.test/mine"]}]}}' >s.json
+    verdicts s.json <<'EOF'
+deny connect a.x.test:443
+allow connect b.x.test:443
+allow http GET b.x.test/admin
+deny http POST b.x.test/admin/users
+allow http POST b.x.test/other
+deny http PUT c.x.test/mine
+ask http DELETE d.x.test/a
+allow http GET d.x.test/a
+deny http GET f.x.test/a/b.zip
+deny http GET f.x.test/u/a/b/key
+allow http GET f.x.test/u/a
+allow connect docs.test:443
+allow http GET docs.test/a
+ask http POST docs.test/a
+allow http POST w.test/api/a
+ask http GET w.test/other
+deny http GET r.test/no/but
+EOF
     run -0 cordon import s.json
-    contains "$output" 'covers all of b.test'
+    contains "$output" 'a GET with a body is a read'
+}
+
+@test "srt: a masked variable becomes a secret, and what is masked in another way is denied" {
+    echo '{"network": {"allowedDomains": ["a.test", "b.test"]}, "credentials": {
+        "files": [{"path": "~/key", "mode": "mask"}], "envVars": [{"name": "ALL", "mode": "mask"},
+        {"name": "ONE", "mode": "mask", "injectHosts": ["b.test"]},
+        {"name": "PART", "mode": "mask", "extract": "x(.*)"}]}}' >s.json
+    run -0 cordon import s.json
+    [ "$(sed -n 's/^inject = \(.*[^ ]\) *;.*/\1/p' <<<"$output" | paste -sd,)" = 'ALL a.test,ALL b.test,ONE b.test' ]
+    contains "$output" 'cannot mask PART'
+    verdicts s.json <<<$'deny env PART\ndeny read ~/key'
+}
+
+@test "Cursor: its lists, its wildcard that includes the domain, and what it always denies" {
+    git init -q
+    echo '{"additionalReadwritePaths": ["~/sibling"], "additionalReadonlyPaths": ["~/.npmrc"],
+        "disableTmpWrite": true, "networkPolicy": {"allow": ["*.good.test", "a.bad.test", "10.1.0.0/16"],
+        "deny": ["*.bad.test"]}}' >s.json
+    verdicts s.json <<'EOF'
+allow write ~/sibling/a
+allow write a
+allow read ~/.npmrc
+deny write ~/.npmrc
+deny write /tmp/a
+deny write .cursorignore
+deny write .claude/a/b.json
+allow connect good.test:443
+allow connect a.good.test:22
+deny connect a.bad.test:443
+deny connect other.test:443
+allow connect 10.1.2.3:80
+EOF
+    echo '{"type": "workspace_readonly", "additionalReadwritePaths": ["~/sibling"],
+        "networkPolicy": {"default": "allow", "deny": ["*.bad.test"]}}' >s.json
+    verdicts s.json <<'EOF'
+deny write a
+deny write .git/objects/a
+deny write ~/sibling/a
+allow connect other.test:443
+deny connect bad.test:443
+deny connect 192.168.0.1:80
+deny connect 127.0.0.1:80
+EOF
+    echo '{}' >sandbox.json
+    verdicts sandbox.json <<<'allow write a'
+}
+
+@test "Codex's TOML is refused by name, and a policy that is only called .toml is read" {
+    cordon export --format codex >config.toml 2>/dev/null
+    run -2 cordon import config.toml
+    contains "$output" "Codex's TOML is written by 'cordon export', but not read"
+    run -2 cordon import <(cat config.toml)
+    contains "$output" "Codex's TOML"
+    run -125 cordon run --policy config.toml -- true
+    contains "$output" "Codex's TOML"
+    printf '[read]\ndeny = ./a\n' >p.toml
+    run -1 cordon why --policy p.toml read a
 }
 
 @test "Claude Code: a denial is kept in every form, and an allow with conditions is not" {
@@ -220,6 +298,12 @@ EOF
 {"permissions": {"deny": [{"tool": "Read"}]}}|names no target
 {"filesystem": {"denyRaed": ["x"]}}|denyRaed looks like a denial
 {"network": {}, "filesytem": {"denyRead": ["x"]}}|filesytem looks like a denial
+{"network": {"denyRead": ["~/private"]}}|is a file's path, but this list takes hosts
+{"network": {"deniedDomains": ["/etc"]}}|move it to a list under "filesystem"
+{"type": "workspace_readonyl", "networkPolicy": {}}|type should be
+{"networkPolicy": {"default": "block"}}|networkPolicy.default should be
+{"networkPolicy": {"denied": ["a.test"]}}|looks like a denial
+{"networkPolicy": {}, "readBoundary": "workspace"}|readBoundary cannot be kept
 {"network": {"denyRead": ["*-upload.a.test"]}}|cannot be held
 {"filesystem": {"denyRead": [$(printf '"%s",' {1..2001}) "a"]}}|the limit
 EOF

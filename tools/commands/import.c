@@ -25,10 +25,10 @@ static int import_main(const struct options *options)
 const struct command command_import = {
     .name = "import",
     .usage = "[OPTIONS] FILE",
-    .summary = "print the settings of srt or Claude Code as a policy",
-    .help = "Reads srt's settings, or the sandbox and permissions keys of Claude Code's, and\n"
-            "prints a policy that keeps their precedence. Each setting with no equivalent gets a\n"
-            "warning. To use such a file as it is, give it to --policy.\n",
+    .summary = "print the settings of srt, Claude Code or Cursor as a policy",
+    .help = "Reads srt's settings, the sandbox and permissions keys of Claude Code's, or Cursor's\n"
+            "sandbox.json, and prints a policy that keeps their precedence. Each setting with no\n"
+            "equivalent gets a warning. To use such a file as it is, give it to --policy.\n",
     .options = "workspace",
     .main = import_main,
 };

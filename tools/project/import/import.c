@@ -8,10 +8,34 @@
 
 #include <string.h>
 
-bool import_recognises(const char *path)
+static bool has_extension(const char *path, const char *extension)
 {
     const char *dot = strrchr(path, '.');
-    return dot && (!strcasecmp(dot, ".json") || !strcasecmp(dot, ".jsonc"));
+    return dot && !strcasecmp(dot, extension);
+}
+
+/* No policy has these words at the start of a line. */
+static bool is_codex_text(const char *text)
+{
+    static const char *const starts[] = {
+        "default_permissions", "sandbox_mode", "approval_policy", "model",
+        "[permissions",        "[sandbox_",    "[projects."};
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += strspn(line, " \t\n\xef\xbb\xbf");
+        for (size_t i = 0; i < COUNT(starts); i++)
+            if (!strncmp(line, starts[i], strlen(starts[i])))
+                return true;
+    }
+    return false;
+}
+
+bool import_recognises(const char *path)
+{
+    scoped_free char *text = NULL;
+    size_t size;
+    if (has_extension(path, ".toml"))
+        return file_read(path, POLICY_SIZE_LIMIT, &text, &size) == 0 && is_codex_text(text);
+    return has_extension(path, ".json") || has_extension(path, ".jsonc");
 }
 
 /* A project's settings belong to the directory that holds .claude, and others to their own. */
@@ -55,12 +79,13 @@ static void write_section(FILE *out, const struct imported_policy *imported_poli
 
 static int write_policy(const struct imported_policy *imported_policy)
 {
+    static const char *const tools[] = {"srt", "Claude Code", "Cursor"};
     size_t size;
     FILE *out = open_memstream(&imported_policy->imported->text, &size);
     if (out) {
         scoped_free char *file = string_printable(imported_policy->file);
         fprintf(out, "; From %s, the settings of %s.\n; Cordon's built-in rules apply as well.\n",
-                file, imported_policy->is_claude ? "Claude Code" : "srt");
+                file, tools[imported_policy->tool]);
         for (enum op op = 0; op < OP_COUNT; op++)
             write_section(out, imported_policy, op);
     }
@@ -73,18 +98,18 @@ static int convert(struct imported_policy *imported_policy)
     const json_t *root = imported_policy->root;
     const struct base_dirs *dirs = imported_policy->dirs;
     bool is_srt = json_object_get(root, "filesystem") || json_object_get(root, "network");
-    imported_policy->is_claude =
-        json_object_get(root, "sandbox") || json_object_get(root, "permissions");
-    if (is_srt == imported_policy->is_claude)
+    bool is_claude = json_object_get(root, "sandbox") || json_object_get(root, "permissions");
+    if (is_srt ? is_claude : !is_claude && !cursor_recognises(imported_policy->file, root))
         return problem_set(imported_policy->problem, EINVAL,
-                           "%s: expected either srt's \"filesystem\" and \"network\", or Claude "
-                           "Code's \"sandbox\" and \"permissions\"",
+                           "%s: expected either srt's \"filesystem\" and \"network\", Claude "
+                           "Code's \"sandbox\" and \"permissions\", or Cursor's sandbox.json",
                            imported_policy->file);
+    imported_policy->tool = is_srt ? TOOL_SRT : is_claude ? TOOL_CLAUDE : TOOL_CURSOR;
 
     /* A `cd` out of the workspace must not carry an allow for "." along. */
     imported_policy->cwd = path_beneath(dirs->cwd, dirs->workspace) ? dirs->cwd : dirs->workspace;
     scoped_free char *base = claude_root(imported_policy->file, dirs);
-    imported_policy->base = imported_policy->is_claude ? base : imported_policy->cwd;
+    imported_policy->base = is_claude ? base : is_srt ? imported_policy->cwd : dirs->workspace;
     keys_read(imported_policy);
     if (imported_policy->mcp_rules > 0)
         imported_warn(imported_policy,
@@ -115,6 +140,12 @@ int import_file(const char *path, const struct base_dirs *dirs, struct imported 
     *imported = (struct imported){0};
     scoped_settings struct settings settings;
     int result = settings_read(path, &settings, problem);
+    if (result == -EINVAL && !settings.root && settings.text &&
+        (has_extension(path, ".toml") || is_codex_text(settings.text)))
+        return problem_set(problem, EINVAL,
+                           "%s: Codex's TOML is written by 'cordon export', but not read; write "
+                           "its paths and domains as rules in .cordon.ini",
+                           path);
     if (result < 0)
         return result;
     struct imported_policy imported_policy = {

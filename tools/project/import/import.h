@@ -1,4 +1,4 @@
-/* Turns the JSON settings of srt or Claude Code into the text of a policy. */
+/* Turns the JSON settings of srt, Claude Code or Cursor into the text of a policy. */
 #pragma once
 
 #include "policy/base/problem.h"
@@ -13,7 +13,7 @@ struct imported {
     size_t warning_count;
 };
 
-/* Whether a file is to be read as JSON settings, by its name. */
+/* Whether a file is to be read as another tool's settings. */
 bool import_recognises(const char *path);
 
 /* Returns 0, or -errno with the problem set and nothing to release. */

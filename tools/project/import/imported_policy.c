@@ -53,9 +53,11 @@ char *draft_line(const struct imported_rule *rule)
 {
     static const char *const keys[] = {"allow", "ask", "deny"};
     const char *target = rule->target;
-    bool quoted = rule->op != OP_EXEC && strpbrk(target, " ;#$,{\"'");
+    bool quoted = rule->op != OP_EXEC && rule->op != OP_HTTP && rule->op != OP_SECRET &&
+                  strpbrk(target, " ;#$,{\"'");
     scoped_free char *text = imported_escape(target, "\"");
-    return string_format(quoted ? "%s = \"%s\"" : "%s = %s", keys[rule->verdict], text);
+    return string_format(quoted ? "%s = \"%s\"" : "%s = %s",
+                         rule->op == OP_SECRET ? "inject" : keys[rule->verdict], text);
 }
 
 /* Returns why a rule cannot stand in a policy, or NULL. */

@@ -23,8 +23,9 @@ struct imported_policy {
     const char *file;
     const struct base_dirs *dirs;
     json_t *root;
-    bool is_claude;
-    const char *base; /* where the file's relative paths start */
+    enum { TOOL_SRT, TOOL_CLAUDE, TOOL_CURSOR } tool;
+    bool parts_requests; /* the warning about reads and writes has been given */
+    const char *base;    /* where the file's relative paths start */
     const char *cwd;
     struct imported_rule *rules; /* room for the limit */
     size_t count;
@@ -70,6 +71,16 @@ void keys_read(struct imported_policy *imported_policy);
 /* Reads one rule of Claude Code's, such as Read(./.env). */
 void permission_read(struct imported_policy *imported_policy, enum verdict verdict, const char *key,
                      const char *rule);
+
+/* Reads one of srt's rules on requests, from a list of reads or of `writes`. */
+void requests_read(struct imported_policy *imported_policy, struct intent intent, bool writes,
+                   const char *requests);
+
+/* Whether srt would prefer `strict` for some request on which [http] would prefer `loose`. */
+bool requests_outrank(const struct imported_rule *strict, const struct imported_rule *loose);
+
+bool cursor_recognises(const char *file, const json_t *root);
+void cursor_add_defaults(struct imported_policy *imported_policy);
 
 /* Denies writing to a place that Cordon would leave writable, unless an allow covers it. */
 void precedence_close(struct imported_policy *imported_policy, const char *base, const char *path,

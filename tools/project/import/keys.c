@@ -1,4 +1,4 @@
-/* The table of keys in srt's settings, and under "sandbox" and "permissions" in Claude Code's. */
+/* The table of keys in the settings of srt, Claude Code and Cursor. */
 #include "policy/base/scoped.h"
 #include "tools/command.h"
 #include "tools/project/import/imported_policy.h"
@@ -16,7 +16,7 @@ struct place {
 
 struct key {
     const char *name;
-    enum { GROUP, LIST, FLAG } shape;
+    enum { GROUP, LIST, FLAG, OTHER } shape;                /* OTHER is read elsewhere */
     void (*read)(const struct place *place, json_t *value); /* each item, or a flag that is true */
     enum op op;
     enum verdict verdict;
@@ -84,18 +84,47 @@ static void read_path(const struct place *place, json_t *item)
     read_entry(place, item, add_path);
 }
 
-static void add_host(const struct place *place, const char *host, json_t *entry)
+static json_t *network_of(const struct imported_policy *imported_policy)
 {
-    json_t *root = place->imported_policy->root;
-    json_t *network = json_object_get(
-        place->imported_policy->is_claude ? json_object_get(root, "sandbox") : root, "network");
-    const json_t *reason = json_object_get(entry, "reason");
-    if (!reason)
-        reason = json_object_get(json_object_get(network, "deniedDomainReasons"), host);
+    json_t *root = imported_policy->root;
+    return json_object_get(
+        imported_policy->tool == TOOL_CLAUDE ? json_object_get(root, "sandbox") : root, "network");
+}
+
+/* False for a file's path in a list of hosts, which has then been reported. */
+static bool is_host(const struct place *place, const char *target)
+{
+    if (!target[0] ||
+        !(strchr("/~", target[0]) || !strncmp(target, "./", 2) || !strncmp(target, "../", 3)))
+        return true;
+    bool allows = place->key->verdict == VERDICT_ALLOW;
+    (allows ? imported_warn : imported_fail)(
+        place->imported_policy, "%s: '%.200s' is a file's path, but this list takes hosts; %s",
+        place->name, target,
+        place->imported_policy->tool == TOOL_CURSOR ? "remove it"
+                                                    : "move it to a list under \"filesystem\"");
+    return false;
+}
+
+static struct intent host_intent(const struct place *place, const char *host, json_t *entry)
+{
+    const json_t *reasons =
+        json_object_get(network_of(place->imported_policy), "deniedDomainReasons");
+    const json_t *reason = json_object_get(entry, "reason") ?: json_object_get(reasons, host);
     struct intent intent = intent_of(place);
     if (intent.verdict == VERDICT_DENY && json_is_string(reason))
         intent.reason = json_string_value(reason);
-    imported_add(place->imported_policy, intent, host);
+    return intent;
+}
+
+static void add_host(const struct place *place, const char *host, json_t *entry)
+{
+    if (!is_host(place, host))
+        return;
+    imported_add(place->imported_policy, host_intent(place, host, entry), host);
+    /* Cursor's wildcard includes the domain itself. */
+    if (place->imported_policy->tool == TOOL_CURSOR && !strncmp(host, "*.", 2))
+        imported_add(place->imported_policy, intent_of(place), host + 2);
 }
 
 static void read_host(const struct place *place, json_t *item)
@@ -103,17 +132,11 @@ static void read_host(const struct place *place, json_t *item)
     read_entry(place, item, add_host);
 }
 
-/* Cordon sees connections and not requests, so a limit on some requests covers their whole host. */
 static void add_requests(const struct place *place, const char *requests, json_t *entry)
 {
-    bool is_url = strstr(requests, "://"); /* left whole, to be refused */
-    int length = (int)strcspn(requests, is_url ? "" : "/");
-    scoped_free char *host = string_format("%.*s", length, requests);
-    if (requests[length] || strstr(place->key->name, "Write"))
-        imported_warn(place->imported_policy,
-                      "%s: Cordon cannot tell requests apart, so this covers all of %.200s",
-                      place->name, host);
-    add_host(place, host, entry);
+    if (is_host(place, requests))
+        requests_read(place->imported_policy, host_intent(place, requests, entry),
+                      strstr(place->key->name, "Write"), requests);
 }
 
 static void read_requests(const struct place *place, json_t *item)
@@ -130,6 +153,26 @@ static void read_socket(const struct place *place, json_t *item)
     imported_add(place->imported_policy, intent_of(place), target);
 }
 
+/* False unless all of the value is masked, and some host may receive it. */
+static bool add_secret(const struct place *place, const char *name, const json_t *item)
+{
+    struct imported_policy *imported_policy = place->imported_policy;
+    const json_t *hosts = json_object_get(item, "injectHosts")
+                              ?: json_object_get(network_of(imported_policy), "allowedDomains");
+    size_t before = imported_policy->count;
+    if (json_object_get(item, "extract") || json_object_get(item, "decode"))
+        return false;
+    for (size_t i = 0; i < json_array_size(hosts); i++) {
+        const char *host = string_of(place, json_array_get(hosts, i));
+        scoped_free char *target = string_format("%s %s", name, host ?: "");
+        imported_add(imported_policy,
+                     (struct intent){OP_SECRET, VERDICT_ALLOW, .reason = place->name}, target);
+    }
+    return imported_policy->count > before;
+}
+
+/* Cordon's `mask` shows the rest of a file, and srt's does not, so a masked file is denied. A
+ * secret's variable is denied too, for where [secret] is not trusted. */
 static void read_credential(const struct place *place, json_t *item)
 {
     const char *field = place->key->op == OP_ENV ? "name" : "path";
@@ -139,9 +182,12 @@ static void read_credential(const struct place *place, json_t *item)
         imported_fail(place->imported_policy, "%s: each entry needs a \"%s\"", place->name, field);
         return;
     }
-    if (mode && strcmp(mode, "deny") != 0)
-        imported_warn(place->imported_policy, "%s: Cordon cannot mask %.200s, so it is denied",
-                      place->name, target);
+    bool secret = place->key->op == OP_ENV && mode && !strcmp(mode, "mask") &&
+                  add_secret(place, target, item);
+    if (mode && strcmp(mode, "deny") != 0 && !secret)
+        imported_warn(place->imported_policy,
+                      "%s: Cordon cannot mask %.200s in the same way, so it is denied", place->name,
+                      target);
     if (place->key->op == OP_ENV)
         imported_add(place->imported_policy, intent_of(place), target);
     else
@@ -184,6 +230,8 @@ static const struct key keys[] = {
     {"network.allow", LIST, read_host, OP_CONNECT, .verdict = VERDICT_ALLOW},
     {"network.ask", LIST, read_host, OP_CONNECT, .verdict = VERDICT_ASK},
     {"network.deny", LIST, read_host, OP_CONNECT, .verdict = VERDICT_DENY},
+    {"network.allowRead", LIST, read_requests, OP_CONNECT, .verdict = VERDICT_ALLOW},
+    {"network.allowWrite", LIST, read_requests, OP_CONNECT, .verdict = VERDICT_ALLOW},
     {"network.denyRead", LIST, read_requests, OP_CONNECT, .verdict = VERDICT_DENY},
     {"network.denyWrite", LIST, read_requests, OP_CONNECT, .verdict = VERDICT_DENY},
     {"network.askRead", LIST, read_requests, OP_CONNECT, .verdict = VERDICT_ASK},
@@ -197,6 +245,19 @@ static const struct key keys[] = {
     {"credentials.files", LIST, read_credential, OP_READ, .verdict = VERDICT_DENY},
     {"credentials.envVars", LIST, read_credential, OP_ENV, .verdict = VERDICT_DENY},
     {"enabled", FLAG, .if_false = STAYS_CONFINED},
+    {"failIfUnavailable", .shape = FLAG},
+    {"allowUnsandboxedCommands", FLAG, .if_true = STAYS_CONFINED},
+    {"cursor.type", .shape = OTHER},
+    {"cursor.readBoundary", .shape = OTHER},
+    {"cursor.additionalReadwritePaths", LIST, read_path, OP_WRITE, .verdict = VERDICT_ALLOW},
+    {"cursor.additionalReadonlyPaths", LIST, read_path, OP_READ, .verdict = VERDICT_ALLOW},
+    {"cursor.disableTmpWrite", .shape = FLAG},
+    {"cursor.enableSharedBuildCache", FLAG, .if_true = "include a preset such as node or rust"},
+    {"cursor.networkPolicy", .shape = GROUP},
+    {"cursor.networkPolicy.default", .shape = OTHER},
+    {"cursor.networkPolicy.version", .shape = OTHER},
+    {"cursor.networkPolicy.allow", LIST, read_host, OP_CONNECT, .verdict = VERDICT_ALLOW},
+    {"cursor.networkPolicy.deny", LIST, read_host, OP_CONNECT, .verdict = VERDICT_DENY},
     {"permissions.allow", LIST, read_permission, .verdict = VERDICT_ALLOW},
     {"permissions.ask", LIST, read_permission, .verdict = VERDICT_ASK},
     {"permissions.deny", LIST, read_permission, .verdict = VERDICT_DENY},
@@ -233,7 +294,9 @@ static void read_list(const struct place *place, json_t *value)
 /* Keys that are read along with another, and ones that are switched off or empty. */
 static bool needs_no_warning(const char *name, const char *key, const json_t *value)
 {
-    return !strcmp(name, "network.deniedDomainReasons") || !strcmp(key, "$schema") ||
+    return !strcmp(name, "network.deniedDomainReasons") ||
+           (!strcmp(name, "network.tlsTerminate") && !json_object_size(value)) ||
+           !strcmp(key, "$schema") ||
            (json_is_false(value) && !strncmp(key, "enableWeaker", strlen("enableWeaker"))) ||
            (json_is_array(value) && !json_array_size(value));
 }
@@ -283,7 +346,7 @@ static void read_group(struct imported_policy *imported_policy, const char *show
         struct place place = {imported_policy, strchr(key, '.') ? NULL : find_key(row), name};
         if (!place.key && !needs_no_warning(row, key, value))
             report_unknown(imported_policy, name, key, value);
-        if (!place.key || json_is_null(value))
+        if (!place.key || place.key->shape == OTHER || json_is_null(value))
             continue;
         if (place.key->shape == GROUP)
             read_group(imported_policy, name, row, value);
@@ -319,7 +382,12 @@ static void add_srt_defaults(struct imported_policy *imported_policy)
 
 void keys_read(struct imported_policy *imported_policy)
 {
-    if (imported_policy->is_claude) {
+    if (imported_policy->tool == TOOL_CURSOR) {
+        read_group(imported_policy, "", "cursor", imported_policy->root);
+        cursor_add_defaults(imported_policy);
+        return;
+    }
+    if (imported_policy->tool == TOOL_CLAUDE) {
         read_group(imported_policy, "sandbox", "",
                    json_object_get(imported_policy->root, "sandbox"));
         read_group(imported_policy, "permissions", "permissions",

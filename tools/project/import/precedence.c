@@ -4,13 +4,12 @@
  */
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
-#include "policy/match/glob.h"
+#include "policy/compile/builder.h"
 #include "tools/command.h"
 #include "tools/project/git_dir.h"
 #include "tools/project/import/imported_policy.h"
+#include "tools/project/import/overlap.h"
 
-#include <fnmatch.h>
-#include <limits.h>
 #include <string.h>
 
 /* How much of a looser rule a stricter one covers. */
@@ -21,63 +20,11 @@ static bool has_wildcard(const char *pattern)
     return glob_shape(span_of(pattern)).head < strlen(pattern);
 }
 
-static bool matches(const char *pattern, const char *escaped)
-{
-    char buffer[PATH_MAX];
-    struct text name = text_start(buffer, sizeof buffer);
-    glob_add_unescaped(&name, span_of(escaped));
-    return glob_match(span_of(pattern), span_of(buffer));
-}
-
-/* Two wildcards are taken to meet, which errs on the side of the denial. */
-static bool names_meet(const char *one, const char *other)
-{
-    if (has_wildcard(one))
-        return has_wildcard(other) || matches(one, other);
-    return matches(other, one);
-}
-
-enum { DEPTH_LIMIT = 64 };
-
-/* Deeper names are dropped, which again errs on the side of the denial. */
-static size_t split(char *pattern, const char *names[DEPTH_LIMIT])
-{
-    size_t count = 0;
-    for (const char *name; count < DEPTH_LIMIT && (name = strsep(&pattern, "/"));)
-        if (*name)
-            names[count++] = name;
-    return count;
-}
-
-/* Whether a path that `inner` matches can be at or beneath one that `outer` matches. */
-static bool may_lie_within(const char *inner, const char *outer)
-{
-    scoped_free char *inner_copy = string_format("%s", inner);
-    scoped_free char *outer_copy = string_format("%s", outer);
-    const char *inners[DEPTH_LIMIT], *outers[DEPTH_LIMIT];
-    size_t inner_count = split(inner_copy, inners), outer_count = split(outer_copy, outers);
-
-    /* reached[i]: the names of `outer` so far can use up the first i names of `inner`. */
-    bool reached[DEPTH_LIMIT + 1] = {true};
-    for (size_t o = 0; o < outer_count; o++) {
-        bool any_depth = !strcmp(outers[o], "**"), before = reached[0];
-        reached[0] &= any_depth;
-        for (size_t i = 1; i <= inner_count; i++) {
-            if (before && !strcmp(inners[i - 1], "**"))
-                return true;
-            bool now = before && names_meet(outers[o], inners[i - 1]);
-            before = reached[i];
-            reached[i] = any_depth ? reached[i] || reached[i - 1] : now;
-        }
-    }
-    return memchr(reached, true, inner_count + 1);
-}
-
 static enum reach path_reach(const struct imported_rule *strict, const struct imported_rule *loose)
 {
     const char *outer = strict->resolved ? strict->resolved : strict->pattern;
     const char *inner = loose->resolved ? loose->resolved : loose->pattern;
-    if (!may_lie_within(loose->pattern, strict->pattern) && !may_lie_within(inner, outer))
+    if (!overlap_within(loose->pattern, strict->pattern) && !overlap_within(inner, outer))
         return REACH_NONE;
     bool certain = !has_wildcard(inner) || path_beneath(inner, outer);
     return certain ? REACH_ALL : REACH_PART;
@@ -90,26 +37,18 @@ static const char *port_of(const char *host)
     return colon ? colon : host + strlen(host);
 }
 
-static char *host_of(const char *target)
-{
-    int length = (int)(port_of(target) - target);
-    return string_format("%.*s", length - (length > 0 && target[length - 1] == '.'), target);
-}
-
 static enum reach host_reach(const struct imported_rule *strict, const struct imported_rule *loose)
 {
-    scoped_free char *outer = host_of(strict->target), *inner = host_of(loose->target);
-    const char *port = port_of(strict->target), *loose_port = port_of(loose->target);
-    bool within =
-        !strcasecmp(outer, inner) || (*outer == '*' && !fnmatch(outer, inner, FNM_CASEFOLD));
-    if (!within || !strncmp(loose->target, "unix:", strlen("unix:")))
+    struct host_pattern outer, inner;
+    if (host_parse(strict->target, &outer) || host_parse(loose->target, &inner) ||
+        !overlap_host(&inner, &outer))
         return REACH_NONE;
-    if (!*port || !strcmp(port, loose_port))
+    if (!outer.port || outer.port == inner.port)
         return REACH_ALL;
     /* A rule with a port wins as it is for its own host, and so does a denial for all hosts. */
     bool wins =
-        !strcasecmp(outer, inner) || (!strcmp(outer, "*") && strict->verdict == VERDICT_DENY);
-    return *loose_port || wins ? REACH_NONE : REACH_PART;
+        overlap_host(&outer, &inner) || (outer.kind == HOST_ANY && strict->verdict == VERDICT_DENY);
+    return inner.port || wins ? REACH_NONE : REACH_PART;
 }
 
 static void settle_part(struct imported_policy *imported_policy, const struct imported_rule *strict,
@@ -127,12 +66,26 @@ static void settle_part(struct imported_policy *imported_policy, const struct im
                   loose->reason, loose->target, strict->target, strict->reason);
 }
 
+/* Leaving an `ask` rule out would let the rest of its requests through. */
+static void settle_request(struct imported_policy *imported_policy,
+                           const struct imported_rule *strict, struct imported_rule *loose)
+{
+    loose->overruled = loose->verdict == VERDICT_ALLOW;
+    if (!loose->overruled)
+        loose->verdict = VERDICT_DENY;
+    imported_warn(imported_policy, "%s: '%s' is %s, as it meets a rule of %s", loose->reason,
+                  strchr(loose->target, ' ') + 1, loose->overruled ? "left out" : "denied",
+                  strict->reason);
+}
+
 static void settle(struct imported_policy *imported_policy, const struct imported_rule *strict,
                    struct imported_rule *loose)
 {
     if (strict->op != loose->op || strict->verdict <= loose->verdict || strict->yields ||
         loose->overruled)
         return;
+    if (strict->op == OP_HTTP && requests_outrank(strict, loose))
+        settle_request(imported_policy, strict, loose);
     enum reach reach = strict->pattern ? path_reach(strict, loose)
 
                        : strict->op == OP_CONNECT ? host_reach(strict, loose)
@@ -149,7 +102,7 @@ static bool covers(const struct imported_rule *rule, const char *pattern)
         return path_beneath(pattern, rule->resolved) || path_beneath(pattern, rule->pattern);
     /* A wildcard covers another if it matches that one's text, as `*` does `*.pub`. */
     scoped_free char *text = imported_escape(pattern, "*?");
-    return may_lie_within(text, rule->pattern);
+    return overlap_within(text, rule->pattern);
 }
 
 /* The deepest rule that is sure to cover a pattern, or NULL. One that does not yield comes first.
