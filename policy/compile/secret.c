@@ -96,7 +96,7 @@ static bool is_wanted(const struct builder *builder, const struct stored_rule *o
     struct text text = text_start(name, sizeof name);
     text_add_bytes(&text, pattern, variable_name_length(pattern));
     const char *value = getenv(name);
-    bool has_value = value && *value;
+    bool has_value = value && value[strspn(value, " \t\r\n")];
     for (size_t i = 0; i < rules_count(&builder->rules); i++) {
         const struct stored_rule *rule = rules_at(&builder->rules, i);
         const char *other = builder_string(builder, rule->pattern);

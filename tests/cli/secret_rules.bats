@@ -22,6 +22,8 @@ own_policy() {
     [[ ${lines[3]} =~ ^https://me:[a-zA-Z0-9]{40}@a.test/x$ ]]
     silently cordon run --session one cordon run printenv MY_TOKEN
     [[ $output == "$stand_in" ]]
+    run cordon why env MY_TOKEN
+    contains "$output" 'at most a stand-in'
     silently cordon run --session two printenv MY_TOKEN
     [[ $output == ghp_* && $output != "$stand_in" ]]
 }
@@ -91,6 +93,11 @@ own_policy() {
     silently cordon run --deny 'http=PUT a.test' cordon run --deny 'http=PUT a.test' true
     run -125 cordon run --container debian --deny 'http=PUT a.test' true
     contains "$output" 'cannot be enforced in a container'
+    run -0 "$HELPERS/outer" listener cordon run --best-effort --secret PLAIN=a.test \
+        --deny 'http=PUT a.test' printenv PLAIN
+    contains "$output" 'secrets are withheld'
+    contains "$output" 'not held at all: [http] rules'
+    lacks "$output" "$VALUE"
 }
 
 @test "check reports a password in a URL, and mask hides it" {
@@ -106,6 +113,9 @@ own_policy() {
     run -0 cordon check
     lacks "$output" 'holds a URL'
     run -1 cordon run --deny 'env=D*' printenv DATABASE_URL
+    own_policy '[env]' 'mask = MY_SECRET_URL'
+    MY_SECRET_URL=https://me:x@a.test/dummy silently cordon run printenv MY_SECRET_URL
+    lacks "$output" dummy
 }
 
 @test "check warns of rules that will not work" {

@@ -116,7 +116,9 @@ static char *mask_entry(const struct project *project, const char *entry, const 
         return NULL;
     }
     char *masked = string_format("%s", entry);
-    secrets_mask_variable(&seed, name, masked + strlen(name) + 1);
+    /* A mask must show no part of what would otherwise have been removed. */
+    secrets_mask_variable(&seed, name, masked + strlen(name) + 1,
+                          variable_has_denial(project->policy, name));
     return masked;
 }
 

@@ -3,10 +3,11 @@
 
 #include <string.h>
 
-void secrets_mask_variable(const struct stand_in_seed *seed, const char *name, char *value)
+void secrets_mask_variable(const struct stand_in_seed *seed, const char *name, char *value,
+                           bool whole)
 {
     char *rest = value;
-    for (size_t start, length; url_find_password(rest, strlen(rest), &start, &length);) {
+    for (size_t start, length; !whole && url_find_password(rest, strlen(rest), &start, &length);) {
         stand_in_write(seed, name, rest + start, length, rest + start);
         rest += start + length;
     }

@@ -48,21 +48,30 @@ const char *secret_find_command(const struct policy *policy, const char *name)
     return find_last(policy, name, '=');
 }
 
-bool variable_is_overruled(const struct policy *policy, const struct rule *giver, const char *name)
+/* A decision names only one of the denials that match. With no giver, any but a mask counts. */
+static bool has_denial(const struct policy *policy, const struct rule *giver, const char *name)
 {
-    if (policy_decide(policy, &(struct request){.op = OP_ENV, .variable = name}).verdict ==
-        VERDICT_ALLOW)
-        return false;
-    /* A decision names only one of the denials that match. */
     for (int i = 0; i < policy_rule_count(policy); i++) {
         struct rule rule = policy_rule(policy, i);
         bool stronger =
-            rule.layer > giver->layer ||
+            !giver || rule.layer > giver->layer ||
             (rule.group != 0 && (rule.group != giver->group || rule.layer == LAYER_OPTIONS));
         if (rule.op == OP_ENV && rule.verdict != VERDICT_ALLOW && stronger &&
-            !(rule.masks && giver->masks) &&
+            !(rule.masks && (!giver || giver->masks)) &&
             fnmatch(rule.pattern, name, rule.fold_case ? FNM_CASEFOLD : 0) == 0)
             return true;
     }
     return false;
+}
+
+bool variable_is_overruled(const struct policy *policy, const struct rule *giver, const char *name)
+{
+    return policy_decide(policy, &(struct request){.op = OP_ENV, .variable = name}).verdict !=
+               VERDICT_ALLOW &&
+           has_denial(policy, giver, name);
+}
+
+bool variable_has_denial(const struct policy *policy, const char *name)
+{
+    return has_denial(policy, NULL, name);
 }

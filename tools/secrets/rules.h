@@ -20,3 +20,6 @@ const char *secret_find_command(const struct policy *policy, const char *name);
 /* A rule that gives a variable, `set`, `mask` or `inject`, beats the denials in [env] of its own
  * and earlier layers, but none that is judged alone. */
 bool variable_is_overruled(const struct policy *policy, const struct rule *giver, const char *name);
+
+/* Whether any denial in [env] but a mask matches the name, whether or not it wins. */
+bool variable_has_denial(const struct policy *policy, const char *name);

@@ -6,6 +6,7 @@
 #include "tools/commands/why/why.h"
 #include "tools/report/message.h"
 #include "tools/report/remedy.h"
+#include "tools/secrets/rules.h"
 
 #define MATCHES_SHOWN 200
 #define PATH_OPS (OP_DELETE + 1)
@@ -232,6 +233,11 @@ static void print_text(const struct query *query, const struct decision *decisio
     if (request->op == OP_CONNECT && decision->verdict == VERDICT_DENY && !record->rule.text &&
         (strstr(record->target, "localhost") || strstr(record->target, "127.0.0.1")))
         add_note(&output, "a server that the sandbox itself runs can be reached all the same");
+    if (request->op == OP_ENV && secret_is_injected(query->project->policy, request->variable))
+        add_note(&output, "[secret] injects it, so a command gets at most a stand-in");
+    else if (request->op == OP_ENV && decision->rule != RULE_NONE &&
+             policy_rule(query->project->policy, decision->rule).masks)
+        add_note(&output, "a command gets it with a stand-in for its secret");
     struct request connection = {.op = OP_CONNECT, .endpoint = request->endpoint};
     if (request->op == OP_HTTP &&
         policy_decide(query->project->policy, &connection).verdict == VERDICT_DENY)
