@@ -1,11 +1,13 @@
 /* The cordon program: finds the subcommand, reads its options and calls it. */
 #include "interpose/backends/container/container.h"
 #include "interpose/proxy/proxy.h"
+#include "interpose/steps.h"
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "policy/compile/spelling.h"
 #include "tools/agents/hook.h"
+#include "tools/agents/step.h"
 #include "tools/command.h"
 #include "tools/descriptors.h"
 #include "tools/options.h"
@@ -114,13 +116,15 @@ static void occupy_standard_descriptors(void)
     }
 }
 
-/* The program has three names. A login shell's starts with a dash. */
+/* The program has several names. A login shell's starts with a dash. */
 static int act_by_name(int argc, char **argv)
 {
     const char *path = argc > 0 ? argv[0] : "";
     const char *name = path_last_name(path);
     if (strcmp(name, PROXY_PROGRAM_NAME) == 0)
         return proxy_main();
+    if (strcmp(name, STEP_PROGRAM_NAME) == 0)
+        return step_main(argc, argv);
     if (strcmp(name, CONTAINER_GUEST_NAME) == 0)
         return container_guest_main();
     if (strcmp(name + (name[0] == '-'), "cordon-bash") == 0)

@@ -3,32 +3,81 @@
 
 load agents
 
+steps() { cordon log --json | jq -r 'select(.parent).command'; }
+
+# A call of the agent's own tool that makes the file `own`.
+writes() {
+    case $1 in
+    claude) echo "@Write {\"file_path\": \"$PWD/own\", \"content\": \"edit\"}" ;;
+    codex) printf '@apply_patch *** Begin Patch\n*** Add File: own\n+edit\n*** End Patch' ;;
+    gemini) echo "@write_file {\"file_path\": \"$PWD/own\", \"content\": \"edit\"}" ;;
+    opencode) echo "@write {\"filePath\": \"$PWD/own\", \"content\": \"edit\"}" ;;
+    esac
+}
+
+# Usage: works_inside AGENT [setup]
 works_inside() {
-    model_asks "$FORBIDDEN" 'echo allowed >made'
+    mkdir -p old "$HOME"/.{cache,local/share,local/state}
+    echo kept >old/data
+    model_asks "$FORBIDDEN" 'mkdir new && touch new/made' "$(writes "$1")" 'rm -r old'
+    [ -z "${2-}" ] || cordon setup "$1"
     run -0 agent "$1" cordon run --preset "$1" --allow "connect=localhost:$PORT" \
         --allow env=ANTHROPIC_API_KEY --
     contains "$output" "The script has ended."
-    contains "$(result 1)" "Permission denied"
+    contains "$(result 1)" "cordon: denied write ~/.bashrc"
+    contains "$(result 1)" "tell your user"
+    lacks "$(result 2)$(result 4)" cordon:
     [ "$(cat "$HOME/.bashrc")" = '# start-up' ]
-    [ "$(cat made)" = allowed ]
-    run -0 cordon why
-    contains "$output" ".bashrc"
+    contains "$(cordon why)" .bashrc
+    diff <(steps) <(printf '%s\n' "$FORBIDDEN" 'mkdir new && touch new/made' "[$1 itself]" 'rm -r old')
+
+    cordon undo
+    [ "$(cat old/data own | xargs)" = 'kept edit' ]
+    if [[ ${2-} && $1 != opencode ]]; then # which has no hook for prompts
+        cordon undo --turn
+    else
+        cordon undo
+        [[ ! -e own && -e new/made ]]
+        cordon undo
+    fi
+    [ "$(echo *)" = 'install.sh old' ]
 }
 
 @test "all of Claude Code" {
     works_inside claude
 }
 
+@test "all of Claude Code, after setup" {
+    works_inside claude setup
+}
+
 @test "all of Codex" {
     works_inside codex
+}
+
+@test "all of Codex, after setup" {
+    works_inside codex setup
 }
 
 @test "all of Gemini CLI" {
     works_inside gemini
 }
 
+@test "all of Gemini CLI, after setup" {
+    works_inside gemini setup
+}
+
 @test "all of opencode" {
     works_inside opencode
+}
+
+@test "all of opencode, after setup" {
+    works_inside opencode setup
+}
+
+@test "all of Claude Code, with zsh" {
+    need zsh
+    SHELL=$(command -v zsh) works_inside claude
 }
 
 screen() {
@@ -50,8 +99,9 @@ shows() {
     eventually shows "  go"
     tmux -S "$SCRATCH/tmux" send-keys Enter
     eventually shows "The script has ended."
-    contains "$(screen)" "Permission denied"
-    lacks "$(screen)" "cordon:"
+    contains "$(result 1)" "cordon: denied write"
+    # The agent shows the command's output in its frame, and nothing else may be there.
+    lacks "$(screen | grep -v ┃)" "cordon:"
     tmux -S "$SCRATCH/tmux" send-keys C-c
     eventually shows "status 0"
     contains "$(screen)" ".bashrc"

@@ -5,7 +5,9 @@
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
+#include "tools/commands/step.h"
 #include "tools/project/sample.h"
+#include "tools/report/audience.h"
 
 #include <string.h>
 
@@ -139,7 +141,7 @@ static bool asks_to_allow(const struct options *options)
 }
 
 int nested_run(const struct options *options, const struct project *project, bool audit,
-               char *const *argv, char **envp)
+               char *const *argv, const char *command, char **envp)
 {
     /* Not even with --best-effort, since the changes would be real. */
     if (options->dry_run || options->undo_on_failure) {
@@ -157,6 +159,8 @@ int nested_run(const struct options *options, const struct project *project, boo
     else if (asks_to_allow(options))
         command_say("already inside a sandbox, so --allow lifts nothing; give it to the outer run");
 
+    if (audience_is_model() && step_begin(argv, command))
+        step_hide_variable(envp);
     char **own = environ;
     environ = envp;
     execvp(argv[0], argv);

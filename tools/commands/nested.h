@@ -6,4 +6,4 @@
 /* Becomes the command if the sandbox around holds all that was asked for. Otherwise says why, and
  * returns the exit status. */
 int nested_run(const struct options *options, const struct project *project, bool audit,
-               char *const *argv, char **envp);
+               char *const *argv, const char *command, char **envp);

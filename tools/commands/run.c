@@ -4,38 +4,23 @@
 #include "interpose/sandbox.h"
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
+#include "tools/commands/end_as.h"
 #include "tools/commands/nested.h"
 #include "tools/commands/run_inspector/inspector.h"
 #include "tools/commands/run_secrets.h"
 #include "tools/commands/run_variables.h"
+#include "tools/commands/step.h"
 #include "tools/commands/unwrap.h"
 #include "tools/descriptors.h"
 #include "tools/project/spare.h"
-#include "tools/project/system.h"
 #include "tools/project/untrusted_path.h"
 #include "tools/report/report.h"
+#include "tools/report/steps.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/statvfs.h>
-#include <sys/wait.h>
 
 #define SESSION_INODES 16 /* more than a run makes in its session's directory */
-
-/* A shell must see the signal itself: it stops a loop for a child that died of SIGINT. */
-static int end_as(int status)
-{
-    if (!WIFSIGNALED(status))
-        return WEXITSTATUS(status);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, WTERMSIG(status));
-    system_forbid_core();
-    signal(WTERMSIG(status), SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    raise(WTERMSIG(status));
-    return 128 + WTERMSIG(status);
-}
 
 static int run_in_container(const struct sandbox *sandbox, struct container container,
                             struct problem *problem)
@@ -94,6 +79,13 @@ static int confine(struct project *project, const struct report_settings *settin
         .observer = &observer,
         .inspector = inspector,
     };
+    sandbox.journal.steps = step_is_wanted(options, project, settings->argv);
+    scoped_free char **with_steps =
+        sandbox.journal.steps ? step_environment(project, sandbox.envp) : NULL;
+    if (with_steps) {
+        sandbox.envp = with_steps;
+        steps_observe(&observer);
+    }
     int status = container.image ? run_in_container(&sandbox, container, problem)
                                  : sandbox_run(&sandbox, problem);
     inspector_free(inspector);
@@ -171,7 +163,7 @@ static int start(const struct options *options, bool audit, bool from_agent)
         &project, secrets, audit && !keeps_denials,
         !project.outer && (options->container || policy_container(project.policy)));
     if (project.outer)
-        return nested_run(options, &project, audit, argv, environment.kept);
+        return nested_run(options, &project, audit, argv, command, environment.kept);
 
     /* A brief report says itself that it is of an audit. */
     bool announces = audit && !report_is_brief(options);

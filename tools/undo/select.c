@@ -22,6 +22,12 @@ bool select_may_see(const struct undo_job *job, const struct history_entry *entr
     return !job->inside || same_string(entry->label.session, job->project->session);
 }
 
+/* A run of a whole agent takes in its steps. */
+static bool is_of_run(const struct history_entry *entry, const char *run)
+{
+    return same_string(entry->label.run, run) || same_string(entry->label.parent, run);
+}
+
 static bool is_visible_run(const struct undo_job *job, const struct history_entry *entry)
 {
     return entry->label.kind == LABEL_RUN && select_may_see(job, entry);
@@ -66,7 +72,7 @@ static size_t select_run(const struct undo_job *job, struct history *history, co
 {
     size_t count = 0;
     for (struct history_entry *entry = history->entries; entry < end_of(history); entry++) {
-        entry->selected = is_visible_run(job, entry) && same_string(entry->label.run, run) &&
+        entry->selected = is_visible_run(job, entry) && is_of_run(entry, run) &&
                           (history_is_pending(entry) || (undone_too && entry->reverted));
         count += entry->selected;
     }
@@ -136,7 +142,7 @@ static int select_latest(const struct undo_job *job, struct history *history,
 static bool has_no_journal(const struct history *history, const struct record *end)
 {
     for (struct history_entry *entry = history->entries; entry < end_of(history); entry++)
-        if (same_string(entry->label.run, end->run))
+        if (is_of_run(entry, end->run))
             return false;
     return !end->undo || strcmp(end->undo, "complete") != 0 || end->created || end->modified ||
            end->deleted;
@@ -206,7 +212,7 @@ static int refuse_unknown(const char *run, struct problem *problem)
 static const struct history_entry *find_run(const struct history *history, const char *run)
 {
     for (struct history_entry *entry = history->entries; entry < end_of(history); entry++)
-        if (entry->label.kind == LABEL_RUN && same_string(entry->label.run, run))
+        if (entry->label.kind == LABEL_RUN && is_of_run(entry, run))
             return entry;
     return NULL;
 }

@@ -131,7 +131,8 @@ int why_run(const struct project *project, const char *run, bool whole_session, 
     if (error < 0)
         return command_fail(&problem, EXIT_ERROR);
     for (struct record record; reader_next(&reader, &record);)
-        if (record_decides(&record) && !record_is_allowed(&record))
+        if (record_decides(&record) && !record_is_allowed(&record) &&
+            !(record.step && whole_session && !run)) /* the step's own log is there too */
             tally_add(&tally, &record);
     if (reader_check(&reader, &problem) < 0)
         return command_fail(&problem, EXIT_ERROR);
