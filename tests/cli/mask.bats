@@ -29,8 +29,10 @@ is_masked_copy() {
     [[ $((${#output} + 1)) -eq $(wc -c <.env) ]]
     grep '"masked":true' "$SCRATCH/log" | grep '"verdict":"allow"' | grep -qF "$WORKSPACE/.env"
     run -1 grep -rF "$SECRET" "$SCRATCH/log" ~/.local/state
-    run -0 cordon learn --preset dotenv-masked
+    run -0 cordon learn --preset dotenv-masked last
     contains "$output" 'needs no new rule'
+    run -0 cordon log last
+    contains "$output" 'masked read ./.env'
     run -2 masked -c 'echo A=1 >>.env'
     run cordon learn --preset dotenv-masked
     contains "$output" 'mask = **/.env'
@@ -165,7 +167,8 @@ is_masked_copy() {
     touch .env
     run -128 masked git commit -am three
     contains "$output" "git may not stage $WORKSPACE/.env"
-    git diff --quiet HEAD
+    run ! masked git stash
+    git diff --quiet HEAD && is_intact && [[ -z $(git stash list) ]]
 }
 
 @test "from inside, a mask does not pass for a denial" {

@@ -7,7 +7,8 @@ static struct dotenv_rules rules;
 static int set_up(void **state __attribute__((unused)))
 {
     struct builder *builder = with_defaults(&usual_places);
-    add_layer(builder, LAYER_USER, "[env]\nallow = PUBLIC_KEY\nallow = VITE_*\ndeny = INTERNAL\n");
+    add_layer(builder, LAYER_USER,
+              "[env]\nallow = PUBLIC_KEY\nallow = VITE_*\ndeny = INTERNAL\nmask = M_*\n");
     rules.policy = finish(builder);
     return 0;
 }
@@ -45,6 +46,7 @@ static const char *const samples[] = {
     "VITE_X=<a1B2c3D4e5F6g7H8i9J0k1L2>",
     "NOTE=\"two\nPASSWORD=<lines>\"",
     "NOTE=\"key='<\nPASSWORD=>'<letmein>'\"",
+    "M_URL=pg://me:<letmein>@db\nM_OTHER=<letmein>",
     "[just words]\nA=1\n[  \"key\": \"json\",]\n[=value]\n[host:5432:db:me:letmein]",
     "[TOKEN=\"never closed]\nA=1",
     "[TOKEN=\"closed\nA=1\nB=\"late\"]\nC=1",

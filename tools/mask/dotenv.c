@@ -55,8 +55,7 @@ static void mask_value(struct masking *masking, struct span name, struct span va
 {
     enum name_kind kind = masking_classify(masking, name);
     size_t start, length;
-    /* Of a URL, only the password is injected. */
-    if (masking_is_injected(masking, name) &&
+    if (kind == NAME_SECRET && masking_has_stand_in(masking, name) &&
         url_find_password(value.data, value.length, &start, &length))
         kind = NAME_PLAIN;
     if (kind == NAME_SECRET)

@@ -66,7 +66,8 @@ static inline const char *skip_until(const char *at, const char *end, const char
 enum name_kind { NAME_PLAIN, NAME_SECRET, NAME_ALLOWED };
 enum name_kind masking_classify(const struct masking *masking, struct span name);
 
-bool masking_is_injected(const struct masking *masking, struct span name);
+/* Whether the variable is injected or masked, which for a URL applies to its password alone. */
+bool masking_has_stand_in(const struct masking *masking, struct span name);
 
 /* Overwrites all but line breaks with spaces. */
 void masking_blank(struct masking *masking, struct span part);

@@ -62,10 +62,13 @@ static const char *injected(const struct masking *masking, const struct name *na
     return rules->injected ? rules->injected(rules->context, name->text) : NULL;
 }
 
-bool masking_is_injected(const struct masking *masking, struct span name)
+bool masking_has_stand_in(const struct masking *masking, struct span name)
 {
     struct name terminated = name_of(name);
-    return injected(masking, &terminated);
+    const struct policy *policy = masking->rules->policy;
+    int rule =
+        policy_decide(policy, &(struct request){.op = OP_ENV, .variable = terminated.text}).rule;
+    return injected(masking, &terminated) || (rule != RULE_NONE && policy_rule(policy, rule).masks);
 }
 
 /* A preset's allow is for an agent's own variable, and a wildcard vouches for no value. */

@@ -23,8 +23,9 @@ void message_verdict(struct formatter *output, const struct record *record)
         {"ask", "asks before", STYLE_YELLOW}, {"allow", "allowed", STYLE_GREEN},
         {"masked", "masked", STYLE_GREEN},
     };
+    const char *verdict = record->masked && record_is_allowed(record) ? "masked" : record->verdict;
     for (size_t i = 0; i < COUNT(verdicts); i++) {
-        if (strcmp(record->verdict, verdicts[i].verdict) == 0) {
+        if (strcmp(verdict, verdicts[i].verdict) == 0) {
             format_add(output, verdicts[i].style, "%s %s", verdicts[i].words, record->op);
             return;
         }
