@@ -4,6 +4,13 @@
 
 load agents
 
+# Ends the file server too, which runs beside the model.
+eval "agents_$(declare -f teardown)"
+teardown() {
+    end_job "${FILE_SERVER_PID-}"
+    agents_teardown
+}
+
 # Each line is a command. Its verdict is whether it succeeds and, for a write, has its effect.
 same_verdicts() {
     need bwrap socat rg
@@ -61,7 +68,7 @@ make_files() {
 @test "connecting" {
     need curl
     python3 -m http.server 8124 --bind 0.0.0.0 >/dev/null 2>&1 3>&- &
-    export SERVER_PID=$!
+    export FILE_SERVER_PID=$!
     eventually curl -sf -o /dev/null http://127.0.0.3:8124/
     settings <<<'{"network": {"deniedDomains": ["127.0.0.2", "127.0.0.4:8124"],
         "allowedDomains": ["127.0.0.1:8124", "127.0.0.2:8124", "127.0.0.4", "127.0.0.5", "127.0.0.6:80"]}}'
@@ -86,7 +93,7 @@ prepare_export() {
     make_files "$SIBLING"/{,open,open/shut} "$HOME"/{.aws,.ssh,out/locked} src/deep gen 'a[1]' .vscode
     echo text | tee "$HOME/.ssh/config" src/deep/.env >/dev/null
     python3 -m http.server 8124 --bind 0.0.0.0 >/dev/null 2>&1 3>&- &
-    export SERVER_PID=$! PLAIN=text
+    export FILE_SERVER_PID=$! PLAIN=text
     eventually curl -sf -o /dev/null http://127.0.0.3:8124/
     printf '%s\n' '[read]' 'deny = ~/sibling' 'allow = ~/sibling/open' 'deny = ~/sibling/open/shut' \
         'deny = **/.env' '[write]' 'allow = ~/out' 'deny = ~/out/locked' 'deny = ./gen' '[env]' \
@@ -137,4 +144,29 @@ prepare_export() {
     mkdir "$HOME/.codex"
     cordon export --policy "$SCRATCH/p.ini" --format codex >"$HOME/.codex/config.toml"
     export_agrees codex sandbox --
+}
+
+@test "Claude Code denies the same commands as its imported Bash rules" {
+    local i commands=('touch a1' 'touch a1 b' 'touch -c b a1' 'mkdir -p' 'mkdir -p d' 'mkdir -v -p e'
+        'ln -s x y end' 'ln -s end z' 'cpio' 'cp install.sh f' 'git push' 'git --no-pager stash push'
+        'git -C . push' 'sort --help x' 'sort --help')
+    mkdir .claude
+    echo '{"permissions": {"deny": ["Bash(touch a1)", "Bash(mkdir -p:*)", "Bash(ln * end)", "Bash(cpi*)",
+        "Bash(git push *)", "Bash(* --help *)"]}}' >.claude/settings.json
+    model_asks "${commands[@]}"
+    agent claude
+    for i in "${!commands[@]}"; do
+        run cordon why --policy .claude/settings.json exec "${commands[i]}"
+        echo "${commands[i]}: $status, $(result $((i + 1)))"
+        [ "$status" -eq "$(result $((i + 1)) | grep -c 'has been denied')" ]
+    done
+}
+
+@test "Claude Code's sandbox gives the policy's verdicts under its export" {
+    prepare_export
+    mkdir .claude
+    cordon export --policy "$SCRATCH/p.ini" --format claude >.claude/settings.json
+    model_asks "sh $SCRATCH/script"
+    under_claude() { agent claude >&2 && result 1 | grep -x 'allow\|deny'; }
+    export_agrees under_claude
 }

@@ -41,6 +41,10 @@ settings() {
     cat >p.ini <<'EOF'
 [policy]
 container = debian
+[limits]
+time = 10m
+memory = 4G
+processes = 512
 [read]
 deny = ~/sibling
 ask = ~/notes
@@ -80,7 +84,7 @@ set = CI=1|left out|left out|left out|left out|
 deny = * a.example.test/admin||looser|looser|looser|
 EOF
     run -0 cordon export --policy p.ini --format srt
-    contains "$output" $'\n    container\n'
+    contains "$output" $'\n    time\n    memory\n    processes\n    container\n'
     contains "$output" '[delete] deny = ./data'
     settings claude | jq -e '.permissions.deny | contains(["Bash(git push *)", "Read(~/sibling)", "Edit(/gen)"])'
     settings codex | grep -qx 'network_proxy = true'

@@ -178,6 +178,10 @@ EOF
     run -0 cordon import s.json
     [ "$(sed -n 's/^inject = \(.*[^ ]\) *;.*/\1/p' <<<"$output" | paste -sd,)" = 'ALL a.test,ALL b.test,ONE b.test' ]
     contains "$output" 'cannot mask PART'
+    # shellcheck disable=SC2016 # the shell inside expands them
+    ONE=dummy-value-of-twenty-bytes PART=dummy run -0 --separate-stderr cordon run --policy s.json -c 'echo "[$ONE][$PART]"'
+    lacks "$output" dummy
+    [[ $output == \[?*\]\[\] ]]
     verdicts s.json <<<$'deny env PART\ndeny read ~/key'
 }
 
