@@ -7,3 +7,4 @@ $(BUILD)/tests/bench/network: tests/bench/network/traffic.c
 .PHONY: bench-network
 bench-network: all $(BUILD)/tests/bench/network
 	tests/isolate tests/bench/network/run $(BUILD)
+	tests/isolate tests/bench/network/secrets $(BUILD)
