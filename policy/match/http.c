@@ -36,7 +36,7 @@ static bool decode(const char *path, unsigned how, struct segments *out)
         char byte = path[at];
         bool encoded = byte == '%' && hex_digit(path[at + 1]) >= 0 && hex_digit(path[at + 2]) >= 0;
         if (encoded) {
-            byte = (char)(hex_digit(path[at + 1]) << 4 | hex_digit(path[at + 2]));
+            byte = (char)(hex_digit(path[at + 1]) * 16 + hex_digit(path[at + 2]));
             at += 2;
         }
         if ((unsigned char)byte < ' ' || (byte == '\\' && !(how & AS_GLOB)))
