@@ -162,3 +162,11 @@ own_policy() {
     unset GIT_CONFIG_PARAMETERS
     silently cordon run --preset github git config user.name
 }
+
+@test "learn proposes no preset that would hand out a sign-in" {
+    mkdir ~/.cache
+    run cordon run mkdir ~/.cache/cordon-gh
+    run -0 cordon learn
+    contains "$output" 'allow = ~/.cache/cordon-gh'
+    lacks "$output" 'include'
+}

@@ -76,7 +76,8 @@ void presets_draft(struct proposal *proposal, struct needs *paths[PATH_SECTIONS]
     const struct preset *preset;
     for (size_t i = 0; (preset = preset_at(i)); i++) {
         size_t known = proposal->count;
-        if (preset->selectable)
+        /* No denial could keep it from putting a credential at every command's disposal. */
+        if (preset->selectable && !strstr(preset->text, "[secret]"))
             drafts_add(proposal, DRAFT_PRESET, OP_COUNT, preset->name, &(struct users){0});
         if (proposal->count > known && !fit_preset(proposal, paths))
             drafts_drop(proposal, known);
