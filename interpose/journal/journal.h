@@ -86,6 +86,8 @@ void journal_resume(struct journal *journal, uint32_t transaction, bool reverted
  * has ".1", ".2" and so on added. */
 void journal_close(struct journal *journal);
 
+#define JOURNAL_LAST_SEGMENT 2001
+
 /* Called from the journal's other functions, for a segment of an owner's changes. */
 struct journal_splitter {
     /* Before its first record. Returns a label for the journal to free, or NULL for the run's. */
@@ -94,7 +96,7 @@ struct journal_splitter {
 };
 
 /* Before any change: from now on each owner's changes go to segments of their own, which are named
- * as by journal_close. Past a limit on their number, all go to the run's own journal. */
+ * as by journal_close. After the last, all go to the run's own journal. */
 void journal_split(struct journal *journal, const struct journal_splitter *splitter);
 
 /* In a split journal: says whose changes or transactions the next calls are about. */

@@ -15,8 +15,7 @@
 #include <time.h>
 #include <utlist.h>
 
-#define FIRST_SEGMENT 2 /* those before it are the whole journal's */
-#define SEGMENT_LIMIT 2000
+#define FIRST_SEGMENT 2         /* those before it are the whole journal's */
 #define TOUCHED_BYTES (2 << 20) /* past this a part counts as touching every path */
 
 struct part {
@@ -91,7 +90,7 @@ void journal_split(struct journal *journal, const struct journal_splitter *split
 
 void journal_select(struct journal *journal, int owner)
 {
-    bool splits = journal->next_segment < FIRST_SEGMENT + SEGMENT_LIMIT;
+    bool splits = journal->next_segment <= JOURNAL_LAST_SEGMENT;
     if (splits && journal->part && journal->part->owner == owner)
         return;
     deselect(journal);
@@ -110,7 +109,7 @@ void journal_select(struct journal *journal, int owner)
         return;
     }
     journal->serial = UINT_MAX;
-    journal->next_segment = FIRST_SEGMENT + SEGMENT_LIMIT; /* the rest is one journal */
+    journal->next_segment = JOURNAL_LAST_SEGMENT + 1; /* the rest is one journal */
     parts_close(journal);
 }
 

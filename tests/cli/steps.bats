@@ -180,3 +180,10 @@ forge() { echo "python3 $SOURCE/tests/cli/steps.py $*"; }
     cordon undo "$(step rm)"
     [ "$(cat src/a)" = one ]
 }
+
+@test "a prompt's hook inside starts a turn" {
+    prompt="echo '{\"hook_event_name\": \"UserPromptSubmit\", \"session_id\": \"1\"}' | cordon hook codex prompt"
+    agent "$prompt; echo first >src/a; $prompt; echo second >src/a; tool 'rm src/b'"
+    cordon undo --turn
+    [ "$(cat src/a src/b | xargs)" = 'first two' ]
+}

@@ -41,6 +41,7 @@ static struct {
     struct step *recent; /* for events that name no process */
     int logged;
     struct timestamp turn;
+    bool merged; /* the journal has no more segments */
     bool closed;
 } steps = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -129,6 +130,7 @@ static void begin_log(struct step *step)
 /* Returns the step's messages. */
 static int finish(struct step *step, int status)
 {
+    step->report->changes.off = steps.merged;
     report_on_finished(step->report, status, false);
     report_on_closed(step->report);
     int messages = scoped_take(&step->messages);
@@ -161,8 +163,19 @@ static struct step *add_own_changes(int owner)
     return add(owner, &(struct record){.argv = (const char *const *)argv, .command = name});
 }
 
-static int label_segment(int owner)
+static void note_last_segment(void)
 {
+    steps.merged = true;
+    scoped_free char *text = string_format("this run has too many steps to keep apart; once it has "
+                                           "ended, `cordon undo %s` undoes it as a whole",
+                                           steps.whole->log.run.id);
+    steps.observer.notice(steps.whole, text);
+}
+
+static int label_segment(int owner, long segment)
+{
+    if (segment == JOURNAL_LAST_SEGMENT)
+        note_last_segment();
     struct step *step = owner > 0 ? find(owner) : add_own_changes(owner);
     steps.recent = owner > 0 ? step : NULL;
     if (!step)
@@ -211,7 +224,7 @@ static int answer_supervisor(const char *question)
     if (strcmp(verb, "begin") == 0)
         return begin(owner, question + end);
     if (strcmp(verb, "label") == 0)
-        return label_segment(owner);
+        return label_segment(owner, number);
     if (strcmp(verb, "seal") == 0)
         return seal_segment(owner, number, question[end]);
     if (strcmp(verb, "end") == 0)

@@ -17,6 +17,12 @@ static bool same_string(const char *one, const char *other)
     return one && other && strcmp(one, other) == 0;
 }
 
+/* A whole agent's run that has no session stands for one itself. */
+static bool is_of_session(const struct history_entry *entry, const char *session)
+{
+    return same_string(entry->label.session ?: entry->label.run, session);
+}
+
 bool select_may_see(const struct undo_job *job, const struct history_entry *entry)
 {
     return !job->inside || same_string(entry->label.session, job->project->session);
@@ -265,7 +271,7 @@ static int select_range(const struct undo_job *job, struct history *history, str
     for (struct history_entry *entry = history->entries; entry < end_of(history); entry++) {
         started |= same_string(entry->label.run, since) || is_logged(&logged, entry->label.run);
         entry->selected = started && is_visible_run(job, entry) && history_is_pending(entry) &&
-                          (!session || same_string(entry->label.session, session)) &&
+                          (!session || is_of_session(entry, session)) &&
                           (!range.turn || same_string(entry->label.turn, range.turn));
         any |= entry->selected;
     }
