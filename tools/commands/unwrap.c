@@ -112,6 +112,12 @@ static bool is_system_shell(const char *program)
 
 char *unwrap_command(char *const *argv, bool from_agent)
 {
+    /* Claude Code uses the user's shell, wherever that is. */
+    char *command = from_agent && argv[1] && !strcmp(argv[1], "-c") && argv[2] && !argv[3]
+                        ? unwrap_claude(argv[2])
+                        : NULL;
+    if (command)
+        return command;
     if (!is_system_shell(argv[0]) || !argv[1] || !argv[2] ||
         (strcmp(argv[1], "-c") != 0 && strcmp(argv[1], "-lc") != 0))
         return NULL;
@@ -119,6 +125,6 @@ char *unwrap_command(char *const *argv, bool from_agent)
         return strcmp(argv[2], FOLLOWS_DIRECTORY) == 0 && argv[4] && !argv[5]
                    ? string_format("%s", argv[4])
                    : NULL;
-    char *command = from_agent ? unwrap_claude(argv[2]) ?: unwrap_gemini(argv[2]) : NULL;
+    command = from_agent ? unwrap_gemini(argv[2]) : NULL;
     return command ? command : string_format("%s", argv[2]);
 }
