@@ -187,3 +187,9 @@ forge() { echo "python3 $SOURCE/tests/cli/steps.py $*"; }
     cordon undo --turn
     [ "$(cat src/a src/b | xargs)" = 'first two' ]
 }
+
+@test "a host that the proxy refuses is explained to its command" {
+    need curl
+    agent "tool 'curl -s https://denied.test/' 2>\$TMPDIR/out; true" --allow connect=other.test:443
+    contains "$(cat "$TMPDIR/out")" 'cordon: denied connect denied.test:443'
+}
