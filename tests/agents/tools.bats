@@ -6,8 +6,8 @@ load agents
 
 prepare() {
     mkdir -p old "$HOME/.config/cordon"
-    printf '%s\n' '[read]' 'deny = **/.env' 'ask = ./private' >"$HOME/.config/cordon/policy.ini"
-    echo KEY=dummy-secret | tee .env >private
+    printf '%s\n' '[read]' 'deny = **/.env' 'deny = ./secret' 'ask = ./private' >"$HOME/.config/cordon/policy.ini"
+    echo KEY=dummy-secret | tee .env secret >private
     echo one >notes
     echo kept >old/data
     cp -a . "$SCRATCH/before"
@@ -34,14 +34,16 @@ edits() {
 }
 
 works_and_is_undone() {
+    local secret=.env
+    [ "$1" != gemini ] || secret=secret # it refuses .env by itself, before any hook
     prepare
     echo '# envrc' | tee .envrc >"$SCRATCH/before/.envrc"
-    model_asks "$(reads "$1" notes)" "$(edits "$1" notes one two)" "$(reads "$1" .env)" 'rm -r old' \
+    model_asks "$(reads "$1" notes)" "$(edits "$1" notes one two)" "$(reads "$1" $secret)" 'rm -r old' \
         "$(reads "$1" .envrc)" "$(edits "$1" .envrc '# envrc' evil)" "$(edits "$1" notes two three)" \
         'setsid sleep 300 >/dev/null 2>&1 </dev/null & echo $! >pid; sleep 0.3'
     cordon setup "$1"
     agent "$1"
-    contains "$(result 3)" 'cordon: denied read ./.env'
+    contains "$(result 3)" "cordon: denied read ./$secret"
     lacks "$(result 3)" dummy-secret
     contains "$(result 6)" 'cordon: denied write ./.envrc'
     [ "$(cat notes .envrc)" = $'three\n# envrc' ]
@@ -61,7 +63,7 @@ is_stopped_by_ask_and_by_failure() {
     "$SCRATCH/moved/bin/cordon" setup "$1"
     agent "$1" timeout 60
     lacks "$(result 1)" dummy-secret
-    contains "$(cordon log)" private
+    contains "$(cordon log --json)" private
     is_as_before
 
     rm -r "$SCRATCH/moved" "$MODEL"/result.*
@@ -73,6 +75,7 @@ is_stopped_by_ask_and_by_failure() {
 @test "Claude Code: own tools" { works_and_is_undone claude; }
 @test "Codex: own tools" { works_and_is_undone codex; }
 @test "Gemini CLI: own tools" { works_and_is_undone gemini; }
+@test "opencode: own tools" { works_and_is_undone opencode; }
 @test "GitHub Copilot CLI: own tools" { works_and_is_undone copilot; }
 
 @test "Claude Code: an ask, and a missing Cordon" { is_stopped_by_ask_and_by_failure claude; }

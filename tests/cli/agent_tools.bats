@@ -14,6 +14,7 @@ load agent_tools
 claude Read file_path {"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":0}}
 codex view_image path {"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":0}}
 gemini read_file file_path {"decision":"deny","reason":0}
+opencode read filePath {"decision":"deny","reason":0}
 crush view file_path {"decision":"deny","reason":0}
 cursor Read file_path {"permission":"deny","agent_message":0,"user_message":0}
 copilot view path {"permissionDecision":"deny","permissionDecisionReason":0}
@@ -73,6 +74,10 @@ EOF
     denied 'connect other.test:443' WebFetch '{"url": "https://docs.test:443@other.test/"}'
     denied 'connect [::1]:81' WebFetch '{"url": "http://[::1]:81/"}'
     AGENT=gemini denied 'connect b.test:443' web_fetch '{"prompt": "see https://docs.test, and (https://b.test)."}'
+    rules '[http]' 'deny = GET docs.test/admin/**'
+    passed WebFetch '{"url": "https://docs.test/guide?next=/admin/x"}'
+    denied 'http GET docs.test' WebFetch '{"url": "https://docs.test/admin/users"}'
+    denied 'http GET docs.test' WebFetch '{"url": "https://docs.test/guide/../admin/users"}'
     run -2 hook "" WebFetch '{"url": "https://other.test\\@docs.test/"}'
     run -2 hook "" WebFetch '{"url": "file:///etc/passwd"}'
 }
@@ -85,6 +90,21 @@ EOF
     AGENT=codex denied 'read ./file' view_image '{"path": "file"}'
     AGENT=cursor denied 'read ./file' Read '{"file_path": "file"}'
     AGENT=gemini denied 'read ./.env' read_many_files '{"include": ["file", ".env"]}'
+}
+
+@test "a masked file is left to the shell, which has stand-ins, even in an audit" {
+    printf '[read]\nmask = **/.env\n' >"$HOME/.config/cordon/policy.ini"
+    echo API_KEY=dummy-secret >.env
+    for mode in enforce audit; do
+        [ $mode = enforce ] || rules '[policy]' "mode = $mode"
+        denied 'write ./.env' Edit '{"file_path": ".env"}'
+        denied 'read ./.env' Read '{"file_path": ".env"}'
+        contains "$output" 'cat '
+        lacks "$output" 'do not work around'
+    done
+    run -0 shell 'cat .env'
+    contains "$output" API_KEY=
+    lacks "$output" dummy-secret
 }
 
 @test "an audit logs the call and lets it go, unless it keeps denials" {

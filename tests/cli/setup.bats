@@ -183,7 +183,7 @@ EOF
 
 \357\273\277 \r\n
 {"env": {}, "hooks": {}, "version": 1}
-{"shell": "", "hooks": {"PreToolUse": [], "preToolUse": [ ], "BeforeTool": [\n], "SessionEnd": []}}
+{"shell": "", "plugin": [], "hooks": {"PreToolUse": [], "preToolUse": [ ], "BeforeTool": [\n], "SessionEnd": []}}
 {"env": {"CLAUDE_CODE_SHELL_PREFIX": ""}, "hooks": {\n}}
 EOF
 }
@@ -191,7 +191,8 @@ EOF
 @test "setup follows the file's indentation, and --remove finds its setting anywhere" {
     printf '{\n\t"a": 1 // one\n}\n' >opencode.json
     cordon setup --project opencode
-    printf '{\n\t"a": 1, // one\n\t"shell": "%s"\n}\n' "$BUILD/bin/cordon-bash" | cmp - opencode.json
+    printf '{\n\t"a": 1, // one\n\t"shell": "%s",\n\t"plugin": [\n\t\t"%s"\n\t]\n}\n' \
+        "$BUILD/bin/cordon-bash" "$BUILD/lib/cordon/opencode.js" | cmp - opencode.json
     printf '{ // top\n  "shell": "cordon-bash", "a": 1\n}' >opencode.json
     cordon setup --project --remove opencode
     printf '{ // top\n   "a": 1\n}' | cmp - opencode.json

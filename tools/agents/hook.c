@@ -149,7 +149,7 @@ bool hook_lost_its_arguments(void)
 
 const struct command command_hook = {
     .name = "hook",
-    .usage = "claude|codex|gemini|crush|cursor|copilot",
+    .usage = "claude|codex|gemini|opencode|crush|cursor|copilot",
     .summary = "wrap or check an agent's tool call (the agent calls this)",
     .help = "Reads a tool call as JSON on standard input. For a shell command, it prints the\n"
             "reply that makes the agent run it under Cordon. For one of the agent's own tools\n"

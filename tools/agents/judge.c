@@ -55,7 +55,13 @@ static void explain(struct judge *judge, const struct event *event, const char *
     if (event->answer)
         record.reason = answer_reason(event->answer);
     message_decision(&judge->reason, &record, NULL);
-    message_fix(&judge->reason, 2, &record);
+    if (event->decision.masked && event->request && event->request->op == OP_READ) {
+        format_label(&judge->reason, 2, "next");
+        format_line(&judge->reason,
+                    "read it with cat in the shell, where its secrets have stand-ins");
+    } else {
+        message_fix(&judge->reason, 2, &record);
+    }
     description_release(&description);
 }
 

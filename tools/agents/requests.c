@@ -165,6 +165,13 @@ static int add_url(const struct context *context)
                       authority.port ?: (secure ? 443 : 80));
     struct parsed_request parsed;
     int error = request_parse(OP_CONNECT, target, &parsed, context->problem);
+    if (error)
+        return error;
+    const struct tool_request *host = add(context, parsed);
+    if (host->decision.verdict == VERDICT_DENY && !host->decision.waived)
+        return 0;
+    scoped_free char *get = string_format("GET %s%s", target, rest);
+    error = request_parse(OP_HTTP, get, &parsed, context->problem);
     if (!error)
         add(context, parsed);
     return error;

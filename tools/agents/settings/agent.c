@@ -50,6 +50,17 @@ static const struct agent_tool gemini_tools[] = {
     {0},
 };
 
+static const struct agent_tool opencode_tools[] = {
+    USES("read", READ, "filePath"),
+    USES("glob", SEARCH, "path"),
+    USES("grep", SEARCH, "path"),
+    WRITES("write", "filePath", "content", NULL),
+    WRITES("edit", "filePath", "newString", "oldString"),
+    USES("apply_patch", PATCH, "patchText"),
+    USES("webfetch", FETCH, "url"),
+    {0},
+};
+
 static const struct agent_tool crush_tools[] = {
     USES("view", READ, "file_path"),
     USES("ls", SEARCH, "path"),
@@ -139,7 +150,8 @@ static const struct agent agents[] = {
         .project_file = ".gemini/settings.json",
         .hook = {"run_shell_command", "BeforeTool", .input = "tool_input", .tools = gemini_tools,
                  .events = {"BeforeTool", "AfterTool", "BeforeAgent", "SessionEnd"},
-                 .form = FORM_GROUP, .decision = "decision", .reasons = {"reason"}, .can_ask = true,
+                 .form = FORM_GROUP, .decision = "decision", .reasons = {"reason"},
+                 /* Its undocumented "ask" lifts its own denials, and hangs without a terminal. */
                  .notes = {"tmp/*/plans/*", "tmp/*/memory/*", "GEMINI.md"}},
         .advice =
             "In a folder that you have not trusted, Gemini skips hooks and runs commands bare.\n"
@@ -154,6 +166,9 @@ static const struct agent agents[] = {
                       {"HOME", ".config/opencode/opencode.json"}},
         .project_file = "opencode.json",
         .reads_jsonc = true,
+        .plugin = "lib/cordon/opencode.js",
+        .hook = {"bash", .input = "updated_input", .tools = opencode_tools, .decision = "decision",
+                 .reasons = {"reason"}},
         .shell = {.marker = "OPENCODE"},
         .advice = "If Cordon is moved or removed, opencode silently goes back to a plain shell.\n",
     },

@@ -87,7 +87,8 @@ struct agent {
     const char *section, *key; /* the shell's setting; `section` is NULL for one at the top */
     struct settings_place user_file[3];
     const char *project_file;
-    bool reads_jsonc; /* FILE.jsonc is read too, and overrides FILE.json */
+    bool reads_jsonc;   /* FILE.jsonc is read too, and overrides FILE.json */
+    const char *plugin; /* an installed file for its "plugin" list, which calls the hook; or NULL */
     struct agent_hook hook;
     struct agent_shell shell;
     const char *advice; /* lines for the user after set-up */

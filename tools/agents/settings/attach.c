@@ -1,6 +1,7 @@
 /* Edits the settings through which an agent calls Cordon, and leaves all others alone. */
 #include "tools/agents/settings/attach.h"
 
+#include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/command.h"
@@ -11,6 +12,7 @@
 /* If Cordon is gone or crashes, the agent must still see the status that blocks the call. */
 #define OR_BLOCK " || exit 2"
 #define HOOKS "hooks"
+#define PLUGINS "plugin"
 #define VERSION "version"
 
 static bool names_program(const json_t *value, const char *name)
@@ -176,6 +178,30 @@ static int add_shell(const struct agent *agent, const char *cordon, json_t *root
     return 0;
 }
 
+/* Leaves `wanted`, which may be NULL, and returns whether it took out any other of ours. */
+static bool drop_plugins(const struct agent *agent, json_t *list, const json_t *wanted)
+{
+    scoped_free char *pattern = string_format("*/%s", agent->plugin);
+    size_t count = json_array_size(list);
+    for (size_t i = count; i-- > 0;) {
+        const json_t *entry = json_array_get(list, i);
+        if (!fnmatch(pattern, json_string_value(entry) ?: "", 0) && !json_equal(entry, wanted))
+            json_array_remove(list, i);
+    }
+    return json_array_size(list) < count;
+}
+
+static void add_plugin(const struct agent *agent, const char *cordon, json_t *root)
+{
+    scoped_free char *bin = file_parent(cordon), *prefix = file_parent(bin);
+    scoped_free char *path = file_join(prefix, agent->plugin);
+    json_auto_t *wanted = json_string(path);
+    json_t *list = member(root, PLUGINS, json_array());
+    drop_plugins(agent, list, wanted);
+    if (find_entry(list, wanted) < 0)
+        json_array_append(list, wanted);
+}
+
 static int check_type(const json_t *object, const char *key, json_type type,
                       struct problem *problem)
 {
@@ -193,6 +219,7 @@ static int check_types(const struct agent *agent, json_t *root, struct problem *
     const json_t *section = agent->section ? json_object_get(root, agent->section) : root;
     int error = check_type(root, agent->section, JSON_OBJECT, problem)
                     ?: check_type(section, agent->key, JSON_STRING, problem)
+?: check_type(root, agent->plugin ? PLUGINS : NULL, JSON_ARRAY, problem)
                     ?: check_type(root, agent->hook.events[0] ? HOOKS : NULL, JSON_OBJECT, problem);
     for (int event = 0; !error && event < HOOK_EVENT_COUNT; event++)
         error = check_type(json_object_get(root, HOOKS), agent->hook.events[event], JSON_ARRAY,
@@ -208,6 +235,8 @@ int attach_add(const struct agent *agent, const char *cordon, json_t *root, stru
     int error = check_types(agent, root, problem);
     if (!error && agent->attachment == ATTACH_SHELL)
         error = add_shell(agent, cordon, root, problem);
+    if (!error && agent->plugin)
+        add_plugin(agent, cordon, root);
     if (!error && agent->hook.versioned)
         member(root, VERSION, json_integer(1));
     for (int event = 0; !error && event < HOOK_EVENT_COUNT && agent->hook.events[event]; event++)
@@ -268,6 +297,8 @@ int attach_remove(const struct agent *agent, json_t *root, const json_t *outline
         return error;
     if (attach_is_our_shell(attach_shell(agent, root)))
         remove_shell(agent, root, outline);
+    if (agent->plugin && drop_plugins(agent, json_object_get(root, PLUGINS), NULL))
+        tidy(root, PLUGINS, outline);
     remove_hooks(agent, root, outline);
     return 0;
 }
@@ -291,6 +322,7 @@ json_t *attach_outline(const struct agent *agent, json_t *root)
     json_t *outline = json_object();
     outline_member(outline, root, agent->section ?: agent->key);
     outline_member(outline, root, HOOKS);
+    outline_member(outline, root, PLUGINS);
     outline_member(outline, root, VERSION);
     return outline;
 }
