@@ -8,11 +8,15 @@
 enum via { VIA_HOOK, VIA_BACKSTOP, VIA_PROXY };
 enum outcome { OUTCOME_ALLOW, OUTCOME_WOULD_DENY, OUTCOME_DENY };
 
-/* How the question of an `ask` rule ended. */
+/* How the question about a call ended. */
 enum answer {
     ANSWER_NONE, /* none was asked; or the wait was interrupted, and the question is still open */
     ANSWER_ONCE,
     ANSWER_SESSION,
+    ANSWER_ALWAYS,
+    ANSWER_GRANTED, /* nobody was asked, since a grant allows it */
+    ANSWER_UNASKED, /* a denial that no grant lifts, and that no watcher was asked about */
+    ANSWER_UNANSWERED,
     ANSWER_NO,
     ANSWER_LATE,
     ANSWER_NOBODY,
@@ -23,7 +27,7 @@ enum answer {
 
 static inline bool answer_allows(enum answer answer)
 {
-    return answer == ANSWER_ONCE || answer == ANSWER_SESSION;
+    return answer >= ANSWER_ONCE && answer <= ANSWER_GRANTED;
 }
 
 /* Something that no rule can allow, such as a mount. */

@@ -19,6 +19,9 @@ struct sandbox {
     const char *session_dir; /* private to the runs of one session, or NULL */
     const char *spare_dir;   /* empty, this run's alone and writable by its policy; or NULL */
     const char *cgroup;      /* set by the launcher: the cgroup.procs to join, or NULL */
+    /* While one of these exists, a grant or a watcher may lift a denial, so the observer is asked
+     * about each. Either may be NULL. */
+    const char *approval_dirs[2];
     struct journal_settings journal;
     const struct observer *observer;
     const struct inspector *inspector; /* NULL unless TLS is to be opened */

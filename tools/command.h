@@ -34,6 +34,8 @@ struct options {
     bool json, write, user, seatbelt, print, project, remove, yes;
     bool no_undo, keep_denials, dry_run, undo_on_failure;
     bool force, stat, turn, whole_session, list, clear;
+    bool hold; /* --ask, of watch */
+    const char *wait, *grant_for;
     char **operands; /* ends in NULL */
     int operand_count;
     int operands_before_dashes; /* all of them, if there is no "--" */
@@ -56,8 +58,8 @@ struct command {
 
 extern const struct command command_run, command_audit, command_why, command_learn, command_allow,
     command_check, command_log, command_init, command_trust, command_doctor, command_import,
-    command_export, command_setup, command_hook, command_stop, command_undo, command_redo,
-    command_diff;
+    command_export, command_setup, command_hook, command_stop, command_watch, command_answer,
+    command_status, command_deny, command_undo, command_redo, command_diff;
 
 /* What runs when the program is called by the name cordon-bash. */
 int shell_main(int argc, char **argv);

@@ -16,10 +16,11 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &command_run,   &command_audit, &command_diff,   &command_undo,   &command_redo,
-    &command_why,   &command_learn, &command_allow,  &command_check,  &command_log,
-    &command_init,  &command_trust, &command_doctor, &command_import, &command_export,
-    &command_setup, &command_hook,  &command_stop,
+    &command_run,    &command_audit, &command_diff,   &command_undo,   &command_redo,
+    &command_why,    &command_learn, &command_allow,  &command_check,  &command_log,
+    &command_init,   &command_trust, &command_doctor, &command_import, &command_export,
+    &command_setup,  &command_hook,  &command_stop,   &command_watch,  &command_answer,
+    &command_status, &command_deny,
 };
 
 static void print_overview(FILE *stream)

@@ -63,6 +63,12 @@ static const struct option_spec table[] = {
     {"list", 0, NULL, "list the journals, and the space that they take", OPTION_FLAG, FIELD(list)},
     {"clear", 0, NULL, "delete the journals of all workspaces, to free space", OPTION_FLAG,
      FIELD(clear)},
+    {"ask", 0, NULL, "let calls that only lack an allow wait for an answer too", OPTION_FLAG,
+     FIELD(hold)},
+    {"wait", 0, "DURATION", "how long a call waits for an answer; 45s unless given", OPTION_VALUE,
+     FIELD(wait)},
+    {"for", 0, "SPAN", "allow it only once, for the session, or for a time such as 30m",
+     OPTION_SINGLE, FIELD(grant_for)},
     {"json", 0, NULL, "print JSON", OPTION_FLAG, FIELD(json)},
     {"write", 0, NULL, "add the rules to the policy", OPTION_FLAG, FIELD(write)},
     {"user", 0, NULL, "edit your own rules for this workspace, not .cordon.ini", OPTION_FLAG,
@@ -80,10 +86,12 @@ const struct option_spec *option_at(size_t index)
 
 bool option_belongs(const struct option_spec *option, const struct command *command)
 {
-    size_t length = strlen(option->name);
+    /* Two options are named --ask. */
+    const char *name = option->field == FIELD(hold) ? "ask-flag" : option->name;
+    size_t length = strlen(name);
     for (const char *word = command->options; word && *word; word += strspn(word, " ")) {
         size_t span = strcspn(word, " ");
-        if (span == length && memcmp(word, option->name, length) == 0)
+        if (span == length && memcmp(word, name, length) == 0)
             return true;
         word += span;
     }
@@ -91,9 +99,11 @@ bool option_belongs(const struct option_spec *option, const struct command *comm
 }
 
 /* `name` is as typed, with its dashes. */
-static const struct option_spec *find_option(const char *name)
+static const struct option_spec *find_option(const struct command *command, const char *name)
 {
     for (size_t i = 0; i < COUNT(table); i++) {
+        if (!option_belongs(&table[i], command))
+            continue;
         bool is_long = name[1] == '-';
         if (is_long ? strcmp(name + 2, table[i].name) == 0
                     : name[1] == table[i].letter && name[2] == '\0')
@@ -147,8 +157,8 @@ static int take_option(const struct command *command, const char *word, const ch
     const char *equals = word[1] == '-' ? strchr(word, '=') : NULL;
     scoped_free char *name =
         string_format("%.*s", (int)(equals ? (size_t)(equals - word) : strlen(word)), word);
-    const struct option_spec *option = find_option(name);
-    if (!option || !option_belongs(option, command))
+    const struct option_spec *option = find_option(command, name);
+    if (!option)
         return refuse_option(command, name, problem);
 
     bool takes_next = option->kind != OPTION_FLAG && !equals;
@@ -166,8 +176,8 @@ static bool is_programs_word(const struct command *command, const struct options
         strcmp(options->operands[0], command->program_follows) != 0)
         return false;
     scoped_free char *name = string_format("%.*s", (int)strcspn(word, "="), word);
-    const struct option_spec *option = find_option(name);
-    return !option || !option_belongs(option, command);
+    const struct option_spec *option = find_option(command, name);
+    return !option;
 }
 
 int options_parse(const struct command *command, int count, char **words, struct options *options,

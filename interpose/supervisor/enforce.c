@@ -3,19 +3,37 @@
 #include "interpose/supervisor/credentials.h"
 #include "interpose/supervisor/events.h"
 #include "interpose/supervisor/files/journalling.h"
+#include "policy/base/scoped.h"
 
 #include <errno.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
 static bool is_allowed_silently(const struct sandbox *sandbox, struct decision decision)
 {
     return decision.verdict == VERDICT_ALLOW && !sandbox->trace;
 }
 
-int event_enforce(const struct sandbox *sandbox, struct event *event)
+/* Once true it stays so, since a run may keep a grant after its file is gone. */
+static bool has_approvals(const struct sandbox *sandbox)
 {
-    if (is_allowed_silently(sandbox, event->decision))
-        return 0;
-    if (decision_needs_answer(event->decision, sandbox->audit)) {
+    static atomic_bool seen;
+    for (size_t i = 0; !seen && i < COUNT(sandbox->approval_dirs); i++)
+        if (sandbox->approval_dirs[i] && access(sandbox->approval_dirs[i], F_OK) == 0)
+            seen = true;
+    return seen;
+}
+
+static bool needs_answer(const struct sandbox *sandbox, struct decision decision)
+{
+    return decision_needs_answer(decision, sandbox->audit) ||
+           (decision_is_enforced(decision, sandbox->audit) && !decision.mandatory &&
+            has_approvals(sandbox));
+}
+
+static int conclude(const struct sandbox *sandbox, struct event *event, bool asks)
+{
+    if (asks) {
         event->outcome = OUTCOME_DENY;
         event->answer = events_ask(event);
         if (event->answer == ANSWER_NONE)
@@ -24,6 +42,13 @@ int event_enforce(const struct sandbox *sandbox, struct event *event)
     event->outcome = event_outcome(event, sandbox->audit);
     events_decided(event);
     return event->outcome == OUTCOME_DENY ? -EACCES : 0;
+}
+
+int event_enforce(const struct sandbox *sandbox, struct event *event)
+{
+    if (is_allowed_silently(sandbox, event->decision))
+        return 0;
+    return conclude(sandbox, event, needs_answer(sandbox, event->decision));
 }
 
 /* The hook's information is untrusted. It adds detail to the event, and decides nothing. */
@@ -52,10 +77,10 @@ int call_enforce(const struct call *call, const struct request *request, struct 
     event.decision = decision;
     event.given = given;
 
-    bool asks = decision_needs_answer(decision, call->sandbox->audit);
+    bool asks = needs_answer(call->sandbox, decision);
     if (asks)
         call_begin_blocking(call);
-    int result = event_enforce(call->sandbox, &event);
+    int result = conclude(call->sandbox, &event, asks);
     if (asks)
         call_end_blocking(call);
     if (result == -EACCES)

@@ -88,6 +88,12 @@ int process_find(pid_t thread, struct process *process)
     return process->pid > 0 ? 0 : -ESRCH;
 }
 
+bool process_is_stopped(pid_t pid)
+{
+    struct proc_stat process;
+    return proc_stat(pid, &process) == 0 && (process.state == 'T' || process.state == 't');
+}
+
 ssize_t process_arguments(pid_t pid, char *buffer, size_t size)
 {
     ssize_t length = proc_read(pid, "cmdline", buffer, size);

@@ -14,6 +14,8 @@ struct process {
 /* Each returns -errno on failure. */
 int process_find(pid_t thread, struct process *process);
 
+bool process_is_stopped(pid_t pid); /* by a signal or a debugger */
+
 /* Copies the arguments, each ending in a NUL and cut to fit, and returns their total length. */
 ssize_t process_arguments(pid_t pid, char *buffer, size_t size);
 

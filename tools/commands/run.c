@@ -12,6 +12,7 @@
 #include "tools/commands/step.h"
 #include "tools/commands/unwrap.h"
 #include "tools/descriptors.h"
+#include "tools/project/grants.h"
 #include "tools/project/spare.h"
 #include "tools/project/untrusted_path.h"
 #include "tools/report/report.h"
@@ -64,6 +65,8 @@ static int confine(struct project *project, const struct report_settings *settin
     }
     scoped_free char *library =
         options->no_preload ? NULL : project_installed_file(PROJECT_LIBRARY);
+    scoped_free char *approvals = grants_workspace_directory(project);
+    scoped_free char *session_grants = grants_session_directory(project);
     struct observer observer = report_observer(report);
     struct sandbox sandbox = {
         .policy = project->policy,
@@ -76,6 +79,7 @@ static int confine(struct project *project, const struct report_settings *settin
         .best_effort = options->best_effort,
         .session_dir = project->session_dir,
         .spare_dir = project->spare_dir,
+        .approval_dirs = {approvals, session_grants},
         .observer = &observer,
         .inspector = inspector,
     };

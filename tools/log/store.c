@@ -40,7 +40,7 @@ struct listing {
 
 static int runs_directory(const struct project *project, char path[PATH_MAX])
 {
-    int length = snprintf(path, PATH_MAX, "%s/runs", project->state_dir);
+    int length = snprintf(path, PATH_MAX, "%s/" STORE_DIRECTORY, project->state_dir);
     return length + sizeof(struct entry) < PATH_MAX ? length : -ENAMETOOLONG;
 }
 
@@ -153,6 +153,17 @@ static int open_entry(const struct listing *listing, const struct entry *entry)
 {
     int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
     return or_errno(openat(dirfd(listing->dir), entry->name, flags));
+}
+
+void store_each(const struct project *project,
+                void (*visit)(const char *id, int directory, const char *name, void *context),
+                void *context)
+{
+    scoped_listing struct listing listing = {0};
+    uint64_t workspace = hash_string(project->dirs.workspace);
+    for (size_t i = list_runs(project, &listing) < 0 ? 0 : listing.count; i-- > 0;)
+        if (listing.entries[i].workspace == workspace)
+            visit(listing.entries[i].id, dirfd(listing.dir), listing.entries[i].name, context);
 }
 
 /* Whether `cordon why` in some workspace would show this run. */

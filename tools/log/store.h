@@ -8,6 +8,7 @@
 
 #include <limits.h>
 
+#define STORE_DIRECTORY "runs"     /* in the state directory */
 #define STORE_RUN_LIMIT (64 << 20) /* bytes of one run's log */
 
 /* Steps (interpose/steps.h) are kept and pruned apart from runs. One run logs no more of them than
@@ -32,6 +33,11 @@ void store_mark_denied(struct stored_run *run);
 /* Closes the file, and removes old ones if it was large. */
 void store_close(const struct project *project, struct stored_run *run, size_t size);
 void store_prune(const struct project *project);
+
+/* Visits the logs of this workspace, oldest first. `name` is relative to `directory`. */
+void store_each(const struct project *project,
+                void (*visit)(const char *id, int directory, const char *name, void *context),
+                void *context);
 
 /* Questions, besides "run ID". */
 #define STORE_LIST "runs" /* the first and last line of each run, oldest first */

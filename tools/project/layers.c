@@ -5,6 +5,7 @@
 #include "policy/base/path.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
+#include "tools/project/grants.h"
 #include "tools/project/import/import.h"
 #include "tools/project/removable.h"
 #include "tools/project/repository.h"
@@ -123,6 +124,15 @@ static void add_denials_above(struct layers *layers)
     }
 }
 
+/* A grant that can end during a run is not among them: the run asks about each call instead. */
+static void add_grants(struct layers *layers)
+{
+    scoped_grants struct grant *grants = grants_load(layers->project);
+    for (const struct grant *grant = grants; grant; grant = grant->next)
+        if (grant->kind == GRANT_SESSION || grant->kind == GRANT_VARIABLES)
+            add_content(layers, grant_source, &(struct content){grant->text, strlen(grant->text)});
+}
+
 static void add_options(struct layers *layers, const struct options *options)
 {
     struct source source = {.layer = LAYER_OPTIONS};
@@ -199,6 +209,7 @@ static void add_all_layers(struct layers *layers, const struct options *options)
     else
         add_project_file(layers);
     add_users_file(layers, (struct source){.layer = LAYER_LOCAL, .name = project->local_file});
+    add_grants(layers);
     add_options(layers, options);
 }
 

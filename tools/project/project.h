@@ -60,6 +60,10 @@ struct new_rule {
 int project_add_rules(const struct project *project, bool user, const struct new_rule *rules,
                       size_t count, struct problem *problem);
 
+/* The reverse, for one rule. Returns how many lines it removed, or -errno. */
+int project_remove_rule(const struct project *project, bool user, const struct new_rule *rule,
+                        struct problem *problem);
+
 /* The absolute path of a file installed with Cordon, or NULL: "bin/cordon",
  * "lib/cordon/libcordon.so". The caller frees it. */
 char *project_installed_file(const char *relative);

@@ -123,6 +123,8 @@ void protect_cordon(struct layers *layers, const struct options *options)
     const struct base_dirs *dirs = &layers->project->dirs;
     protect_links_to(layers, getenv("HOME"), dirs->home, "leads to the home directory");
     protect_links_to(layers, options->workspace, dirs->workspace, "leads to the workspace");
+    /* Allowing it to be read must not let a command forge an answer, a grant or trust. */
+    layers_deny(layers, OP_WRITE, layers->project->state_dir, "Cordon's own records");
     allow_spares(layers);
     protect_file(layers, options->policy, "this run's policy");
     protect_file(layers, options->log, "this run's log");

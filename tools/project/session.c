@@ -199,3 +199,51 @@ int session_stop(const struct project *project, struct problem *problem)
     }
     return total;
 }
+
+void session_each(const struct project *project,
+                  void (*visit)(const struct project *in_session, struct timespec used,
+                                void *context),
+                  void *context)
+{
+    scoped_free char *sessions = file_join(project->state_dir, "sessions");
+    scoped_dir DIR *listing = opendir(sessions);
+    struct project copy = *project;
+    for (; (copy.session_dir = next_session(listing, sessions)); free(copy.session_dir)) {
+        struct record record;
+        struct stat info;
+        if (read_record(copy.session_dir, &record) < 0 || stat(copy.session_dir, &info) < 0 ||
+            strcmp(record.fields[FIELD_WORKSPACE], project->dirs.workspace) != 0)
+            continue;
+        copy.session = (char *)record.fields[FIELD_ID];
+        visit(&copy, info.st_mtim, context);
+    }
+}
+
+struct latest {
+    char *id, *directory;
+    struct timespec used;
+};
+
+static void keep_latest(const struct project *in_session, struct timespec used, void *context)
+{
+    struct latest *latest = context;
+    if (latest->id && (used.tv_sec < latest->used.tv_sec ||
+                       (used.tv_sec == latest->used.tv_sec && used.tv_nsec < latest->used.tv_nsec)))
+        return;
+    free(latest->id);
+    free(latest->directory);
+    *latest = (struct latest){string_format("%s", in_session->session),
+                              string_format("%s", in_session->session_dir), used};
+}
+
+int session_take_latest(struct project *project)
+{
+    struct latest latest = {0};
+    if (project->session)
+        return 0;
+    session_each(project, keep_latest, &latest);
+    project->session = latest.id;
+    project->session_dir = latest.directory;
+    project->session_known = latest.id;
+    return latest.id ? 0 : -ENOENT;
+}

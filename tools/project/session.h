@@ -3,6 +3,8 @@
 
 #include "tools/project/project.h"
 
+#include <time.h>
+
 /* Sets the project's session and session_dir, if there is a session, and makes nothing. */
 int session_locate(const struct options *options, struct project *project, struct problem *problem);
 
@@ -16,3 +18,13 @@ int session_begin(const struct options *options, struct project *project, struct
 /* Ends the project's session, or without one all sessions of its workspace. Returns how many
  * runs were alive. */
 int session_stop(const struct project *project, struct problem *problem);
+
+/* Visits the sessions of the project's workspace, each as a copy of the project that borrows all
+ * that it points to. `used` is when a run last joined or left it. */
+void session_each(const struct project *project,
+                  void (*visit)(const struct project *in_session, struct timespec used,
+                                void *context),
+                  void *context);
+
+/* If the project has no session, gives it the workspace's latest. -ENOENT if there is none. */
+int session_take_latest(struct project *project);

@@ -1,9 +1,15 @@
 /* Turns an event that needs an answer into a question. */
 #include "policy/base/scoped.h"
+#include "tools/approval/offer.h"
+#include "tools/approval/watchers.h"
+#include "tools/report/quiet.h"
 #include "tools/report/remedy.h"
 #include "tools/report/state.h"
 
 #include <unistd.h>
+
+/* Claude Code ends a command after two minutes, unless the model asks for longer. */
+#define AGENT_SECONDS 115
 
 /* A copy of the record with its caller and its fix, since the wait must not hold the lock. */
 static struct record *complete_question(void *context, const struct event *event,
@@ -18,32 +24,71 @@ static struct record *complete_question(void *context, const struct event *event
     return record_copy(&record);
 }
 
-static enum answer put_question(struct report *report, pid_t thread, const struct record *record,
-                                int cancel_fd)
+static void say_waiting(void *context, const struct inquiry *inquiry)
+{
+    scoped_report struct report *report = report_enter(context);
+    scoped_free char *text =
+        string_format("waiting up to %d s for the user to allow this in `cordon watch`: %s %.400s",
+                      inquiry->watch_seconds, inquiry->record->op, inquiry->record->target);
+    printer_notice(&report->printer, text);
+}
+
+static enum answer put_question(struct report *report, const struct inquiry *inquiry)
 {
     struct formatter output;
-    if (!record || !format_in_memory(&output, &report->settings.project->dirs,
-                                     format_wants_colour(STDERR_FILENO)))
+    if (!inquiry->record || !format_in_memory(&output, &report->settings.project->dirs,
+                                              format_wants_colour(STDERR_FILENO)))
         return ANSWER_FAILED;
-    message_decision(&output, record, (const char *const *)report->settings.argv);
-    message_call(&output, 2, record);
+    message_decision(&output, inquiry->record, (const char *const *)report->settings.argv);
+    message_call(&output, 2, inquiry->record);
     scoped_free char *facts = format_take(&output);
-    return facts ? asker_ask(report->asker, thread, record, facts, cancel_fd) : ANSWER_FAILED;
+    if (inquiry->watch_seconds)
+        say_waiting(report, inquiry);
+    return facts ? asker_ask(report->asker, inquiry, facts) : ANSWER_FAILED;
+}
+
+/* For how long a watcher is to be asked, or 0. */
+static int seconds_for_watcher(const struct report *report, bool of_denial)
+{
+    if (!of_denial && report->settings.options->ask_command)
+        return 0;
+    int seconds = watchers_patience(report->settings.project, of_denial);
+    time_t left = report->changes.started + AGENT_SECONDS - time(NULL);
+    return audience_is_model() && left > 0 && left < seconds ? (int)left : seconds;
+}
+
+static enum answer inquire(struct report *report, const struct event *event, struct inquiry inquiry)
+{
+    struct record record;
+    struct description description = {0};
+    report_describe(report, event, &record, &description);
+    bool expected = inquiry.of_denial && quiet_covers(report->settings.project->policy, &record);
+    record.verdict = "ask";
+    inquiry.record = &record;
+    enum answer answer = inquiry.of_denial ? ANSWER_UNASKED : ANSWER_FAILED;
+    /* Nobody can approve a command whose end was cut off. */
+    if (!description.cut && !expected && !asker_resume(report->asker, &inquiry, &answer)) {
+        scoped_free struct record *whole = complete_question(report, event, record, &description);
+        inquiry.record = whole;
+        answer = put_question(report, &inquiry);
+    }
+    description_release(&description);
+    return answer;
 }
 
 enum answer report_on_ask(void *context, const struct event *event, int cancel_fd)
 {
     struct report *report = context;
-    struct record record;
-    struct description description = {0};
-    report_describe(report, event, &record, &description);
-    record.verdict = "ask";
-    enum answer answer = ANSWER_FAILED;
-    /* Nobody can approve a command whose end was cut off. */
-    if (!description.cut && !asker_resume(report->asker, event->pid, &record, cancel_fd, &answer)) {
-        scoped_free struct record *whole = complete_question(report, event, record, &description);
-        answer = put_question(report, event->pid, whole, cancel_fd);
-    }
-    description_release(&description);
-    return answer;
+    bool of_denial = event->decision.verdict == VERDICT_DENY;
+    if (live_grants_allow(asker_grants(report->asker), event->request))
+        return ANSWER_GRANTED;
+    struct inquiry inquiry = {.thread = event->pid,
+                              .of_denial = of_denial,
+                              .watch_seconds = seconds_for_watcher(report, of_denial),
+                              .cancel_fd = cancel_fd};
+    if (of_denial &&
+        (!inquiry.watch_seconds ||
+         !offer_is_permitted(report->settings.project->policy, event->request, event->decision)))
+        return ANSWER_UNASKED;
+    return inquire(report, event, inquiry);
 }

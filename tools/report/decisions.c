@@ -98,11 +98,12 @@ void report_decide(void *context, const struct event *event, const char *step)
     struct description description = {0};
     report_describe(context, event, &record, &description);
     record.step = step;
-    if (event->answer) {
+    if (event->answer && event->answer != ANSWER_UNASKED) {
         record.asked = true;
         record.reason = answer_reason(event->answer);
     }
-    record.granted = event->request && event->outcome == OUTCOME_ALLOW && !record.asked &&
+    record.granted = event->request && event->outcome == OUTCOME_ALLOW &&
+                     (!record.asked || event->decision.verdict == VERDICT_DENY) &&
                      is_against_rules(context, event->request);
     bool expected = event->outcome != OUTCOME_ALLOW &&
                     quiet_covers(((struct report *)context)->settings.project->policy, &record);

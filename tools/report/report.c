@@ -6,6 +6,7 @@
 #include "tools/git/queries.h"
 #include "tools/report/masks.h"
 #include "tools/report/state.h"
+#include "tools/status/status.h"
 #include "tools/undo/prune.h"
 #include "tools/undo/request.h"
 
@@ -38,6 +39,8 @@ static int on_query(void *context, const char *question)
     }
     if (strncmp(question, REQUEST_QUESTION_PREFIX, strlen(REQUEST_QUESTION_PREFIX)) == 0)
         return request_answer(project, question, report_journal(context)->strict);
+    if (strcmp(question, STATUS_QUESTION) == 0)
+        return status_answer(project);
     return store_answer(project, question, true);
 }
 

@@ -16,6 +16,14 @@ int process_find(pid_t thread, struct process *process)
     return 0;
 }
 
+bool process_is_stopped(pid_t pid)
+{
+    enum { STATUS_STOPPED = 4 }; /* SSTOP */
+    struct proc_bsdshortinfo info;
+    return proc_pidinfo(pid, PROC_PIDT_SHORTBSDINFO, 0, &info, sizeof info) == sizeof info &&
+           info.pbsi_status == STATUS_STOPPED;
+}
+
 /* The kernel gives a count, the program's path, padding, the arguments and the environment. */
 ssize_t process_arguments(pid_t pid, char *buffer, size_t size)
 {

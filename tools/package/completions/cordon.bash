@@ -13,8 +13,9 @@ _cordon_value() {
             goose gpg huggingface java node opencode python readonly rust ssh-agent terraform
         ;;
     --messages) _cordon_offer stderr summary none ;;
+    --for) _cordon_offer once session 30m 1h ;;
     --against | --since) _cordon_offer last ;;
-    --allow | --deny | --ask | allow)
+    --allow | --deny | --ask | allow | deny)
         _cordon_offer "$operations"
         if ((${#COMPREPLY[@]})); then compopt -o nospace 2>/dev/null; fi
         ;;

@@ -24,6 +24,8 @@ for entry in (cordon --help | string match -r '^  [a-z]+ .*')
                 set takes -x -a (string join ' ' $operations=)
             case '* WHERE'
                 set takes -r -a 'stderr summary none'
+            case '* SPAN'
+                set takes -x -a 'once session 30m 1h'
             case '* RUN'
                 set takes -r -a last
             case '* ?*'
@@ -39,7 +41,9 @@ for entry in (cordon --help | string match -r '^  [a-z]+ .*')
             complete $in -f -a (string replace -r '.* ' '' $help[1] | string replace -a '|' ' ')
         case why
             complete $in -a "$operations last"
-        case allow
+        case answer
+            complete $in -f -a 'once session always no'
+        case allow deny
             complete $in -f -a (string join ' ' $operations=)
         case log learn diff undo
             complete $in -a last

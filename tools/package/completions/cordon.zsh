@@ -10,6 +10,7 @@ local -A values=(
     DIR _directories
     OP=TARGET "{compset -P '*=' && _files || compadd -S = $operations}"
     WHERE '{compadd stderr summary none; _files}'
+    SPAN '(once session 30m 1h)'
     RUN '{compadd last; _files}'
     CMD '_command_names -e'
     preset "($presets)"
@@ -37,7 +38,8 @@ case $command in
 run | audit) specs+=('(-)1:program:_command_names -e' '*:argument:_files') ;;
 setup | hook) specs+=("1:agent:(${${help[1]##* }//|/ })") ;;
 why) specs+=("1:operation or run:($operations last)" '*:target:_files') ;;
-allow) specs+=("*:rule:$values[OP=TARGET]") ;;
+answer) specs+=('1:question:' '2:answer:(once session always no)') ;;
+allow | deny) specs+=("*:rule:$values[OP=TARGET]") ;;
 log | learn | diff | undo) specs+=("*:run:$values[RUN]") ;;
 import) specs+=('1:file:_files') ;;
 esac

@@ -1,6 +1,7 @@
 /* A question, and the ways of getting its answer. */
 #pragma once
 
+#include "tools/approval/answers.h"
 #include "tools/report/ask/ask.h"
 
 #include <stdatomic.h>
@@ -13,13 +14,15 @@ struct question {
     pid_t thread;
     struct record *record;
     char *facts;
-    char *scope; /* what "for this session" would cover, in words */
+    char *scope;       /* what "for this session" would cover, in words; empty if nothing */
+    int watch_seconds; /* 0 unless it is put to a watcher */
+    bool of_denial;
     long long deadline;
     bool caller_is_visible; /* so that its end can be noticed */
     atomic_bool withdrawn;
     _Atomic enum answer answer;
     long long answered;
-    int waiters;
+    atomic_int waiters;
 };
 
 /* Milliseconds of a clock that never goes back. */
@@ -39,16 +42,5 @@ enum answer terminal_ask(const struct question *question, struct job job);
 enum answer program_ask(const struct question *question, const char *command, pid_t group,
                         const struct project *project);
 
-/* Answers that last for the session, or without one for the run. Start it zeroed but for the
- * project. Not thread-safe. */
-struct grants {
-    const struct project *project;
-    struct record **records;
-    size_t count;
-};
-
-bool grants_cover(struct grants *grants, const struct record *record);
-void grants_add(struct grants *grants, const struct record *record);
-
-/* The directory that a grant would cover, or NULL for the target alone. The caller frees it. */
-char *grants_directory(const struct grants *grants, const struct record *record);
+enum answer watcher_ask(const struct question *question, const struct project *project,
+                        struct live_grants *grants, struct answers *answers);
