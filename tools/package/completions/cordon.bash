@@ -12,6 +12,7 @@ _cordon_value() {
         _cordon_offer browser ccache claude codex crush dotenv dotenv-masked gemini git github go \
             goose gpg huggingface java node opencode python readonly rust ssh-agent terraform
         ;;
+    --format) _cordon_offer srt claude codex cursor ;;
     --messages) _cordon_offer stderr summary none ;;
     --for) _cordon_offer once session 30m 1h ;;
     --against | --since) _cordon_offer last ;;

@@ -18,6 +18,8 @@ for entry in (cordon --help | string match -r '^  [a-z]+ .*')
         or continue
         set -l takes
         switch "$name $value"
+            case 'format *'
+                set takes -x -a 'srt claude codex cursor'
             case 'preset *'
                 set takes -x -a "$presets"
             case '* OP=TARGET'

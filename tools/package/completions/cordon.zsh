@@ -13,6 +13,7 @@ local -A values=(
     SPAN '(once session 30m 1h)'
     RUN '{compadd last; _files}'
     CMD '_command_names -e'
+    format '(srt claude codex cursor)'
     preset "($presets)"
 )
 
