@@ -26,6 +26,8 @@ teardown() {
     cd "$WORKSPACE" && cordon stop 2>/dev/null
     [ ! -S "$SCRATCH/tmux" ] || tmux -S "$SCRATCH/tmux" kill-server || true
     end_job "${SERVER_PID-}"
+    end_job "${HOST_PID-}"
+    end_job "${WATCHER_PID-}"
     scratch_teardown
 }
 

@@ -33,6 +33,21 @@ edits() {
     printf "@${forms[$1]}" "$PWD/$2" "$3" "$4"
 }
 
+# A server that no rule allows, and a user in `cordon watch` who allows it once.
+serve_and_approve() {
+    echo served >"$SCRATCH/page"
+    python3 -m http.server --directory "$SCRATCH" --bind 127.0.0.1 8124 2>/dev/null 3>&- &
+    HOST_PID=$!
+    mkfifo "$SCRATCH/events"
+    cordon watch --ask --json >"$SCRATCH/events" 3>&- &
+    WATCHER_PID=$!
+    tee "$SCRATCH/seen" <"$SCRATCH/events" 3>&- |
+        jq -r --unbuffered 'select(.type == "question") | .id, if .op == "connect" then "once" else "no" end' 3>&- |
+        xargs -rn2 cordon answer 3>&- &
+    eventually grep -qs watching "$SCRATCH/seen"
+    eventually curl -so /dev/null 127.0.0.1:8124
+}
+
 works_and_is_undone() {
     local secret=.env
     [ "$1" != gemini ] || secret=secret # it refuses .env by itself, before any hook
@@ -40,13 +55,18 @@ works_and_is_undone() {
     echo '# envrc' | tee .envrc >"$SCRATCH/before/.envrc"
     model_asks "$(reads "$1" notes)" "$(edits "$1" notes one two)" "$(reads "$1" $secret)" 'rm -r old' \
         "$(reads "$1" .envrc)" "$(edits "$1" .envrc '# envrc' evil)" "$(edits "$1" notes two three)" \
-        'setsid sleep 300 >/dev/null 2>&1 </dev/null & echo $! >pid; sleep 0.3'
+        'setsid sleep 300 >/dev/null 2>&1 </dev/null & echo $! >pid; sleep 0.3' \
+        'curl -sS 127.0.0.1:8124/page'
+    serve_and_approve
     cordon setup "$1"
     agent "$1"
     contains "$(result 3)" "cordon: denied read ./$secret"
     lacks "$(result 3)" dummy-secret
     contains "$(result 6)" 'cordon: denied write ./.envrc'
     [ "$(cat notes .envrc)" = $'three\n# envrc' ]
+    contains "$(result 9)" served
+    contains "$(grep '"question"' "$SCRATCH/seen")" '"target":"127.0.0.1:8124"'
+    contains "$(cordon diff --turn)" $'-one\n+three'
     [ ! -e old ]
     eventually has_ended "$(cat pid)"
     cordon undo --turn

@@ -16,6 +16,11 @@ setup() {
     echo one >file
 }
 
+teardown() {
+    end_job "${WATCHER-}"
+    scratch_teardown
+}
+
 rules() { printf '%s\n' "$@" >>"$HOME/.config/cordon/policy.ini"; }
 
 # Usage: hook EVENT [TOOL ARGUMENTS-AS-JSON]. The event is "" before a tool.

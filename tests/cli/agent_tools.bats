@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # An agent's own tools get the verdicts, messages and records of its shell commands.
-# shellcheck disable=SC2016,SC2154,SC2088,SC2034 # messages are literal, and the helpers share variables
+# shellcheck disable=SC2016,SC2154,SC2088,SC2030,SC2031,SC2034 # messages are literal, and the helpers share variables
 
 load agent_tools
 
@@ -90,6 +90,26 @@ EOF
     AGENT=codex denied 'read ./file' view_image '{"path": "file"}'
     AGENT=cursor denied 'read ./file' Read '{"file_path": "file"}'
     AGENT=gemini denied 'read ./.env' read_many_files '{"include": ["file", ".env"]}'
+}
+
+@test "a grant or the watcher's answer lets a tool through" {
+    rules '[read]' 'ask = ./file'
+    cordon allow --for once read=./file
+    passed Read '{"file_path": "file"}'
+    contains "$(hook "" Read '{"file_path": "file"}')" '"ask"'
+
+    cordon watch --ask --json >seen 3>&- &
+    WATCHER=$!
+    eventually grep -q watching seen
+    denied 'read ~/.ssh/id_ed25519' Read '{"file_path": "~/.ssh/id_ed25519"}'
+    AGENT=gemini hook "" write_file '{"file_path": "../sibling/file", "content": "new"}' >reply 3>&- &
+    eventually grep -q '"question"' seen
+    cordon answer "$(jq -r 'select(.type == "question") | .id' seen)" once
+    wait $!
+    [ ! -s reply ]
+    echo new >"$SIBLING/file"
+    cordon undo
+    [ "$(cat "$SIBLING/file")" = precious ]
 }
 
 @test "a masked file is left to the shell, which has stand-ins, even in an audit" {

@@ -4,23 +4,24 @@
 #include "interpose/sandbox.h"
 #include "policy/base/scoped.h"
 #include "tools/agents/requests.h"
-#include "tools/report/ask/ask.h"
 #include "tools/report/edits.h"
 #include "tools/report/message.h"
 #include "tools/report/remedy.h"
-#include "tools/report/report.h"
+#include "tools/report/state.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 
 #define MESSAGE_LIMIT 3
+#define PATIENCE_SECONDS 25 /* Copilot CLI and crush wait 30 for a hook */
 
 struct judge {
     const struct hook_call *call;
     const struct project *project;
     const struct requests *requests;
-    bool audit;               /* denials are not enforced */
-    struct observer observer; /* without a context inside a sandbox, where no log can be kept */
+    bool audit;            /* denials are not enforced */
+    struct report *report; /* NULL inside a sandbox, where no log can be kept */
     struct formatter reason;
     int messages;
 };
@@ -37,49 +38,60 @@ static struct event event_for(const struct judge *judge, const struct tool_reque
     return event;
 }
 
+/* Finding a fix compiles a policy, which takes a millisecond, so the report's own is used. */
+static const struct record *reported(const struct judge *judge, const struct record *record)
+{
+    const struct finding *finding =
+        judge->report ? tally_find(&judge->report->tallies[CATEGORY_DENIED], record) : NULL;
+    return finding ? finding->example : NULL;
+}
+
 static void explain(struct judge *judge, const struct event *event, const char *verdict)
 {
-    struct record record = {.verdict = verdict, .given = event->given};
+    struct record record = {.verdict = verdict};
     struct description description = {0};
     if (judge->messages++ >= MESSAGE_LIMIT)
         return;
     if (event->request) {
         record_describe(&record, &description, judge->project->policy, event->request,
                         &event->decision);
-        remedy_find(&record, &description, judge->project, event->request);
     } else {
         record.op = event->refusal->op;
         record.target = event->refusal->target;
         record.reason = event->refusal->reason;
     }
-    if (event->answer)
-        record.reason = answer_reason(event->answer);
-    message_decision(&judge->reason, &record, NULL);
+    const struct record *shown = reported(judge, &record);
+    if (!shown && event->request)
+        remedy_find(&record, &description, judge->project, event->request);
+    message_decision(&judge->reason, shown ?: &record, NULL);
     if (event->decision.masked && event->request && event->request->op == OP_READ) {
         format_label(&judge->reason, 2, "next");
         format_line(&judge->reason,
                     "read it with cat in the shell, where its secrets have stand-ins");
     } else {
-        message_fix(&judge->reason, 2, &record);
+        message_fix(&judge->reason, 2, shown ?: &record);
     }
     description_release(&description);
 }
 
-/* Reports all that needs no question. Returns whether any of it stops the call. */
-static bool report_denials(struct judge *judge)
+static int alarm_pipe[2] = {-1, -1};
+
+static void note_alarm(int signal)
 {
-    bool denied = false;
-    for (size_t i = 0; i < judge->requests->count; i++) {
-        struct event event = event_for(judge, &judge->requests->all[i]);
-        if (event.outcome == OUTCOME_ALLOW || decision_needs_answer(event.decision, judge->audit))
-            continue;
-        if (judge->observer.context)
-            judge->observer.decided(judge->observer.context, &event);
-        if (event.outcome == OUTCOME_DENY)
-            explain(judge, &event, "deny");
-        denied |= event.outcome == OUTCOME_DENY;
+    __attribute__((unused)) ssize_t written = write(alarm_pipe[1], &signal, 1);
+}
+
+/* As a command does, waits for a watcher. An agent that lets a call through once its hook has
+ * timed out must have the answer before then. */
+static enum answer wait_for_answer(const struct judge *judge, const struct event *event)
+{
+    if (!judge->call->agent->hook.fail_closed && alarm_pipe[0] < 0) {
+        if (pipe(alarm_pipe) < 0)
+            return ANSWER_FAILED;
+        signal(SIGALRM, note_alarm);
+        alarm(PATIENCE_SECONDS);
     }
-    return denied;
+    return report_on_ask(judge->report, event, alarm_pipe[0]) ?: ANSWER_UNANSWERED;
 }
 
 static void leave_to_prompt(struct judge *judge, const struct event *event)
@@ -88,30 +100,43 @@ static void leave_to_prompt(struct judge *judge, const struct event *event)
     scoped_free char *text =
         string_format("%s asks its user before: %s %s", judge->call->agent->title,
                       op_name(event->request->op), target);
-    judge->observer.notice(judge->observer.context, text);
+    report_observer(judge->report).notice(judge->report, text);
     explain(judge, event, "ask");
 }
 
-/* An agent without a prompt of its own waits, as a command does. */
-static enum verdict ask_questions(struct judge *judge)
+/* With `may_lift`, a grant or an answer can let it go ahead. */
+static enum verdict judge_one(struct judge *judge, const struct tool_request *each, bool may_lift)
+{
+    struct event event = event_for(judge, each);
+    if (may_lift && event.outcome == OUTCOME_DENY && event.request && !event.decision.mandatory) {
+        if (event.decision.verdict != VERDICT_ASK || !judge->call->agent->hook.can_ask) {
+            event.answer = wait_for_answer(judge, &event);
+        } else if (live_grants_allow(asker_grants(judge->report->asker), event.request)) {
+            event.answer = ANSWER_GRANTED;
+        } else {
+            leave_to_prompt(judge, &event);
+            return VERDICT_ASK;
+        }
+        event.outcome = event_outcome(&event, judge->audit);
+    }
+    if (judge->report)
+        report_on_decided(judge->report, &event);
+    if (event.outcome != OUTCOME_DENY)
+        return VERDICT_ALLOW;
+    explain(judge, &event, "deny");
+    return VERDICT_DENY;
+}
+
+/* Judges the requests to which the policy gave this verdict. After a denial nobody is asked. */
+static enum verdict judge_all(struct judge *judge, enum verdict given)
 {
     enum verdict verdict = VERDICT_ALLOW;
-    for (size_t i = 0; i < judge->requests->count && verdict != VERDICT_DENY; i++) {
-        struct event event = event_for(judge, &judge->requests->all[i]);
-        if (!decision_needs_answer(event.decision, judge->audit))
+    for (size_t i = 0; i < judge->requests->count; i++) {
+        const struct tool_request *each = &judge->requests->all[i];
+        if (each->decision.verdict != given)
             continue;
-        if (judge->call->agent->hook.can_ask) {
-            leave_to_prompt(judge, &event);
-            verdict = VERDICT_ASK;
-            continue;
-        }
-        event.answer = judge->observer.ask(judge->observer.context, &event, -1);
-        event.outcome = event_outcome(&event, judge->audit);
-        judge->observer.decided(judge->observer.context, &event);
-        if (event.outcome == OUTCOME_DENY) {
-            explain(judge, &event, "deny");
-            verdict = VERDICT_DENY;
-        }
+        enum verdict one = judge_one(judge, each, judge->report && verdict != VERDICT_DENY);
+        verdict = one > verdict ? one : verdict;
     }
     return verdict;
 }
@@ -124,21 +149,19 @@ static int decide(struct judge *judge, const struct accesses *accesses, struct p
         eventful |= judge->requests->all[i].decision.verdict != VERDICT_ALLOW;
     /* Inside a sandbox the supervisor enforces and asks, but the model would not hear why. */
     if (!eventful || judge->project->outer)
-        return report_denials(judge) ? VERDICT_DENY : VERDICT_ALLOW;
+        return (int)judge_all(judge, VERDICT_DENY);
 
     struct report_settings settings = {.options = &(struct options){.messages = "none"},
                                        .project = judge->project,
                                        .argv = (char *const *)accesses->argv,
                                        .audit = policy_audits(judge->project->policy)};
-    struct report *report;
-    int error = report_new(&settings, &report, problem);
+    int error = report_new(&settings, &judge->report, problem);
     if (error)
         return error;
-    judge->observer = report_observer(report);
-    enum verdict verdict = report_denials(judge) ? VERDICT_DENY : ask_questions(judge);
-    judge->observer.finished(report, W_EXITCODE(verdict == VERDICT_DENY, 0), false);
-    judge->observer.closed(report);
-    report_free(report);
+    enum verdict verdict = judge_all(judge, VERDICT_DENY) ?: judge_all(judge, VERDICT_ASK);
+    report_on_finished(judge->report, W_EXITCODE(verdict == VERDICT_DENY, 0), false);
+    report_on_closed(judge->report);
+    report_free(judge->report);
     return (int)verdict;
 }
 

@@ -167,9 +167,7 @@ static int add_url(const struct context *context)
     int error = request_parse(OP_CONNECT, target, &parsed, context->problem);
     if (error)
         return error;
-    const struct tool_request *host = add(context, parsed);
-    if (host->decision.verdict == VERDICT_DENY && !host->decision.waived)
-        return 0;
+    add(context, parsed);
     scoped_free char *get = string_format("GET %s%s", target, rest);
     error = request_parse(OP_HTTP, get, &parsed, context->problem);
     if (!error)
