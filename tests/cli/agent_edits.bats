@@ -76,7 +76,7 @@ snapshot() { find . -printf '%p %y %m %l\n' -type f -exec cat {} \; | sort; }
 }
 
 @test "an edit whose after-hook never comes is found by the next command, edit, prompt or undo" {
-    for next in 'write file again' 'hook prompt' 'hook end' :; do
+    for next in "shell 'echo more >>file'" 'write file again' 'hook prompt' 'hook end' :; do
         AGENT=cursor hook prompt
         announce file 'never reported' # a try that failed
         announce file 'never reported'

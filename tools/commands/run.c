@@ -15,6 +15,7 @@
 #include "tools/project/grants.h"
 #include "tools/project/spare.h"
 #include "tools/project/untrusted_path.h"
+#include "tools/report/edits.h"
 #include "tools/report/report.h"
 #include "tools/report/steps.h"
 
@@ -53,6 +54,10 @@ static int confine(struct project *project, const struct report_settings *settin
         return problem_set(problem, ENOTSUP,
                            "%s needs a journal, but --no-undo turns that off; keep one of them",
                            options->dry_run ? "--dry-run" : "--undo-on-failure");
+
+    /* An edit that its agent has not reported must be sealed before this run changes the file. */
+    if (project->session)
+        edits_settle(project, NULL, false);
 
     struct report *report;
     int error = report_new(settings, &report, problem);
