@@ -1,7 +1,7 @@
 """The remote host, for tests of secrets and [http] rules: services that want a dummy token.
 
-Each request is noted in DIRECTORY/seen as "METHOD HOST PATH CREDENTIAL". The certificates are
-from DIRECTORY/authority.pem, but for those of untrusted.test and wrong.test.
+Each request is noted in DIRECTORY/seen as "METHOD HOST PATH CREDENTIAL". The certificate leads
+to DIRECTORY/authority.pem. It does not name wrong.test, and untrusted.test signs its own.
 
 Usage: api.py DIRECTORY
 """
@@ -142,6 +142,11 @@ def certify(file, names, *options):
     leaf = ["-addext", f"subjectAltName={names}", "-addext", "basicConstraints=CA:FALSE"] if names else []
     command = ["openssl", "req", "-x509", *key, "-subj", f"/CN={file}", "-out", f"{file}.pem"]
     subprocess.run([*command, *leaf, *options], check=True, capture_output=True)
+
+
+def serving(file, *chain):
+    with open(f"{file}.pem", "a") as certificates:
+        certificates.writelines(open(f"{issuer}.pem").read() for issuer in chain)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(f"{file}.pem", f"{file}.key")
     return context
@@ -149,10 +154,13 @@ def certify(file, names, *options):
 
 def main():
     os.chdir(DIRECTORY)
-    certify("authority", None, "-addext", "keyUsage=keyCertSign")
+    signs = ["-addext", "keyUsage=keyCertSign"]
     names = "DNS:api.test,DNS:alias.test,DNS:other.test,DNS:six.test,IP:192.0.2.10"
-    tls = certify("good", names, "-CA", "authority.pem", "-CAkey", "authority.key")
-    untrusted = certify("untrusted", "DNS:untrusted.test")
+    certify("authority", None, *signs)
+    certify("intermediate", None, *signs, "-CA", "authority.pem", "-CAkey", "authority.key")
+    certify("good", names, "-CA", "intermediate.pem", "-CAkey", "intermediate.key")
+    certify("untrusted", "DNS:untrusted.test")
+    tls, untrusted = serving("good", "intermediate"), serving("untrusted")
 
     def choose_certificate(connection, name, _):
         if name == "untrusted.test":

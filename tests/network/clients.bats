@@ -100,3 +100,28 @@ print(u.urlopen(request, context=context).read().decode())'
         -c "$AUTHORIZED --no-progress-meter --parallel --parallel-immediate 'https://api.test/[1-300]'"
     [[ $(grep -c welcome <<<"$output") -eq 300 ]]
 }
+
+@test "an intermediate authority can be the user's root, and a directory can hold the roots" {
+    SSL_CERT_FILE=$WORLD/intermediate.pem silently "${INJECT[@]}" -c "$AUTHORIZED https://api.test/"
+    [[ $output == welcome ]]
+    cp "$WORLD/authority.pem" "$SIBLING"
+    openssl rehash "$SIBLING"
+    SSL_CERT_FILE='' SSL_CERT_DIR=$SIBLING silently "${INJECT[@]}" -c "$AUTHORIZED https://api.test/"
+    [[ $output == welcome ]]
+}
+
+@test "a root with the authority's name and another key is not trusted" {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=authority \
+        -keyout /dev/null -out "$SIBLING/namesake.pem"
+    SSL_CERT_FILE=$SIBLING/namesake.pem run ! "${INJECT[@]}" -c "$AUTHORIZED https://api.test/"
+    contains "$output" "sent nothing to api.test"
+    [[ -z $(requests) ]]
+}
+
+@test "on a file system without leases, the proxy starts before the command" {
+    need cc
+    cc -shared -fPIC -D_GNU_SOURCE -o "$SIBLING/no_leases.so" "$NETWORK/no_leases.c"
+    silently here env LD_PRELOAD="$SIBLING/no_leases.so" "${INJECT[@]:1}" \
+        -c 'test -s "$SSL_CERT_FILE" && '"$AUTHORIZED https://api.test/"
+    [[ $output == welcome ]]
+}

@@ -175,4 +175,5 @@ static int find_issuer(X509 **issuer, X509_STORE_CTX *context, X509 *certificate
 void roots_attach(X509_STORE *store)
 {
     X509_STORE_set_get_issuer(store, find_issuer);
+    X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN); /* as curl and Go do */
 }
