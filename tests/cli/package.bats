@@ -108,7 +108,7 @@ completes() {
     done <<'EOF'
 cordon run --fail|--fail-on-denial
 cordon setup --pr|--print --project
-cordon setup --print c|claude codex crush
+cordon setup --print c|claude codex copilot crush cursor
 cordon hook g|gemini
 cordon why --preset=read|readonly
 cordon why la|last
