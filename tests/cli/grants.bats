@@ -8,6 +8,8 @@ load watch
     for mode in "${MODES[@]}"; do
         rm -rf ~/tool
         silently cordon allow --for once write=~/tool
+        run -1 cordon why write ~/tool
+        contains "$output" 'a grant allows it for now'
         silently cordon run "$mode" -- true
         run -1 cordon run "$mode" -- touch ~/other
         silently cordon run "$mode" -c 'mkdir ~/tool && echo >~/tool/a && mv ~/tool/a ~/tool/b'

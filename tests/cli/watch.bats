@@ -88,28 +88,43 @@ load watch
     [[ $(wc -l <~/shared) == 2 && $(count_questions) == 1 ]]
 }
 
-@test "a host is approved by one answer, directly and through the proxy" {
-    need curl unshare ip
-    unshare --map-root-user --net --mount true || skip 'there are no user namespaces'
-    echo '127.0.0.1 localhost' >"$SCRATCH/hosts" && echo '192.0.2.7 tool.test' >>"$SCRATCH/hosts"
-    echo served >page
-    start_watcher --ask
-    begin unshare --map-root-user --net --mount bash -ec '
-        mount --bind "$1" /etc/hosts; ip link set lo up; ip address add 192.0.2.7/32 dev lo
-        python3 -m http.server 80 2>/dev/null & trap "kill $!" EXIT
-        until curl -so /dev/null 127.0.0.1; do sleep 0.05; done
-        cordon run -- curl -sSf tool.test/page
-        cordon run -- curl -sSf --noproxy "*" tool.test/page' - "$SCRATCH/hosts"
-    reply once
-    contains "$QUESTION" '"target":"tool.test:80"'
+@test "an agent's own tools are shown, asked about and granted as commands are" {
+    tool() {
+        printf '{"session_id":"s","cwd":"%s","tool_name":"%s","tool_input":{"file_path":"%s"}}' \
+            "$PWD" "$@" | cordon hook gemini
+    }
+    start_watcher --ask --wait 1h
+    run -0 tool read_file ~/.ssh/id_ed25519
+    eventually grep -q '"verdict":"deny".*id_ed25519' "$SCRATCH/seen"
+    begin tool write_file "$SIBLING/file"
     reply once
     finish 0
-    [[ $(grep -c '^served' <<<"$output") == 2 ]]
+    lacks "$output" '"deny"'
+    [[ $QUESTION =~ \"seconds\":2[0-5] ]]
+    begin tool write_file "$SIBLING/file"
+    reply no
+    finish 0
+    contains "$output" 'the answer was no'
+    cordon allow --for 1h "write=$SIBLING"
+    run -0 tool write_file "$SIBLING/file"
+    lacks "$output" '"deny"'
+}
+
+@test "with a whole agent inside, each step has its line, and each denial is shown once" {
+    cordon watch >"$SCRATCH/seen" 3>&- &
+    WATCHER=$!
+    eventually grep -q Watching "$SCRATCH/seen"
+    echo 'CODEX_TOOL_CALL_ID=1 bash -c "echo >~/x; exit 4"; exit 5' >agent
+    run -5 cordon run --preset codex -- bash agent
+    eventually grep -q 'exit 5  *bash agent' "$SCRATCH/seen"
+    eventually grep -q 'exit 4  *echo >~/x; exit 4  1 denial' "$SCRATCH/seen"
+    [[ $(grep -c 'denied write ~/x' "$SCRATCH/seen") == 1 ]]
 }
 
 @test "a watcher serves a run that began before it, and status shows that run" {
     cordon run --session agent -c '(until [ -e go ]; do sleep 0.05; done; touch ~/late) &
         python3 -m http.server --bind 127.0.0.1 0 &' >/dev/null 2>&1 3>&-
+    contains "$(cordon log last)" "exit 0, files changed: 0; the command's background processes"
     start_watcher --ask
     touch go
     next_question

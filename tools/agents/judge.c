@@ -151,10 +151,12 @@ static int decide(struct judge *judge, const struct accesses *accesses, struct p
     if (!eventful || judge->project->outer)
         return (int)judge_all(judge, VERDICT_DENY);
 
-    struct report_settings settings = {.options = &(struct options){.messages = "none"},
-                                       .project = judge->project,
-                                       .argv = (char *const *)accesses->argv,
-                                       .audit = policy_audits(judge->project->policy)};
+    struct report_settings settings = {
+        .options = &(struct options){.messages = "none"},
+        .project = judge->project,
+        .answer_seconds = judge->call->agent->hook.fail_closed ? 0 : PATIENCE_SECONDS - 2,
+        .argv = (char *const *)accesses->argv,
+        .audit = policy_audits(judge->project->policy)};
     int error = report_new(&settings, &judge->report, problem);
     if (error)
         return error;

@@ -136,6 +136,16 @@ bool live_grants_allow(struct live_grants *grants, const struct request *request
     return allowed;
 }
 
+bool live_grants_would_allow(const struct project *project, const struct request *request)
+{
+    scoped_grants struct grant *list = grants_load(project);
+    scoped_overlay struct overlay overlay = {0};
+    scoped_free char *all = NULL;
+    for (const struct grant *grant = list; grant; grant = grant->next)
+        append(&all, grant->text);
+    return overlay_allows(&overlay, project->policy, all, request);
+}
+
 static char *text_of_fix(const struct project *project, const char *const *fix_rules)
 {
     struct problem problem;

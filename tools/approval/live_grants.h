@@ -14,6 +14,9 @@ void live_grants_free(struct live_grants *grants);
  * A grant for once is used up if it is needed, and then holds for as long as `grants` does. */
 bool live_grants_allow(struct live_grants *grants, const struct request *request);
 
+/* Whether some stored grant would allow the request. Uses none up. */
+bool live_grants_would_allow(const struct project *project, const struct request *request);
+
 /* Grants a record's fix_rules for the session, or without one for this run. */
 void live_grants_add(struct live_grants *grants, const char *const *fix_rules);
 

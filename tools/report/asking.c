@@ -53,8 +53,11 @@ static int seconds_for_watcher(const struct report *report, bool of_denial)
     if (!of_denial && report->settings.options->ask_command)
         return 0;
     int seconds = watchers_patience(report->settings.project, of_denial);
-    time_t left = report->changes.started + AGENT_SECONDS - time(NULL);
-    return audience_is_model() && left > 0 && left < seconds ? (int)left : seconds;
+    int limit = report->settings.answer_seconds;
+    time_t left = report->changes.started + (limit ?: AGENT_SECONDS) - time(NULL);
+    if (left <= 0)
+        return limit ? 0 : seconds;
+    return (limit || audience_is_model()) && left < seconds ? (int)left : seconds;
 }
 
 static enum answer inquire(struct report *report, const struct event *event, struct inquiry inquiry)

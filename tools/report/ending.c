@@ -42,6 +42,17 @@ static char *end_changes(struct report *report, bool *stuck)
     return format_take(&output);
 }
 
+/* The end record comes only after the last process, and a watcher wants the result now. */
+static void log_lingering(struct report *report)
+{
+    const struct record *end = &report->end;
+    scoped_free char *text =
+        string_format("%s %lld, files changed: %lld; the command's background processes go on",
+                      end->signal ? "signal" : "exit", end->signal ?: end->status,
+                      end->created + end->modified + end->deleted);
+    report_log(report, &(struct record){.type = RECORD_NOTICE, .text = text}, PRIORITY_HIGH);
+}
+
 int report_on_finished(void *context, int status, bool lingers)
 {
     asker_leave_terminal(((struct report *)context)->asker);
@@ -56,6 +67,7 @@ int report_on_finished(void *context, int status, bool lingers)
     scoped_free char *changes = end_changes(report, &stuck);
     /* The log must be whole by the time that the shell sees the end. */
     if (lingers) {
+        log_lingering(report);
         report_store_repeats(report);
         log_writer_release_pipe(&report->log);
     } else {

@@ -127,7 +127,7 @@ void message_rule(struct formatter *output, size_t indent, const struct record *
         format_end_line(output);
     }
     if (record->reason) {
-        bool by_default = !record->rule.text && op_parse(record->op) >= 0;
+        bool by_default = !record->rule.text && !record->asked && op_parse(record->op) >= 0;
         format_label(output, indent, by_default ? "rule" : "why");
         format_line(output, "%s", record->reason);
     }

@@ -16,7 +16,8 @@ struct report_settings {
     const char *command; /* as a model wrote it, or NULL */
     const char *parent;  /* of a step: the id of the run that it is part of */
     bool audit;
-    const char *run; /* an id that was chosen earlier, or NULL */
+    int answer_seconds;             /* from now, after which no watcher is waited for; or 0 */
+    const char *run;                /* an id that was chosen earlier, or NULL */
     char *const *removed_variables; /* ends in NULL */
     struct secrets *secrets;        /* NULL if the run has none */
 };

@@ -106,7 +106,8 @@ void lines_record(struct formatter *output, struct followed_run *run, const stru
 {
     if (record->type == RECORD_END)
         add_end(output, run, record);
-    if (!is_news(record))
+    /* The log of the whole run has its steps' notices too. */
+    if (!is_news(record) || (record->type == RECORD_NOTICE && run->start && run->start->parent))
         return;
     announce(output, run);
     if (!has_room(output, run, record->run))

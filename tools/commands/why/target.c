@@ -3,6 +3,7 @@
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
+#include "tools/approval/live_grants.h"
 #include "tools/commands/why/why.h"
 #include "tools/report/message.h"
 #include "tools/report/remedy.h"
@@ -228,6 +229,9 @@ static void print_text(const struct query *query, const struct decision *decisio
     format_label(&output, 2, "held");
     format_line(&output, "%s", holders[query->holder].words);
     message_fix(&output, 2, record);
+    if (decision->verdict != VERDICT_ALLOW && !query->project->outer &&
+        live_grants_would_allow(query->project, request))
+        add_note(&output, "a grant allows it for now; `cordon status` lists the grants");
     if (request->op == OP_EXEC && !request->path)
         add_note(&output, "no such program is in PATH");
     if (request->op == OP_CONNECT && decision->verdict == VERDICT_DENY && !record->rule.text &&
