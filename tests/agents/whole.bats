@@ -33,7 +33,7 @@ works_inside() {
 
     cordon undo
     [ "$(cat old/data own | xargs)" = 'kept edit' ]
-    if [[ ${2-} && $1 != opencode ]]; then # which has no hook for prompts
+    if [ "${2-}" ]; then
         cordon undo --turn
     else
         cordon undo
@@ -106,6 +106,23 @@ shows() {
     eventually shows "status 0"
     contains "$(screen)" ".bashrc"
     contains "$(screen)" "cordon:"
+}
+
+@test "on Claude Code's screen a denial is only in the command's output, and undo works meanwhile" {
+    need tmux
+    model_asks "$FORBIDDEN" 'touch made'
+    jq -n '{hasCompletedOnboarding: true, customApiKeyResponses: {approved: ["dummy"]},
+        projects: {(env.PWD): {hasTrustDialogAccepted: true}}}' >"$HOME/.claude.json"
+    tmux -S "$SCRATCH/tmux" new-session -d -x 120 -y 40 "cordon run --preset claude \
+        --allow connect=localhost:$PORT --allow env=ANTHROPIC_API_KEY -- \
+        claude go --permission-mode default --allowedTools Bash" 3>&-
+    eventually shows "The script has ended." || { screen; false; }
+    contains "$(result 1)" "cordon: denied write ~/.bashrc"
+    # Only the message for the user has this line.
+    lacks "$(screen)" "--allow write=~/.bashrc"
+    [ -e made ]
+    contains "$(cordon undo)" "(touch made)"
+    [ ! -e made ]
 }
 
 # Sends each request after the reply to the one before, and prints the replies as they came.

@@ -193,3 +193,13 @@ forge() { echo "python3 $SOURCE/tests/cli/steps.py $*"; }
     agent "tool 'curl -s https://denied.test/' 2>\$TMPDIR/out; true" --allow connect=other.test:443
     contains "$(cat "$TMPDIR/out")" 'cordon: denied connect denied.test:443'
 }
+
+@test "a watcher shows each step, and each denial once" {
+    cordon watch >"$TMPDIR/seen" 3>&- &
+    AGENT=$!
+    eventually grep -q Watching "$TMPDIR/seen"
+    agent "tool 'cat ~/.ssh/id_ed25519'; tool 'rm src/a'"
+    eventually grep -q 'exit 0 .* rm src/a  files -1' "$TMPDIR/seen"
+    eventually grep -q "$(whole)  exit 0" "$TMPDIR/seen"
+    [ "$(grep -c 'denied read' "$TMPDIR/seen")" = 1 ]
+}
