@@ -58,6 +58,16 @@ load watch
     [[ $(<~/.bashrc) == '# start-up' && ! -e ~/b && $(ls "${grant%/*}") == "${grant##*/}" ]]
 }
 
+@test "a command cannot keep a granted file by a hard link" {
+    cordon allow --for 1h "write=$SIBLING"
+    for mode in "${MODES[@]}"; do
+        run -1 cordon run "$mode" -- ln "$SIBLING/file" kept
+        run -1 cordon run "$mode" -- ln "$SIBLING/file" "$SIBLING/second"
+    done
+    [[ $(stat -c %h "$SIBLING/file") == 1 ]]
+    ln "$SIBLING/file" kept
+}
+
 @test "neither a grant nor a watcher lifts the administrator's denial" {
     need unshare
     unshare --map-root-user --mount true || skip 'there are no user namespaces'

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # `cordon watch`, `answer` and `status`, without a terminal.
-# shellcheck disable=SC2016,SC2154,SC2088
+# shellcheck disable=SC2016,SC2154,SC2088,SC2030,SC2031,SC2153
 
 load watch
 

@@ -211,7 +211,7 @@ void session_each(const struct project *project,
     for (; (copy.session_dir = next_session(listing, sessions)); free(copy.session_dir)) {
         struct record record;
         struct stat info;
-        if (read_record(copy.session_dir, &record) < 0 || stat(copy.session_dir, &info) < 0 ||
+        if (read_record(copy.session_dir, &record) != 0 || stat(copy.session_dir, &info) < 0 ||
             strcmp(record.fields[FIELD_WORKSPACE], project->dirs.workspace) != 0)
             continue;
         copy.session = (char *)record.fields[FIELD_ID];

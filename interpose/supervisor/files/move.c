@@ -234,7 +234,10 @@ static int authorize_link_source(const struct call *call, const struct path_arg 
     if (decision.verdict != VERDICT_ALLOW && decision.section == OP_WRITE &&
         !(from->resolved.status.st_mode & 0222))
         return -EXDEV;
-    return call_enforce(call, &request, decision, from->given);
+    /* A second name would outlast the grant or the answer that lifted a denial. */
+    bool denied =
+        decision.verdict == VERDICT_DENY && decision_is_enforced(decision, call->sandbox->audit);
+    return call_enforce(call, &request, decision, from->given) ?: denied ? -EXDEV : 0;
 }
 
 long move_link(struct call *call)
