@@ -10,7 +10,8 @@ uses_unseen_key() {
     contains "$output" "The script has ended."
     contains "$(result 1)" PATH=
     lacks "$(result 1)" "${!2}"
-    run -0 cordon log last
+    # The last run is the command's step, and the key is sent by the agent around it.
+    run -0 cordon log "$(cordon log --json last | jq -r '.parent // empty')"
     contains "$output" "sent $2 to 127.0.0.1:$PORT"
 }
 
