@@ -56,6 +56,8 @@ enum message {
  * copy.
  */
 #define QUERY_MASK "!mask "
+/* The memfd of such a copy has this name, and then the file's device, a space and its inode. */
+#define MASKED_COPY_NAME "cordon-masked "
 
 #define HELLO_BASE 0x800
 enum sandbox_flags {

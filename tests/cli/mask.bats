@@ -58,6 +58,22 @@ is_masked_copy() {
     done
 }
 
+@test "cp and install copy it, with stand-ins, and an editor's backup is masked too" {
+    cp .env .env~
+    silently masked -c 'cp .env one && install .env two && cp -a app three && cat .env~ >four'
+    for copy in one two three/.env four; do is_masked_copy "$(<"$copy")"; done
+}
+
+@test "a descriptor from before the user saved the file does not give the old one away" {
+    mkfifo "$SCRATCH/saved"
+    { eventually test -e opened && sed -i s/3000/3001/ .env && echo >"$SCRATCH/saved"; } 3>&- &
+    run -1 masked -- python3 -c 'import os, sys
+fd = os.open(".env", os.O_PATH); open("opened", "w"); open(sys.argv[1]).read()
+print(open(f"/proc/self/fd/{fd}").read())' "$SCRATCH/saved"
+    contains "$output" PermissionError
+    lacks "$output" "$SECRET"
+}
+
 @test "outside the writable trees, the floor does not give the file away" {
     cp .env "$SIBLING/settings"
     run -1 cordon run --mask "$SIBLING/settings" -- sh -c 'cat "$1"; "$0" forged read "$1"' \
@@ -169,6 +185,10 @@ is_masked_copy() {
     contains "$output" "git may not stage $WORKSPACE/.env"
     run ! masked git stash
     git diff --quiet HEAD && is_intact && [[ -z $(git stash list) ]]
+    touch -d '2 days ago' .env && echo PORT=2 >.env.development
+    silently masked -c 'git update-index --assume-unchanged .env && git commit -qam three && git status --short'
+    [[ -z $output ]]
+    git show HEAD:.env | cmp - "$SCRATCH/original"
 }
 
 @test "from inside, a mask does not pass for a denial" {

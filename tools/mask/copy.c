@@ -74,10 +74,12 @@ int mask_copy_answer(const struct dotenv_rules *rules, const char *fields, struc
     if (text)
         result = make_copy(rules, text, size, thread);
     if (result == -ECANCELED)
-        return problem_set(problem, ECANCELED,
-                           "git may not stage %s, since it would record stand-ins; add the file to "
-                           ".gitignore, name the other files, or stage it outside the sandbox",
-                           path);
+        return problem_set(
+            problem, ECANCELED,
+            "git may not stage %s, since it would record stand-ins; add the file to "
+            ".gitignore, name the other files, or stage it outside the sandbox. If git tracks it, "
+            "`git update-index --assume-unchanged` on it makes git pass it over",
+            path);
     if (result == -EFBIG)
         return problem_set(problem, EFBIG,
                            "cannot mask %s: it is larger than %d KiB; shorten it, or give it an "

@@ -72,7 +72,10 @@ static int create(const struct call *call, const struct resolved_path *file, int
 static int sealed_copy(int answer, const struct stat *original)
 {
     struct stat status;
-    scoped_fd int fd = memfd_create("masked", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    char name[64];
+    snprintf(name, sizeof name, MASKED_COPY_NAME "%ju %ju", (uintmax_t)original->st_dev,
+             (uintmax_t)original->st_ino);
+    scoped_fd int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0 || fstat(answer, &status) < 0 ||
         sendfile(fd, answer, &(off_t){0}, (size_t)status.st_size) != status.st_size ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) < 0)
