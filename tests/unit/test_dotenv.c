@@ -43,6 +43,8 @@ static const char *const samples[] = {
     "TOKEN='<${LITERAL}>'\nTOKEN=<${A:-letmein}>",
     "PASSWORD=<letmein42>\nCOMMAND=mysql -p<letmein42>\nUSER=postgres\nPASS=<postgres>",
     "USE_AUTH=true\nMAX_TOKENS=4096\nPUBLIC_KEY=z9Y8x7W6v5F6g7H8i9J0k1L2",
+    "DBPASS=<letmein>\nstripeKey=<letmein>\nDB_PW2=<letmein>\nDB_PASS_PROD_2=<letmein>",
+    "PROXY_BYPASS=localhost\nKEY_FILE_PROD=a.pem\nPROD_2=app\nTOKEN_EXPIRES_IN=15m\nPASS=<12345m>",
     "VITE_X=<a1B2c3D4e5F6g7H8i9J0k1L2>",
     "NOTE=\"two\nPASSWORD=<lines>\"",
     "NOTE=\"key='<\nPASSWORD=>'<letmein>'\"",

@@ -7,6 +7,7 @@
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
 #define SHORTEST_HEX 16
 #define SHORTEST_SOUGHT 8
+#define LONGEST_DURATION 4 /* in digits */
 
 struct name {
     char text[VARIABLE_NAME_LIMIT + 1];
@@ -42,18 +43,48 @@ static void list_add(struct span_list *list, struct span span)
         list->overflowed = true;
 }
 
+static bool ends_in(struct span word, const char *end)
+{
+    return word.length >= strlen(end) &&
+           strncasecmp(span_end(word) - strlen(end), end, strlen(end)) == 0;
+}
+
+/* Whether the word is one of a list that ends in NULL, or with `as_suffix`, ends in one. */
+static bool is_listed(struct span word, const char *const *list, bool as_suffix)
+{
+    while (*list && !(ends_in(word, *list) && (as_suffix || word.length == strlen(*list))))
+        list++;
+    return *list;
+}
+
+/* The last word that says what the value is: PASS in DB_PASS_2 and in DB_PASS_PROD. */
+static struct span last_word(const char *name)
+{
+    static const char *const stages[] = {"PROD", "PRODUCTION", "LIVE", "STAGING", "TEST",
+                                         "DEV",  "LOCAL",      "OLD",  "NEW",     NULL};
+    for (const char *end = name + strlen(name);;) {
+        while (end > name && is_one_of(end[-1], DIGITS "_"))
+            end--;
+        const char *start = end;
+        while (start > name && start[-1] != '_')
+            start--;
+        if (!is_listed(span_between(start, end), stages, false))
+            return span_between(start, end);
+        end = start;
+    }
+}
+
 /* Too common in an environment to remove there, as PWD is, but in a .env file they mean a secret.
  */
 static bool ends_in_secret_word(const char *name)
 {
-    static const char *const words[] = {"KEY",      "KEYS",   "PASS", "PW",
-                                        "PWD",      "PIN",    "SALT", "PEPPER",
-                                        "MNEMONIC", "COOKIE", "SIG",  "AUTHORIZATION"};
-    const char *last = strrchr(name, '_');
-    for (size_t i = 0; i < COUNT(words); i++)
-        if (strcasecmp(last ? last + 1 : name, words[i]) == 0)
-            return true;
-    return false;
+    static const char *const words[] = {"KEYS",   "PIN", "SALT",          "PEPPER", "MNEMONIC",
+                                        "COOKIE", "SIG", "AUTHORIZATION", NULL};
+    static const char *const suffixes[] = {"KEY", "PASS", "PW", "PWD", NULL};
+    static const char *const harmless[] = {"BYPASS", "COMPASS", "HOTKEY", "MONKEY", NULL};
+    struct span word = last_word(name);
+    return is_listed(word, words, false) ||
+           (is_listed(word, suffixes, true) && !is_listed(word, harmless, true));
 }
 
 static const char *injected(const struct masking *masking, const struct name *name)
@@ -117,15 +148,16 @@ static bool contains(struct span span, const char *set)
     return skip_until(span.data, span_end(span), set) < span_end(span);
 }
 
-/* As in USE_AUTH=true, whose name only looks like a credential's. */
-static bool is_keyword(struct span value)
+/* As in USE_AUTH=true and TOKEN_LIFETIME=15m, whose names only look like a credential's. */
+static bool is_setting(struct span value)
 {
-    static const char *const words[] = {"true", "false", "yes",  "no", "on",
-                                        "off",  "null",  "none", "0",  "1"};
-    for (size_t i = 0; i < COUNT(words); i++)
-        if (value.length == strlen(words[i]) && !strncasecmp(value.data, words[i], value.length))
-            return true;
-    return false;
+    static const char *const words[] = {"true", "false", "yes", "no", "on", "off",
+                                        "null", "none",  "0",   "1",  NULL};
+    static const char *const units[] = {"ms", "s", "m", "h", "d", "w", "y", NULL};
+    const char *unit = skip_any(value.data, span_end(value), DIGITS);
+    bool is_duration = unit > value.data && unit - value.data <= LONGEST_DURATION &&
+                       is_listed(span_between(unit, span_end(value)), units, false);
+    return is_duration || is_listed(value, words, false);
 }
 
 static bool is_assigned(struct masking *masking, struct span name)
@@ -185,7 +217,7 @@ void masking_replace(struct masking *masking, struct span name, struct span secr
     struct span referenced = expands ? find_reference(masking, secret) : (struct span){0};
     if (referenced.data)
         list_add(&masking->referenced, referenced);
-    if (referenced.data || secret.length == 0 || is_keyword(secret))
+    if (referenced.data || secret.length == 0 || is_setting(secret))
         return;
     if (secret.length > strlen(label) && memcmp(secret.data, label, strlen(label)) == 0)
         secret = span_between(secret.data + strlen(label), span_end(secret));
