@@ -49,12 +49,15 @@ static void report(enum limit limit, uint64_t peak)
     uint64_t value = policy_limit(policy, limit);
     if (limit == LIMIT_MEMORY)
         peak = (peak + MEGABYTE - 1) / MEGABYTE * MEGABYTE;
+    uint64_t raised = 2 * value;
+    while (raised <= peak)
+        raised *= 2;
     char remedy[PATH_MAX + 80], line[sizeof remedy + 200];
     if (file)
         snprintf(remedy, sizeof remedy, "--limit cannot raise it, since it is set by %s", file);
     else
         snprintf(remedy, sizeof remedy, "to raise it: --limit %s=%s", name,
-                 limit_text(limit, 2 * value).text);
+                 limit_text(limit, raised).text);
     snprintf(line, sizeof line, "limit %s = %s reached (peak %s), so the command was ended; %s",
              name, limit_text(limit, value).text, limit_text(limit, peak).text, remedy);
     notice(line);
@@ -72,6 +75,8 @@ static void end_run(enum limit limit, uint64_t peak)
 {
     watched.signal = limit == LIMIT_TIME ? SIGTERM : SIGKILL;
     signal_all(watched.signal);
+    if (watched.signal == SIGTERM) /* which a stopped process would not act on */
+        signal_all(SIGCONT);
     report(limit, peak);
 }
 

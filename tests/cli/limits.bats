@@ -24,6 +24,9 @@ FORTY='for i in $(seq 40); do sleep 20 & done; wait; touch survived'
 @test "a program may tidy up when its time is over, but cannot carry on or succeed" {
     run -143 cordon run --limit time=1s -c 'trap "touch tidied; exit 0" TERM; sleep 20 & wait'
     [[ -e tidied ]]
+    run -143 cordon run --limit time=1s -c \
+        'trap "wait; exit" TERM; sh -c "trap \"touch resumed\" TERM; kill -STOP \$\$" & wait'
+    [[ -e resumed ]]
     run -137 cordon run --limit time=1s -c 'trap "" TERM; sleep 20; touch survived'
     [[ ! -e survived ]]
 }
@@ -82,6 +85,26 @@ children = [os.fork() or (time.sleep(0.3), os._exit(0)) for _ in range(5)]
     cordon trust --yes
     [[ $(limit) == 20 && $(limit --limit processes=99) == 99 ]]
     contains "$(cordon check)" 'processes'
+}
+
+@test "nothing raises the administrator's limit" {
+    need unshare
+    unshare --map-root-user --mount true || skip 'there are no user namespaces'
+    mkdir -p "$SCRATCH/etc/cordon"
+    printf '[limits]\nprocesses = 20\n' >"$SCRATCH/etc/cordon/policy.ini"
+    run -137 unshare --map-root-user --mount sh -ec \
+        'mount --bind "$1" /etc; exec cordon audit --limit processes=99 -c "$2"' - "$SCRATCH/etc" "$FORTY"
+    contains "$output" '--limit cannot raise it, since it is set by /etc/cordon/policy.ini'
+    [[ ! -e survived ]]
+}
+
+@test "a command that meets a limit has failed, and the limit that is suggested is above its peak" {
+    run -137 cordon run --undo-on-failure --limit memory=1K -c 'sleep 20'
+    [[ $output =~ "(peak "([0-9]+)"M)".*"--limit memory="([0-9]+)M ]]
+    ((BASH_REMATCH[2] > BASH_REMATCH[1]))
+    run -137 cordon run --undo-on-failure --limit processes=20 -c "touch made; $FORTY"
+    contains "$output" 'have been put back'
+    [[ ! -e made ]]
 }
 
 @test "a nested run cannot pretend to lower a limit" {

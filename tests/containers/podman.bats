@@ -323,3 +323,16 @@ start() {
     contains "$output" 'masked files are denied'
     lacks "$output" dummy-value
 }
+
+@test "limits end a command in a container, with the same message" {
+    run -143 "${STATIC[@]}" --limit time=1s -c 'sleep 20; touch survived'
+    contains "$output" 'cordon: limit time = 1s reached'
+    run -137 "${STATIC[@]}" --limit processes=20 -c 'for i in $(seq 40); do sleep 20 & done; wait; touch survived'
+    contains "$output" 'cordon: limit processes = 20 reached'
+    local hog='dd if=/dev/zero bs=64M count=1 2>/dev/null | sleep 2; touch survived'
+    run -137 "${STATIC[@]}" --limit memory=32M -c "$hog"
+    contains "$output" 'cordon: limit memory = 32M reached'
+    [ ! -e survived ]
+    silently "${STATIC[@]}" --limit memory=128M --limit processes=20 -c "$hog"
+    [ -e survived ]
+}
