@@ -14,7 +14,8 @@ setup() {
     chown -R nobody: "$SCRATCH"
     mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
     mkdir -p "$SLICE/terminal"
-    echo '+memory +pids' | tee /sys/fs/cgroup/cgroup.subtree_control >"$SLICE/cgroup.subtree_control"
+    echo '+memory +pids' >/sys/fs/cgroup/cgroup.subtree_control
+    echo '+memory +pids' >"$SLICE/cgroup.subtree_control"
     echo max >"$SLICE/terminal/memory.max"
     chown -R nobody: "$SLICE"
 }
