@@ -44,10 +44,12 @@ load ../network/api
     lacks "$(requests | grep -v ' /redirect ')" "$VALUE"
 }
 
-@test "TLS to other hosts stays unopened" {
+@test "TLS to other hosts stays unopened, even at the same address" {
     silently "${INJECT[@]}" curl -sS --cacert "$WORLD/authority.pem" https://other.test/open
     [[ $output == hello ]]
-    silently "${INJECT[@]}" curl -sS https://other.test/open
+    silently "${INJECT[@]}" -c "curl -sS https://other.test/open; curl -sS --noproxy '*' https://api.test/open
+        curl -sS --noproxy '*' --cacert $WORLD/authority.pem https://alias.test/open"
+    [[ ${lines[*]} == "hello hello hello" ]]
 }
 
 @test "an upstream with a wrong or untrusted certificate receives nothing" {

@@ -1,7 +1,8 @@
 """The remote host, for tests of secrets and [http] rules: services that want a dummy token.
 
-Each request is noted in DIRECTORY/seen as "METHOD HOST PATH CREDENTIAL". The certificate leads
-to DIRECTORY/authority.pem. It does not name wrong.test, and untrusted.test signs its own.
+Each request is noted in DIRECTORY/seen as "METHOD HOST PATH CREDENTIAL", and then its headers.
+The certificate leads to DIRECTORY/authority.pem. It does not name wrong.test, and
+untrusted.test signs its own.
 
 Usage: api.py DIRECTORY
 """
@@ -85,6 +86,7 @@ class Api(servers.Web):
     def serve(self):
         body = self.read_body()
         note(self.command, self.headers["Host"], self.path, self.credential())
+        note("with", self.headers.items(), body[:100])
         path = self.path.partition("?")[0]
         echo = f"{self.headers}{self.credential()}\n".encode() + body
         if path == "/echo":
