@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # One policy and one undo for a real agent's own tools and its shell commands.
-# shellcheck disable=SC2016,SC2088 # the commands are for the agent's shell to expand
+# shellcheck disable=SC2016,SC2034,SC2088 # other shells expand the commands; teardown uses the ids
 
 load agents
 
