@@ -157,17 +157,20 @@ EOF
     contains "$output" 'Not a directory'
 }
 
+# Whether the second file has all the bytes of the first, in their order.
+is_subsequence() {
+    perl -0777 -e '($old, $new) = <>; ($at = index($new, $_, $at) + 1) or exit 1 for split //, $old' "$@"
+}
+
 @test "setup only inserts, and --remove gives back the same bytes, however the file is laid out" {
     while read -r text; do
         for entry in "${FILES[@]}"; do
             file=$HOME/${entry#*:}
             mkdir -p "${file%/*}"
             printf %b "$text" | tee "$file" >before
-            run -0 cordon setup "${entry%:*}"
-            contains "$output" "Set up Cordon"
-            run -0 cordon setup "${entry%:*}"
-            contains "$output" "already set up"
-            [[ $text != *'{'* ]] || run -1 grep '^<' <(diff -d <(od -An -v -w1 -tx1 before) <(od -An -v -w1 -tx1 "$file"))
+            contains "$(cordon setup "${entry%:*}")" "Set up Cordon"
+            contains "$(cordon setup "${entry%:*}")" "already set up"
+            [[ $text != *'{'* ]] || is_subsequence before "$file"
             cordon setup --remove "${entry%:*}"
             cmp before "$file"
         done
@@ -206,7 +209,7 @@ EOF
     [ "$(jq -c . .cursor/hooks.json)" = '{"version":1,"hooks":{"stop":[{"command":"mine"}]}}' ]
 }
 
-state_of() { cordon doctor --json | jq -r --arg name "$1" '.agents[] | select(.agent == $name) | .state, .warnings[]'; }
+state_of() { cordon status --json | jq -r --arg name "$1" '.agents[] | select(.agent == $name) | .state, .warnings[]'; }
 
 @test "released settings are stale until setup upgrades them, and Codex's trusted hook stays" {
     for entry in "${FILES[@]::5}"; do
