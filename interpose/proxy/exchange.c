@@ -52,13 +52,6 @@ void exchange_refuse_route(struct exchange *exchange, int error)
     exchange_refuse(exchange, replies[i].status, error == EPROTO ? reason : replies[i].reason);
 }
 
-bool exchange_server_is_idle(const struct exchange *exchange)
-{
-    struct pollfd server = {.fd = exchange->server.fd, .events = POLLIN};
-    return server.fd >= 0 && exchange->server.start == exchange->server.end &&
-           poll(&server, 1, 0) == 0;
-}
-
 void exchange_tunnel(struct exchange *exchange)
 {
     struct flow up = {.from = &exchange->client, .to = &exchange->server};
@@ -90,7 +83,7 @@ int exchange_connect(struct exchange *exchange, const struct proxy_target *targe
 
 static int reach_server(struct exchange *exchange, const struct proxy_target *target)
 {
-    if (route_leads_to(&exchange->route, target) && exchange_server_is_idle(exchange))
+    if (route_leads_to(&exchange->route, target) && stream_is_idle(&exchange->server))
         return route_authorize_again(&exchange->route) ? 0 : -EACCES;
     return exchange_connect(exchange, target);
 }

@@ -35,9 +35,6 @@ bool exchange_read_request(struct exchange *exchange, const char *if_malformed);
 /* Connects anew. Returns 0, or a -errno that exchange_refuse_route can put in words. */
 int exchange_connect(struct exchange *exchange, const struct proxy_target *target);
 
-/* Whether the connection to the server is open, with nothing to read. */
-bool exchange_server_is_idle(const struct exchange *exchange);
-
 /* Each ends the connection with a reply. */
 void exchange_refuse(struct exchange *exchange, int status, const char *reason);
 void exchange_refuse_route(struct exchange *exchange, int error);

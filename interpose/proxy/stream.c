@@ -36,10 +36,25 @@ static bool refill(struct stream *stream)
     return true;
 }
 
+static bool is_pending(const struct stream *stream)
+{
+    return stream->transport && stream->transport->pending(stream->session);
+}
+
+bool stream_is_idle(struct stream *stream)
+{
+    if (stream->fd < 0 || stream->start < stream->end || (is_pending(stream) && !refill(stream)))
+        return false;
+    return stream->start == stream->end && !stream->ended &&
+           poll(&(struct pollfd){.fd = stream->fd, .events = POLLIN}, 1, 0) == 0;
+}
+
 bool stream_await(struct stream *stream, int client)
 {
     while (stream->start == stream->end)
-        if (stream->ended || tcp_await(stream->fd, POLLIN, -1, client) < 0 || !refill(stream))
+        if (stream->ended ||
+            (!is_pending(stream) && tcp_await(stream->fd, POLLIN, -1, client) < 0) ||
+            !refill(stream))
             return false;
     return true;
 }
@@ -148,7 +163,9 @@ bool stream_relay(struct flow *up, struct flow *down)
             return false;
         if (is_over(down) && (down->measure || is_over(up)))
             return true;
-        if (poll(waits, COUNT(waits), -1) < 0 && errno != EINTR)
+        bool ready = (wants_input(up) && is_pending(up->from)) ||
+                     (wants_input(down) && is_pending(down->from));
+        if (!ready && poll(waits, COUNT(waits), -1) < 0 && errno != EINTR)
             return false;
     }
 }

@@ -9,9 +9,10 @@
 #define STREAM_BUFFER_SIZE 65536
 
 /* A layer over a socket, such as TLS. Its functions behave as the system calls of those names do,
- * and keep back no input that poll could not see. */
+ * and after EAGAIN a send must be repeated with the same bytes. */
 struct transport {
     ssize_t (*recv)(void *session, char *bytes, size_t size);
+    bool (*pending)(const void *session); /* it may hold input that poll cannot see */
     ssize_t (*send)(void *session, const char *bytes, size_t size);
     void (*shutdown)(void *session);
     void (*close)(void *session);
@@ -31,6 +32,9 @@ struct stream {
 
 /* Closes the stream's socket, if it has one, and starts afresh with `fd`, which may be -1. */
 void stream_reset(struct stream *stream, int fd);
+
+/* Whether the stream is open, with nothing to read. */
+bool stream_is_idle(struct stream *stream);
 
 /* Waits for more bytes once all have been used. False at the end of the stream. */
 bool stream_await(struct stream *stream, int client);

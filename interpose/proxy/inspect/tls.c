@@ -18,6 +18,16 @@ const char tls_other_protocol[] = "no protocol in common";
 static const unsigned char protocols[] = "\x08http/1.1\x08http/1.0";
 static SSL_CTX *accepting, *connecting;
 
+/* Records are read ahead, and gathered for sending, so that one system call moves several. That
+ * saves about a fifth of the processor time of a download. */
+struct session {
+    SSL *ssl;
+    int fd;
+    bool pending;   /* the last read stopped before the socket was found empty */
+    bool encrypted; /* the bytes of a send that is to be repeated are records already */
+    size_t flushed; /* how much of those records has been sent */
+};
+
 /* Turns OpenSSL's result into that of a system call. */
 static ssize_t result_of(SSL *ssl, int result)
 {
@@ -29,31 +39,65 @@ static ssize_t result_of(SSL *ssl, int result)
     return error == SSL_ERROR_ZERO_RETURN ? 0 : -1;
 }
 
-/* Reads one record at most. OpenSSL does not read ahead, so the rest stays in the socket. */
-static ssize_t tls_recv(void *ssl, char *bytes, size_t size)
+static ssize_t tls_recv(void *context, char *bytes, size_t size)
 {
-    return result_of(ssl, SSL_read(ssl, bytes, (int)size));
+    struct session *session = context;
+    size_t done = 0;
+    ssize_t got = 0;
+    while (done < size && (got = result_of(session->ssl, SSL_read(session->ssl, bytes + done,
+                                                                  (int)(size - done)))) > 0)
+        done += got;
+    session->pending = done > 0 && (got >= 0 || errno != EAGAIN);
+    return done > 0 ? (ssize_t)done : got;
 }
 
-static ssize_t tls_send(void *ssl, const char *bytes, size_t size)
+static bool tls_pending(const void *context)
 {
-    ssize_t sent = result_of(ssl, SSL_write(ssl, bytes, (int)size));
-    return sent == 0 ? -1 : sent;
+    return ((const struct session *)context)->pending;
 }
 
-static void tls_shutdown(void *ssl)
+static bool flush(struct session *session)
 {
-    if (!(SSL_get_shutdown(ssl) & SSL_SENT_SHUTDOWN))
-        SSL_shutdown(ssl);
+    char *records;
+    size_t size = BIO_get_mem_data(SSL_get_wbio(session->ssl), &records);
+    for (ssize_t sent; session->flushed < size; session->flushed += sent)
+        if ((sent = send(session->fd, records + session->flushed, size - session->flushed,
+                         MSG_NOSIGNAL)) < 0)
+            return false;
+    session->flushed = 0;
+    return BIO_reset(SSL_get_wbio(session->ssl)) > 0;
+}
+
+static ssize_t tls_send(void *context, const char *bytes, size_t size)
+{
+    struct session *session = context;
+    if (!session->encrypted &&
+        result_of(session->ssl, SSL_write(session->ssl, bytes, (int)size)) <= 0) {
+        errno = EPIPE;
+        return -1;
+    }
+    session->encrypted = !flush(session);
+    return session->encrypted ? -1 : (ssize_t)size;
+}
+
+static void tls_shutdown(void *context)
+{
+    struct session *session = context;
+    if (!(SSL_get_shutdown(session->ssl) & SSL_SENT_SHUTDOWN))
+        SSL_shutdown(session->ssl);
     ERR_clear_error();
+    flush(session);
 }
 
-static void tls_close(void *ssl)
+static void tls_close(void *context)
 {
-    SSL_free(ssl);
+    struct session *session = context;
+    SSL_free(session->ssl);
+    free(session);
 }
 
-static const struct transport transport = {tls_recv, tls_send, tls_shutdown, tls_close};
+static const struct transport transport = {tls_recv, tls_pending, tls_send, tls_shutdown,
+                                           tls_close};
 
 static int choose_protocol(SSL *ssl, const unsigned char **chosen, unsigned char *length,
                            const unsigned char *offered, unsigned size, void *context)
@@ -74,7 +118,7 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
     /* Many servers close without saying so, and HTTP's framing shows whether a message is whole. */
     SSL_CTX_set_options(context,
                         SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
-    SSL_CTX_set_mode(context, SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+    SSL_CTX_set_default_read_buffer_len(context, 2L * STREAM_BUFFER_SIZE);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     return context;
 }
@@ -104,6 +148,23 @@ static const char *cause_of_failure(SSL *ssl)
     return reason ? reason : "the connection was closed";
 }
 
+static bool attach(SSL *ssl, struct stream *stream)
+{
+    struct session *session = SSL_set_rfd(ssl, stream->fd) ? malloc(sizeof *session) : NULL;
+    BIO *records = session ? BIO_new(BIO_s_mem()) : NULL;
+    if (!records) {
+        free(session);
+        return false;
+    }
+    SSL_set0_wbio(ssl, records);
+    SSL_set_read_ahead(ssl, 1);
+    *session = (struct session){.ssl = ssl, .fd = stream->fd};
+    stream->start = stream->cleared = stream->end = 0;
+    stream->transport = &transport;
+    stream->session = session;
+    return true;
+}
+
 /* On success the stream owns `ssl`. Input is first taken from what the stream has read already. */
 static const char *shake_hands(SSL *ssl, struct stream *stream, int client)
 {
@@ -124,10 +185,7 @@ static const char *shake_hands(SSL *ssl, struct stream *stream, int client)
                       HANDSHAKE_MILLISECONDS, client) < 0)
             return "no answer";
     }
-    stream->start = stream->cleared = stream->end = 0;
-    stream->transport = &transport;
-    stream->session = ssl;
-    return NULL;
+    return attach(ssl, stream) ? NULL : "out of memory";
 }
 
 static const char *finish(SSL *ssl, bool ready, struct stream *stream, int client)

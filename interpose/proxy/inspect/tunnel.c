@@ -64,7 +64,7 @@ static int reach_server(struct exchange *exchange, const char *named)
                     ? follow_name(exchange, named)
                     : 0;
     struct proxy_target target = exchange->route.target;
-    return error || exchange_server_is_idle(exchange) ? error : exchange_connect(exchange, &target);
+    return error || stream_is_idle(&exchange->server) ? error : exchange_connect(exchange, &target);
 }
 
 static bool serve_request(struct exchange *exchange)
