@@ -1,6 +1,6 @@
 # Builds, tests, lints and installs Cordon. Each part adds its own rules in a rules.mk.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 PLATFORM ?= $(if $(filter Darwin,$(shell uname -s)),darwin,linux)
 PREFIX ?= /usr/local
@@ -55,6 +55,9 @@ all: $(BUILD)/bin/cordon
 $(BUILD)/obj/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
+
+# It has the version in it.
+$(call objects,tools/main.c): GNUmakefile
 
 $(ARCHIVE): $(call objects,$(filter-out tools/main.c,$(SOURCES)))
 	@rm -f $@
