@@ -16,17 +16,17 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &command_run,    &command_audit, &command_diff,   &command_undo,   &command_redo,
-    &command_why,    &command_learn, &command_allow,  &command_check,  &command_log,
-    &command_init,   &command_trust, &command_doctor, &command_import, &command_export,
-    &command_setup,  &command_hook,  &command_stop,   &command_watch,  &command_answer,
-    &command_status, &command_deny,
+    &command_run,   &command_audit,  &command_why,   &command_log,    &command_diff,
+    &command_undo,  &command_redo,   &command_init,  &command_check,  &command_trust,
+    &command_allow, &command_deny,   &command_learn, &command_import, &command_export,
+    &command_setup, &command_hook,   &command_watch, &command_answer, &command_status,
+    &command_stop,  &command_doctor,
 };
 
 static void print_overview(FILE *stream)
 {
     fputs("Usage: cordon COMMAND [OPTIONS] [ARG...]\n\n"
-          "Runs a command in a sandbox, and explains everything that it denies.\n\n"
+          "Runs a command in a sandbox, explains each denial, and can undo its changes.\n\n"
           "Commands:\n",
           stream);
     for (size_t i = 0; i < COUNT(commands); i++)

@@ -177,7 +177,7 @@ const struct command command_allow = {
             "that was trusted stays trusted. A relative path starts at the current directory.\n\n"
             "  cordon allow write=~/.cache/tool connect=example.com:443\n"
             "  cordon allow --user 'exec=git push'\n"
-            "  cordon allow --for 30m connect=pypi.org\n\n"
+            "  cordon allow --for 30m connect=example.com\n\n"
             "--for makes a grant, which ends by itself and changes no file. SPAN is once (the\n"
             "next run that needs it), session (the latest, unless one is named), or a time.\n"
             "--remove takes a rule out of the grants, your own rules and .cordon.ini.\n\n"

@@ -240,7 +240,7 @@ const struct command command_run = {
 const struct command command_audit = {
     .name = "audit",
     .usage = RUN_USAGE,
-    .summary = "run a command unconfined, and report what would be denied",
+    .summary = "run a command, and only report what would be denied",
     .help = "Runs a command and reports what the policy would have denied. Only the\n"
             "administrator's denials are enforced: what the command changes is really changed.\n"
             "With --dry-run, deny and ask rules are enforced too, and files are put back.\n"

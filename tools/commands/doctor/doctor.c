@@ -179,7 +179,7 @@ static int doctor_main(const struct options *options)
 const struct command command_doctor = {
     .name = "doctor",
     .usage = "[--json]",
-    .summary = "test the sandbox on this machine, and say what holds",
+    .summary = "test the sandbox on this machine",
     .help = "Names what this machine offers and what follows from it. Then it makes each\n"
             "hooked call and each direct system call on scratch files: with no sandbox,\n"
             "where a policy allows it, and where a policy denies it. A call has held if,\n"
