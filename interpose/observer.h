@@ -19,6 +19,8 @@ struct observer {
     enum answer (*ask)(void *context, const struct event *event, int cancel_fd);
     /* Answers MESSAGE_QUERY with a descriptor, which the back end closes, or with -errno. */
     int (*query)(void *context, const char *question);
+    /* Names the thread, or 0, whose call this thread's next callback is about. May be NULL. */
+    void (*concerns)(void *context, pid_t caller);
     /* A name that git may run code from was made: a `.git`, or a rebase's todo file. */
     void (*made_git_file)(void *context, const char *path);
     /* The earlier state of a path could not be saved, for a reason that journal_prepare names. The

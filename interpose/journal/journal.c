@@ -108,18 +108,6 @@ static void record_creation(struct journal *journal, const struct file_ref *file
                                            .file = file});
 }
 
-struct inode_name {
-    char text[40];
-};
-
-static struct inode_name inode_name(const struct stat *status)
-{
-    struct inode_name name;
-    snprintf(name.text, sizeof name.text, "%jx:%jx", (uintmax_t)status->st_dev,
-             (uintmax_t)status->st_ino);
-    return name;
-}
-
 /* A deleted file can still be opened through /proc, and may be the very one that was saved. */
 static void save_unlinked(struct journal *journal, const struct file_ref *file,
                           const struct stat *status)
@@ -290,7 +278,7 @@ static void commit_move(struct journal *journal, const struct journal_change *ch
         saved_forget_all(journal);
     unseen_move(journal, from, to, exchanges);
     if (journal->brings_tree)
-        journal_add_unseen(journal, to_covered ? to : from);
+        unseen_add(journal, to_covered ? to : from, journal->serial, false);
 }
 
 void journal_commit(struct journal *journal, const struct journal_change *change)
@@ -304,7 +292,7 @@ void journal_commit(struct journal *journal, const struct journal_change *change
         saved_forget(journal, change->file.path);
         unseen_move(journal, change->file.path, NULL, false);
     } else if (change->action == ACTION_CREATE_TREE) {
-        journal_add_unseen(journal, change->file.path);
+        unseen_add(journal, change->file.path, journal->serial, true);
     }
     struct saved_paths *paths = journal->paths;
     if (paths->saved.bytes + paths->shared.bytes > SAVED_SET_BYTES)
@@ -335,7 +323,6 @@ uint64_t journal_mark(struct journal *journal)
 void journal_close(struct journal *journal)
 {
     parts_close(journal);
-    transaction_note_incomplete(journal, journal->latest); /* it may go on in the next segment */
     journal_mark(journal);
     writer_close(&journal->writer);
 }

@@ -93,6 +93,8 @@ struct journal_splitter {
     /* Before its first record. Returns a label for the journal to free, or NULL for the run's. */
     char *(*label)(int owner, unsigned segment);
     void (*closed)(int owner, unsigned segment, bool incomplete);
+    /* A directory in which no owner's changes are seen has got this journalled name. */
+    void (*unseen)(const char *path);
 };
 
 /* Before any change: from now on each owner's changes go to segments of their own, which are named

@@ -1,10 +1,10 @@
 /*
  * Splits a run's journal into segments, so that each owner's changes can be reverted by themselves.
  *
- * Each owner has at most one open segment: its part. Open parts never touch the same path, or one
- * beneath the other's, since the earlier is closed first. So whoever the owners are said to be, the
- * segments in the order of their last changes revert to what one journal would. All share one limit
- * on size.
+ * Each owner has at most one open segment: its part. Open parts never touch the same file, or a
+ * path beneath the other's, since the earlier is closed first. So whoever the owners are said to
+ * be, the segments in the order of their last changes revert to what one journal would. All share
+ * one limit on size.
  */
 #include "interpose/journal/state.h"
 #include "policy/base/scoped.h"
@@ -26,7 +26,8 @@ struct part {
     char *label;
     bool named, incomplete;
     struct timespec changed;
-    struct path_set touched; /* recorded paths; and with a final slash, the directories above */
+    struct path_set
+        touched; /* recorded paths, the directories above with a final slash, and inodes */
     /* While the part is selected, these are in the journal. */
     struct journal_writer writer;
     struct saved_paths outside, inside;
@@ -56,14 +57,18 @@ static void deselect(struct journal *journal)
     journal->part = NULL;
 }
 
+/* Readers order journals by this time, which the kernel keeps too coarsely. */
+static void stamp(const struct journal_writer *writer, const struct part *part)
+{
+    futimens(writer->file, (struct timespec[]){part->changed, part->changed});
+}
+
 static void close_part(struct journal *journal, struct part *part)
 {
     if (part == journal->part)
         deselect(journal);
-    transaction_note_incomplete(journal, part->latest); /* it may go on in another segment */
     unsigned segment = part->writer.segment;
-    /* Readers order journals by this time, which the kernel keeps too coarsely. */
-    futimens(part->writer.file, (struct timespec[]){part->changed, part->changed});
+    stamp(&part->writer, part);
     writer_close(&part->writer);
     if (part->named)
         journal->splitter->closed(part->owner, segment, part->incomplete);
@@ -143,6 +148,7 @@ static bool overlaps(const struct part *part, const char *path)
     return false;
 }
 
+/* `path` may also be an inode's name, which has no slash. */
 static void touch(struct journal *journal, const char *path)
 {
     struct part *part, *next;
@@ -164,6 +170,17 @@ static void touch(struct journal *journal, const char *path)
     }
 }
 
+/* A file with one name may have had more when another part recorded it. */
+static void touch_inode(struct journal *journal, const struct stat *status)
+{
+    struct inode_name name = inode_name(status);
+    bool shared = status->st_nlink > 1;
+    for (struct part *part = journal->parts; part; part = part->next)
+        shared |= path_set_has(&part->touched, name.text);
+    if (shared)
+        touch(journal, name.text);
+}
+
 void parts_before_record(struct journal *journal, const struct record_source *source)
 {
     struct part *part = journal->part;
@@ -172,6 +189,8 @@ void parts_before_record(struct journal *journal, const struct record_source *so
     touch(journal, source->file->path);
     if (source->other)
         touch(journal, source->other);
+    if (source->status && !S_ISDIR(source->status->st_mode))
+        touch_inode(journal, source->status);
     if (!part->named) {
         journal->writer.segment = journal->next_segment++;
         part->label = journal->splitter->label(part->owner, journal->writer.segment);
@@ -183,8 +202,12 @@ void parts_before_record(struct journal *journal, const struct record_source *so
 
 void parts_note_change(struct journal *journal)
 {
-    if (journal->part)
-        journal->part->incomplete |= journal->unsaved != 0;
+    struct part *part = journal->part;
+    if (!part)
+        return;
+    part->incomplete |= journal->unsaved != 0;
+    clock_gettime(CLOCK_REALTIME, &part->changed);
+    stamp(&journal->writer, part); /* the supervisor may be killed before the part is closed */
 }
 
 void parts_forget_saved(struct journal *journal)

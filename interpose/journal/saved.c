@@ -1,6 +1,8 @@
 /* Remembers the files whose earlier state a record already restores. */
 #include "interpose/journal/state.h"
 
+#include <stdio.h>
+
 bool saved_has(const struct journal *journal, const struct file_ref *file,
                const struct stat *status)
 {
@@ -35,4 +37,12 @@ void saved_forget_all(struct journal *journal)
 {
     saved_clear(&journal->outside);
     saved_clear(&journal->inside);
+}
+
+struct inode_name inode_name(const struct stat *status)
+{
+    struct inode_name name;
+    snprintf(name.text, sizeof name.text, "%jx:%jx", (uintmax_t)status->st_dev,
+             (uintmax_t)status->st_ino);
+    return name;
 }

@@ -12,6 +12,7 @@ struct unseen_tree {
     char *path;
     uint32_t transaction; /* that made it */
     unsigned part; /* the serial of the part that made it, or 0 if no part is to record in it */
+    bool has_rule; /* in the floor, so no other part sees changes in it either */
 };
 
 struct saved_paths {
@@ -28,7 +29,7 @@ struct journal {
     struct path_set
         linked; /* inodes that were saved or new when they got a second name, or a first */
     struct unseen_tree *unseen;
-    struct incomplete *incomplete;
+    struct placement *placements;
     /* If it is split. */
     const struct journal_splitter *splitter;
     struct part *parts, *part;              /* those that are open; the selected one, or NULL */
@@ -40,7 +41,12 @@ struct journal {
     bool saves_file, saves_shared, saves_to, moves_directory, brings_tree;
 };
 
+struct inode_name {
+    char text[40];
+};
+
 /* saved.c */
+struct inode_name inode_name(const struct stat *status);
 bool saved_has(const struct journal *journal, const struct file_ref *file,
                const struct stat *status);
 void saved_clear(struct saved_paths *paths);
@@ -49,6 +55,7 @@ void saved_remember(struct journal *journal, struct path_set *set, const char *p
 void saved_forget_all(struct journal *journal);
 
 /* unseen.c */
+void unseen_add(struct journal *journal, const char *path, unsigned part, bool has_rule);
 
 /* Forgets the unseen trees at or beneath `from`, and adds them beneath `to` unless that is NULL.
  * With `both_ways`, those beneath `to` go the other way. */

@@ -6,21 +6,33 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-/* A transaction whose records do not revert all that it did. */
-struct incomplete {
-    struct incomplete *next;
+/* The segment that has a transaction's records. */
+struct placement {
+    struct placement *next;
     uint32_t transaction;
+    int segment;
 };
+
+#define NO_SEGMENT (-2) /* no one segment reverts all that it did */
+
+static void place(struct journal *journal, uint32_t transaction, int segment)
+{
+    struct placement *entry;
+    LL_SEARCH_SCALAR(journal->placements, entry, transaction, transaction);
+    if (entry) {
+        entry->segment = entry->segment == segment ? segment : NO_SEGMENT;
+        return;
+    }
+    if (!(entry = malloc(sizeof *entry)))
+        abort(); /* reverting a part could lose files */
+    *entry = (struct placement){journal->placements, transaction, segment};
+    journal->placements = entry;
+}
 
 void transaction_note_incomplete(struct journal *journal, uint32_t transaction)
 {
-    if (!transaction || (journal->incomplete && journal->incomplete->transaction == transaction))
-        return;
-    struct incomplete *entry = malloc(sizeof *entry);
-    if (!entry)
-        abort(); /* reverting a part could lose files */
-    entry->transaction = transaction;
-    LL_PREPEND(journal->incomplete, entry);
+    if (transaction)
+        place(journal, transaction, NO_SEGMENT);
 }
 
 void transaction_enter(struct journal *journal, const struct journal_change *change)
@@ -45,12 +57,14 @@ void transaction_note_change(struct journal *journal, const struct journal_chang
         (journal->unsaved || is_skipped_in_workspace(journal, change->file.path) ||
          is_skipped_in_workspace(journal, change->to.path)))
         transaction_note_incomplete(journal, journal->transaction);
+    else if (journal->transaction && journal->writer.file >= 0)
+        place(journal, journal->transaction, (int)journal->writer.segment);
 }
 
 void transactions_release(struct journal *journal)
 {
-    struct incomplete *entry, *next;
-    LL_FOREACH_SAFE(journal->incomplete, entry, next)
+    struct placement *entry, *next;
+    LL_FOREACH_SAFE(journal->placements, entry, next)
     {
         free(entry);
     }
@@ -58,10 +72,10 @@ void transactions_release(struct journal *journal)
 
 bool journal_can_revert(const struct journal *journal, uint32_t transaction, int *segment)
 {
-    const struct incomplete *entry;
-    LL_SEARCH_SCALAR(journal->incomplete, entry, transaction, transaction);
+    const struct placement *entry;
+    LL_SEARCH_SCALAR(journal->placements, entry, transaction, transaction);
     *segment = journal->writer.file < 0 ? -1 : (int)journal->writer.segment;
-    return !entry;
+    return !entry || entry->segment == *segment;
 }
 
 void journal_resume(struct journal *journal, uint32_t transaction, bool reverted)

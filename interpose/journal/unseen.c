@@ -8,7 +8,7 @@
 #include <string.h>
 #include <utlist.h>
 
-void journal_add_unseen(struct journal *journal, const char *path)
+void unseen_add(struct journal *journal, const char *path, unsigned part, bool has_rule)
 {
     size_t size = strlen(path) + 1;
     struct unseen_tree *tree = malloc(sizeof *tree + size);
@@ -16,8 +16,16 @@ void journal_add_unseen(struct journal *journal, const char *path)
         abort(); /* going on would lose changes without a word */
     tree->path = memcpy(tree + 1, path, size);
     tree->transaction = journal->transaction;
-    tree->part = journal->serial;
+    tree->part = part;
+    tree->has_rule = has_rule;
     LL_PREPEND(journal->unseen, tree);
+    if (has_rule && journal->part && (!journal->policy || policy_journals(journal->policy, path)))
+        journal->splitter->unseen(path);
+}
+
+void journal_add_unseen(struct journal *journal, const char *path)
+{
+    unseen_add(journal, path, 0, true);
 }
 
 void unseen_move(struct journal *journal, const char *from, const char *to, bool both_ways)
@@ -32,10 +40,8 @@ void unseen_move(struct journal *journal, const char *from, const char *to, bool
             continue;
         char path[2 * PATH_MAX];
         snprintf(path, sizeof path, "%s%s", base ? base : "", rest);
-        if (base) {
-            journal_add_unseen(journal, path);
-            journal->unseen->part = tree->part;
-        }
+        if (base)
+            unseen_add(journal, path, tree->part, tree->has_rule);
         /* A revert would move it back, unknown to this list. */
         if (base && tree->transaction != journal->transaction)
             transaction_note_incomplete(journal, journal->transaction);

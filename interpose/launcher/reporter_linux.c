@@ -38,6 +38,9 @@ static int dispatch(struct received_frame *frame, int connection, int *fd)
     if (frame->kind == FRAME_DECIDED || frame->kind == FRAME_ASK)
         return report_event(frame, connection);
     const char *text = wire_string(&frame->reader);
+    pid_t caller = (pid_t)wire_number(&frame->reader);
+    if (observer->concerns)
+        observer->concerns(observer->context, caller);
     if (frame->kind == FRAME_QUERY || frame->kind == FRAME_START_PROXY) {
         *fd = frame->kind == FRAME_QUERY ? observer->query(observer->context, text) : start_proxy();
         return *fd < 0 ? *fd : 0;

@@ -1,6 +1,7 @@
 /* Looks each seccomp notification up in the system call table, and runs its handler. */
 #include "interpose/backstop/filter/numbers.h"
 #include "interpose/protocol.h"
+#include "interpose/supervisor/events.h"
 #include "interpose/supervisor/handlers.h"
 #include "interpose/supervisor/net/net.h"
 #include "policy/base/scoped.h"
@@ -55,6 +56,7 @@ static void map_arguments(struct call *call, const struct row *row, const struct
 long dispatch_call(struct call *call, const struct seccomp_data *data)
 {
     call->nr = data->nr;
+    events_caller = call->tid;
     if (data->arch != NATIVE_ARCH || (data->nr >= 0 && data->nr & X32_BIT)) {
         call->name = "syscall";
         struct refusal refusal = {"syscall", "32-bit", "only 64-bit programs can be confined"};

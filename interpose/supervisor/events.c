@@ -20,6 +20,8 @@ static struct {
     size_t idle_count;
 } events = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+_Thread_local pid_t events_caller;
+
 void events_open(int socket, const pid_t *program)
 {
     events.socket = socket;
@@ -99,6 +101,7 @@ static int exchange_text(enum frame_kind kind, const char *text)
     struct frame frame;
     frame_start(&frame, kind);
     wire_put_string(&frame.writer, text);
+    wire_put_number(&frame.writer, (uint64_t)events_caller);
     scoped_frame struct received_frame answer = RECEIVED_FRAME_INIT;
     int error = exchange(&frame, &answer);
     if (error || answer.fd >= 0)
@@ -139,6 +142,7 @@ void events_unsaved(const char *path, int error)
     struct frame frame;
     frame_start(&frame, FRAME_UNSAVED);
     wire_put_string(&frame.writer, path);
+    wire_put_number(&frame.writer, (uint64_t)events_caller);
     wire_put_number(&frame.writer, (uint64_t)error);
     scoped_frame struct received_frame answer = RECEIVED_FRAME_INIT;
     exchange(&frame, &answer);

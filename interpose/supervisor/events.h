@@ -6,6 +6,9 @@
 
 #include "interpose/wire/frame.h"
 
+/* The thread whose call this one is serving, or 0. It goes with each text. */
+extern _Thread_local pid_t events_caller;
+
 /* `program` must be set before anything is sent. */
 void events_open(int socket, const pid_t *program);
 

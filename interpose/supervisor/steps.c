@@ -5,6 +5,7 @@
 #include "interpose/steps.h"
 #include "interpose/supervisor/events.h"
 #include "interpose/supervisor/files/journalling.h"
+#include "interpose/supervisor/files/open_files.h"
 #include "interpose/supervisor/files/step_table.h"
 #include "interpose/supervisor/supervisor.h"
 #include "interpose/system/proc.h"
@@ -39,6 +40,12 @@ static char *label_segment(int owner, unsigned segment)
 static void seal_segment(int owner, unsigned segment, bool incomplete)
 {
     scoped_close(&(int){tell("seal", owner, segment, incomplete ? "incomplete" : "")});
+    open_files_note_sealed(owner);
+}
+
+static void tell_unseen(const char *path)
+{
+    scoped_close(&(int){tell("unseen", 0, 0, path)});
 }
 
 static int end_step(struct journal *journal, pid_t pid, long status)
@@ -73,7 +80,7 @@ static void *watch_steps(void *unused)
 
 int steps_start(void)
 {
-    static const struct journal_splitter splitter = {label_segment, seal_segment};
+    static const struct journal_splitter splitter = {label_segment, seal_segment, tell_unseen};
     struct journal *journal = journalling_lock();
     if (journal)
         journal_split(journal, &splitter);
@@ -109,7 +116,7 @@ int steps_answer(const struct call *call, const char *question)
         if (step_table_end(pid))
             answer = end_step(journal, pid, strtol(question + strlen("end "), NULL, 10) & 0xffff);
     } else if (strcmp(question, "turn") == 0) {
-        for (int owner = STEP_BACKGROUND; journal && owner <= STEP_PROGRAM; owner++)
+        for (int owner = STEP_OPEN_FILES; journal && owner <= STEP_PROGRAM; owner++)
             journal_close_part(journal, owner, 0);
         answer = tell("turn", 0, 0, "");
     }

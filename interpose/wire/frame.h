@@ -12,6 +12,7 @@
 
 /* With its fields. In a file, a frame that is answered starts with an id, which the answer repeats.
  */
+/* From the supervisor to the reporter, a question, path or text is followed by the caller's id. */
 enum frame_kind {
     FRAME_SETUP,       /* to a container: policy, arguments, environment, flags, journal */
     FRAME_ANSWER,      /* result */

@@ -44,6 +44,18 @@ load ../network/api
     lacks "$(requests | grep -v ' /redirect ')" "$VALUE"
 }
 
+@test "each command of a whole agent is told what the proxy withheld or refused" {
+    for n in 1 2; do
+        echo "CODEX_TOOL_CALL_ID=1 bash -c '$AUTHORIZED http://api.test/
+              $AUTHORIZED https://api.test/ -H Host:other.test' 2>told$n"
+    done >agent
+    run "${INJECT[@]}" --preset codex bash agent
+    for n in 1 2; do
+        contains "$(cat told$n)" "plain HTTP"
+        contains "$(cat told$n)" "Host header names another site"
+    done
+}
+
 @test "TLS to other hosts stays unopened, even at the same address" {
     silently "${INJECT[@]}" curl -sS --cacert "$WORLD/authority.pem" https://other.test/open
     [[ $output == hello ]]

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # With a whole agent inside, each of its shell commands is explained, logged and undone by itself.
 # A script stands for the agent: it starts shells as Codex does, and edits files itself.
-# shellcheck disable=SC2016,SC2154 # other shells expand the commands, and bats sets stderr
+# shellcheck disable=SC2016,SC2154,SC2030,SC2031 # other shells expand the commands; bats sets stderr and BEFORE
 
 load undo
 
@@ -202,4 +202,92 @@ forge() { echo "python3 $SOURCE/tests/cli/steps.py $*"; }
     eventually grep -q 'exit 0 .* rm src/a  files -1' "$TMPDIR/seen"
     eventually grep -q "$(whole)  exit 0" "$TMPDIR/seen"
     [ "$(grep -c 'denied read' "$TMPDIR/seen")" = 1 ]
+}
+
+@test "writes to a file that stays open from one step to the next are undone" {
+    for script in 'exec 5<>src/a; tool true; echo bad >&5' \
+        'exec 5<>src/a; tool "mv src moved"; echo bad >&5; tool "mv moved src"' \
+        'rm -f "$TMPDIR"/[ab]; tool "(await a; echo more; post b) >log &"; tool "post a; await b"'; do
+        agent "$script"
+        [ "$(snapshot)" != "$BEFORE" ]
+        cordon undo --whole-session
+        is_as "$BEFORE"
+    done
+    contains "$(steps)" '[files left open]'
+}
+
+@test "parallel commands that change a file by two of its names are undone in order" {
+    ln src/a link
+    BEFORE=$(snapshot)
+    agent "tool 'echo 1 >>src/a; post a; await b; echo x >c' & tool 'await a; echo 2 >>link; post b'; wait"
+    cordon undo "$(whole)"
+    is_as "$BEFORE"
+}
+
+@test "a directory in which later steps will not be seen is named" {
+    mkdir node_modules
+    run -0 agent "tool 'mv node_modules old' 2>\$TMPDIR/out"
+    contains "$output" "later commands' changes in $PWD/old are not seen"
+    contains "$(cat "$TMPDIR/out")" 'are not seen'
+    [ "$(cordon log --json | jq -r 'select(.parent | not).undo')" = incomplete ]
+}
+
+@test "a notice goes to the command that caused it" {
+    head -c 3000 /dev/zero >large
+    agent "tool 'rm src/a; post a; await b; echo >>large; post c' 2>\$TMPDIR/one &
+           await a; tool 'rm src/b; post b; await c' 2>\$TMPDIR/two; wait" --limit undo-file=1K
+    contains "$(cat "$TMPDIR/one")" 'cannot save'
+    [ ! -s "$TMPDIR/two" ]
+}
+
+@test "undoing a whole agent names a step that has been pruned" {
+    agent "tool 'rm src/a'; tool 'rm src/b'"
+    rm -r "${XDG_STATE_HOME:-$HOME/.local/state}"/cordon/undo/*/*.2
+    run -0 cordon undo "$(whole)"
+    contains "$output" "run $(step 'rm src/a') is left out"
+}
+
+@test "learn takes all of a whole agent's denials" {
+    agent "tool 'touch ~/first'; tool 'touch ~/second'; true"
+    run -0 cordon learn
+    contains "$output" /first
+    contains "$output" /second
+}
+
+@test "a step is not told of the processes outside the sandbox" {
+    cordon run --preset codex -- python3 "$SOURCE/tests/cli/steps.py" denied
+    [ "$(cordon log "$(steps .run)" --json | jq -c 'select(.verdict) | .chain // []')" = '[]' ]
+}
+
+@test "a shell that is started by a descriptor runs" {
+    run -0 agent "$(forge by_descriptor)"
+    [ "$output" = ran ]
+}
+
+@test "a git command whose changes are in two journals is not said to be put back" {
+    echo three >src/c
+    git init -q && git add . && git commit -qm first
+    git checkout -qb other && echo new | tee src/{a,b} >src/c && git commit -qam second && git checkout -q main
+    git config filter.slow.smudge ': >$TMPDIR/a; until [ -e $TMPDIR/c ]; do sleep 0.01; done; cat'
+    echo 'src/b filter=slow' >.git/info/attributes
+    run -0 agent "tool 'git checkout other & await a; git tag t; echo 1 >x; post b; wait' &
+                  tool 'await b; echo 2 >x; post c'; wait" --deny write=./src/c
+    contains "$output" 'its other changes cannot be put back'
+}
+
+@test "the wait for a watcher is in the command's own output" {
+    cordon watch --json --wait 1s >"$TMPDIR/seen" 3>&- &
+    AGENT=$!
+    eventually grep -q watching "$TMPDIR/seen"
+    agent "tool 'rm src/a' 2>\$TMPDIR/out; true" --ask delete=./src/a
+    contains "$(cat "$TMPDIR/out")" 'waiting up to 1 s'
+}
+
+@test "past the last journal, a turn is refused and the whole run is undone" {
+    [ -n "${CORDON_SLOW-}" ] || skip 'takes 20 s; set CORDON_SLOW=1'
+    agent "$(forge flood 2010); rm src/a"
+    run ! cordon undo --turn
+    contains "$output" 'turns cannot be told apart'
+    cordon undo "$(whole)"
+    is_as "$BEFORE"
 }

@@ -46,6 +46,17 @@ def malformed():
         assert not ask(text), text
 
 
+def denied():
+    assert begin()
+    with contextlib.suppress(OSError):
+        write(os.environ["HOME"] + "/sibling/new", "")
+    assert end()
+
+
+def by_descriptor():
+    os.execve(os.open("/bin/bash", os.O_RDONLY), ["bash", "-c", "echo ran"], os.environ)
+
+
 def flood(count):
     for number in range(count):
         if os.fork() == 0:
@@ -54,6 +65,9 @@ def flood(count):
             end()
             os._exit(0)
         os.wait()
+
+
+held = []
 
 
 def change(dice):
@@ -68,6 +82,8 @@ def change(dice):
             lambda: os.rename(path(), os.environ["TMPDIR"] + "/away"),
             lambda: os.rename(os.environ["TMPDIR"] + "/away", path()),
             lambda: os.mkdir(path()),
+            lambda: held.append(open(path(), "a")),
+            lambda: held and print(dice.random(), file=dice.choice(held), flush=True),
             lambda: os.unlink(path()),
             lambda: os.chmod(path(), dice.choice([0o700, 0o755])),
             lambda: shutil.rmtree(path()),

@@ -26,10 +26,11 @@ static struct record *complete_question(void *context, const struct event *event
 
 static void say_waiting(void *context, const struct inquiry *inquiry)
 {
-    scoped_report struct report *report = report_enter(context);
     scoped_free char *text =
         string_format("waiting up to %d s for the user to allow this in `cordon watch`: %s %.400s",
                       inquiry->watch_seconds, inquiry->record->op, inquiry->record->target);
+    report_tell_step(context, inquiry->thread, text);
+    scoped_report struct report *report = report_enter(context);
     printer_notice(&report->printer, text);
 }
 
@@ -48,16 +49,17 @@ static enum answer put_question(struct report *report, const struct inquiry *inq
 }
 
 /* For how long a watcher is to be asked, or 0. */
-static int seconds_for_watcher(const struct report *report, bool of_denial)
+static int seconds_for_watcher(const struct report *report, pid_t thread, bool of_denial)
 {
     if (!of_denial && report->settings.options->ask_command)
         return 0;
     int seconds = watchers_patience(report->settings.project, of_denial);
     int limit = report->settings.answer_seconds;
-    time_t left = report->changes.started + (limit ?: AGENT_SECONDS) - time(NULL);
+    time_t step = seconds && report->step_started ? report->step_started(thread) : 0;
+    time_t left = (step ?: report->changes.started) + (limit ?: AGENT_SECONDS) - time(NULL);
     if (left <= 0)
         return limit ? 0 : seconds;
-    return (limit || audience_is_model()) && left < seconds ? (int)left : seconds;
+    return (limit || step || audience_is_model()) && left < seconds ? (int)left : seconds;
 }
 
 static enum answer inquire(struct report *report, const struct event *event, struct inquiry inquiry)
@@ -87,7 +89,7 @@ enum answer report_on_ask(void *context, const struct event *event, int cancel_f
         return ANSWER_GRANTED;
     struct inquiry inquiry = {.thread = event->pid,
                               .of_denial = of_denial,
-                              .watch_seconds = seconds_for_watcher(report, of_denial),
+                              .watch_seconds = seconds_for_watcher(report, event->pid, of_denial),
                               .cancel_fd = cancel_fd};
     if (of_denial &&
         (!inquiry.watch_seconds ||

@@ -39,6 +39,10 @@ const struct journal_settings *report_journal(const struct report *report);
 
 struct observer report_observer(struct report *report);
 
+/* If the run has steps: adds a line, once, to the messages of the thread's step, or with 0 to those
+ * of all that are under way. Thread-safe. */
+void report_tell_step(struct report *report, pid_t thread, const char *text);
+
 /* Logs that a secret was sent to a host or, with the cause and remedy in `withheld`, that only its
  * stand-in was. Thread-safe. */
 void report_secret(struct report *report, const char *name, const char *host, uint16_t port,

@@ -1,19 +1,6 @@
 /* Logs where secrets went, by name and host, and tells of a stand-in that was sent as it was. */
-#include "policy/base/hash.h"
 #include "policy/base/scoped.h"
 #include "tools/report/state.h"
-
-static bool is_first_report(struct report *report, const char *text)
-{
-    uint64_t hash = hash_string(text);
-    for (size_t i = 0; i < report->withheld_count; i++)
-        if (report->withheld[i] == hash)
-            return false;
-    if (report->withheld_count == COUNT(report->withheld))
-        return false;
-    report->withheld[report->withheld_count++] = hash;
-    return true;
-}
 
 void report_secret(struct report *context, const char *name, const char *host, uint16_t port,
                    const char *withheld)
@@ -25,10 +12,12 @@ void report_secret(struct report *context, const char *name, const char *host, u
     scoped_free char *text =
         withheld ? string_format("withheld %s from %.300s: %s", name, target, withheld)
                  : string_format("sent %s to %.300s", name, target);
+    if (withheld)
+        report_tell_step(context, 0, text);
     scoped_report struct report *report = report_enter(context);
     if (report->closed)
         return;
-    bool is_news = withheld && is_first_report(report, text);
+    bool is_news = withheld && report_is_news(report, text);
     if (is_news)
         printer_notice(&report->printer, text);
     struct record record = {.type = RECORD_SECRET,

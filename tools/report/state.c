@@ -1,6 +1,9 @@
 /* Begins a run's log and its journal, and adds to the log. */
 #include "tools/report/state.h"
 
+#include "policy/base/hash.h"
+#include "policy/base/scoped.h"
+
 #include <string.h>
 
 #define COMMAND_BYTES 4096
@@ -88,4 +91,22 @@ void report_add_notice(struct report *report, const char *text)
     report->notices++;
     printer_notice(&report->printer, text);
     report_log(report, &(struct record){.type = RECORD_NOTICE, .text = text}, PRIORITY_HIGH);
+}
+
+bool report_is_news(struct report *report, const char *text)
+{
+    uint64_t hash = hash_string(text);
+    for (size_t i = 0; i < report->said_count; i++)
+        if (report->said[i] == hash)
+            return false;
+    if (report->said_count == COUNT(report->said))
+        return false;
+    report->said[report->said_count++] = hash;
+    return true;
+}
+
+void report_tell_step(struct report *report, pid_t thread, const char *text)
+{
+    if (report->tell_step)
+        report->tell_step(thread, text);
 }

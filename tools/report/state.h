@@ -16,7 +16,10 @@ enum category { CATEGORY_DENIED, CATEGORY_QUIET, CATEGORY_ALLOWED, CATEGORY_COUN
 struct report {
     struct report_settings settings;
     struct asker *asker;
-    pthread_mutex_t lock; /* of all that follows */
+    /* NULL unless the run has steps. Neither may be called with the lock held. */
+    void (*tell_step)(pid_t thread, const char *text);
+    time_t (*step_started)(pid_t thread); /* 0 if the thread is in none */
+    pthread_mutex_t lock;                 /* of all that follows */
     bool begun, closed;
     bool had_denial; /* one that [quiet] does not name */
     struct log_writer log;
@@ -24,8 +27,8 @@ struct report {
     struct tally tallies[CATEGORY_COUNT];
     struct record end;
     int suggestions, notices;
-    uint64_t withheld[16]; /* hashes of what has been said of stand-ins */
-    size_t withheld_count;
+    uint64_t said[16]; /* hashes of what is said only once */
+    size_t said_count;
     char unseen[256];
     struct repositories repositories;
     struct staged staged;
@@ -45,6 +48,7 @@ static inline void report_leave(struct report **report)
 #define scoped_report __attribute__((cleanup(report_leave)))
 
 /* These need the lock. */
+bool report_is_news(struct report *report, const char *text);
 void report_log(struct report *report, const struct record *record, enum priority priority);
 void report_print_log_warning(struct report *report);
 void report_add_notice(struct report *report, const char *text);

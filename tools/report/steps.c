@@ -38,12 +38,13 @@ static struct {
     struct project project; /* the whole run's, with a session in any case */
     pthread_mutex_t lock;   /* of all that follows; taken before any report's */
     struct step *list;
-    struct step *recent; /* for events that name no process */
     int logged;
     struct timestamp turn;
     bool merged; /* the journal has no more segments */
     bool closed;
 } steps = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static _Thread_local pid_t caller; /* of the event that this thread reports, or 0 */
 
 static void enter(void)
 {
@@ -75,10 +76,35 @@ static struct step *step_of(pid_t thread)
     return NULL;
 }
 
+static void tell(struct step *step, const char *text)
+{
+    scoped_report struct report *report = report_enter(step->report);
+    report_add_notice(report, text);
+}
+
+/* The proxy does not know whose connection it serves, and a client may try again and again. */
+static void tell_step(pid_t thread, const char *text)
+{
+    enter();
+    const struct step *own = step_of(thread);
+    for (struct step *step = steps.list; step; step = step->next)
+        if (thread ? step == own : step->owner > 0 && report_is_news(step->report, text))
+            tell(step, text);
+    leave();
+}
+
+static time_t step_started(pid_t thread)
+{
+    enter();
+    const struct step *step = step_of(thread);
+    time_t started = step ? step->report->changes.started : 0;
+    leave();
+    return started;
+}
+
 static void discard(struct step *step)
 {
     LL_DELETE(steps.list, step);
-    steps.recent = steps.recent == step ? NULL : steps.recent;
     report_free(step->report);
     scoped_close(&step->messages);
     free(step->start);
@@ -111,7 +137,7 @@ static struct step *add(int owner, const struct record *start)
         return NULL;
     }
     step->report->printer.errors.fd = step->messages;
-    step->report->callers.root = owner;
+    step->report->callers.root = step->report->callers.program = owner;
     step->report->log.run.step = true;
     return step;
 }
@@ -147,9 +173,10 @@ static int begin(int owner, const char *text)
         !start.argv[0] || find(owner))
         return -EINVAL;
     scoped_fd int answer = store_nameless_file();
-    if (answer < 0 || !(steps.recent = add(owner, &start)))
+    struct step *step = answer < 0 ? NULL : add(owner, &start);
+    if (!step)
         return -ENOMEM;
-    begin_log(steps.recent);
+    begin_log(step);
     return scoped_take(&answer);
 }
 
@@ -159,7 +186,8 @@ static struct step *add_own_changes(int owner)
     char *const *argv = steps.whole->settings.argv;
     scoped_free char *name = owner == STEP_PROGRAM
                                  ? string_format("[%s itself]", path_last_name(argv[0]))
-                                 : string_format("[background processes]");
+                                 : string_format(owner == STEP_BACKGROUND ? "[background processes]"
+                                                                          : "[files left open]");
     return add(owner, &(struct record){.argv = (const char *const *)argv, .command = name});
 }
 
@@ -177,7 +205,6 @@ static int label_segment(int owner, long segment)
     if (segment == JOURNAL_LAST_SEGMENT)
         note_last_segment();
     struct step *step = owner > 0 ? find(owner) : add_own_changes(owner);
-    steps.recent = owner > 0 ? step : NULL;
     if (!step)
         return -ENOENT;
     struct label label;
@@ -214,6 +241,19 @@ static int seal_segment(int owner, long segment, bool incomplete)
     return store_nameless_file();
 }
 
+static int note_unseen(const char *path)
+{
+    scoped_free char *text = string_format(
+        "later commands' changes in %s are not seen, so they cannot be undone one by one", path);
+    struct step *step = step_of(caller);
+    if (step)
+        tell(step, text);
+    scoped_report struct report *whole = report_enter(steps.whole);
+    whole->changes.total.incomplete = true;
+    report_add_notice(whole, text);
+    return store_nameless_file();
+}
+
 static int answer_supervisor(const char *question)
 {
     char verb[8];
@@ -227,6 +267,8 @@ static int answer_supervisor(const char *question)
         return label_segment(owner, number);
     if (strcmp(verb, "seal") == 0)
         return seal_segment(owner, number, question[end]);
+    if (strcmp(verb, "unseen") == 0)
+        return note_unseen(question + end);
     if (strcmp(verb, "end") == 0)
         return find(owner) ? finish(find(owner), (int)number) : -ENOENT;
     steps.turn = record_now();
@@ -253,7 +295,6 @@ static void on_decided(void *context, const struct event *event)
     enter();
     struct step *step = step_of(event->pid);
     if (step) {
-        steps.recent = step;
         memcpy(id, step->report->log.run.id, sizeof id);
         report_on_decided(step->report, event);
     }
@@ -261,32 +302,26 @@ static void on_decided(void *context, const struct event *event)
     report_decide(context, event, id[0] ? id : NULL);
 }
 
-static void tell_recent(const char *text)
+static void on_concerns(void *context, pid_t thread)
 {
-    scoped_report struct report *report = report_enter(steps.recent->report);
-    report_add_notice(report, text);
+    (void)context;
+    caller = thread;
 }
 
 static void on_notice(void *context, const char *text)
 {
-    enter();
-    if (steps.recent)
-        tell_recent(text);
-    leave();
+    tell_step(caller, text);
     steps.observer.notice(context, text);
 }
 
 static void on_unsaved(void *context, const char *path, int error)
 {
     enter();
-    if (steps.recent) {
-        /* It may be another step's change. The seal marks the right one as incomplete. */
-        struct changes *changes = &steps.recent->report->changes, copy = *changes;
-        scoped_free char *text = changes_note_unsaved(&copy, path, error);
-        changes->unsaved = copy.unsaved;
-        if (text)
-            tell_recent(text);
-    }
+    struct step *step = step_of(caller);
+    scoped_free char *text =
+        step ? changes_note_unsaved(&step->report->changes, path, error) : NULL;
+    if (text)
+        tell(step, text);
     leave();
     steps.observer.unsaved(context, path, error);
 }
@@ -294,8 +329,9 @@ static void on_unsaved(void *context, const char *path, int error)
 static void on_made_git_file(void *context, const char *path)
 {
     enter();
-    if (steps.recent)
-        repositories_note(&steps.recent->report->repositories, path);
+    struct step *step = step_of(caller);
+    if (step)
+        repositories_note(&step->report->repositories, path);
     leave();
     steps.observer.made_git_file(context, path);
 }
@@ -316,6 +352,9 @@ void steps_observe(struct observer *observer)
     steps.whole = observer->context;
     steps.project = *steps.whole->settings.project;
     steps.project.session = steps.project.session ?: steps.whole->log.run.id;
+    steps.whole->tell_step = tell_step;
+    steps.whole->step_started = step_started;
+    observer->concerns = on_concerns;
     observer->query = on_query;
     observer->decided = on_decided;
     observer->notice = on_notice;

@@ -175,6 +175,7 @@ struct range {
     const char *session; /* only its runs */
     const char *turn;    /* only those of this turn */
     const char *next_turn;
+    const char *parent; /* only its steps that had a journal */
 };
 
 /* Turns are named by their times, which sort as text. */
@@ -196,11 +197,13 @@ static void read_log(const struct undo_job *job, const struct history *history, 
         if (record.type == RECORD_START && record.run) {
             runs->found |= !range.since || same_string(record.run, range.since);
             taken = runs->found && is_in_turn(range, record.time) &&
-                    (!range.session || same_string(record.session, range.session));
+                    (!range.session || same_string(record.session, range.session)) &&
+                    (!range.parent || same_string(record.parent, range.parent));
             char **grown = taken ? realloc(runs->ids, (runs->count + 1) * sizeof *grown) : NULL;
             if (grown)
                 (runs->ids = grown)[runs->count++] = string_format("%s", record.run);
         } else if (record.type == RECORD_END && record.run && taken && !runs->gap[0] &&
+                   !(range.parent && same_string(record.undo, "off")) &&
                    has_no_journal(history, &record)) {
             snprintf(runs->gap, sizeof runs->gap, "%s", record.run);
         }
@@ -223,11 +226,32 @@ static const struct history_entry *find_run(const struct history *history, const
     return NULL;
 }
 
+static void mention_gap(const struct undo_job *job, const struct logged_runs *logged)
+{
+    if (logged->gap[0])
+        format_line(job->errors,
+                    "cordon: run %s is left out: it kept no journal, or that has been pruned",
+                    logged->gap);
+}
+
+static bool has_steps(const struct history *history, const char *run)
+{
+    for (struct history_entry *entry = history->entries; entry < end_of(history); entry++)
+        if (same_string(entry->label.parent, run))
+            return true;
+    return false;
+}
+
 static int select_named(const struct undo_job *job, struct history *history, const char *run,
                         struct problem *problem)
 {
-    if (select_run(job, history, run, job->request->verb == VERB_DIFF))
+    __attribute__((cleanup(logged_runs_release))) struct logged_runs logged = {0}, steps = {0};
+    if (select_run(job, history, run, job->request->verb == VERB_DIFF)) {
+        if (has_steps(history, run))
+            read_log(job, history, (struct range){.parent = run}, &steps);
+        mention_gap(job, &steps);
         return 0;
+    }
     const struct history_entry *entry = find_run(history, run);
     if (entry && !select_may_see(job, entry))
         return problem_set(problem, EPERM,
@@ -239,7 +263,6 @@ static int select_named(const struct undo_job *job, struct history *history, con
     if (entry && entry->reverted)
         return problem_set(problem, ENOENT,
                            "run %s is undone already; `cordon redo` reverses the latest undo", run);
-    __attribute__((cleanup(logged_runs_release))) struct logged_runs logged = {0};
     if (!entry)
         read_log(job, history, (struct range){.since = run}, &logged);
     if (!entry && !logged.found)
@@ -275,10 +298,7 @@ static int select_range(const struct undo_job *job, struct history *history, str
                           (!range.turn || same_string(entry->label.turn, range.turn));
         any |= entry->selected;
     }
-    if (logged.gap[0])
-        format_line(job->errors,
-                    "cordon: run %s is left out: it kept no journal, or that has been pruned",
-                    logged.gap);
+    mention_gap(job, &logged);
     return any ? 0 : problem_set(problem, ENOENT, "those runs have no changes that are not undone");
 }
 
@@ -291,6 +311,13 @@ static int select_turn(const struct undo_job *job, struct history *history, cons
     for (struct history_entry *entry = history->entries; entry < end_of(history); entry++) {
         const char *turn = same_string(entry->label.session, session) ? entry->label.turn : NULL;
         has_turns |= turn != NULL;
+        if (is_visible_run(job, entry) && is_of_session(entry, session) && !entry->label.parent &&
+            (entry->running || history_is_pending(entry)) && has_steps(history, entry->label.run))
+            return problem_set(
+                problem, ESTALE,
+                "run %s has changes that are in no step, so its turns cannot be told "
+                "apart; once it has ended, `cordon undo %s` undoes it as a whole",
+                entry->label.run, entry->label.run);
         if (turn && history_is_pending(entry) && (!range.turn || strcmp(turn, range.turn) > 0))
             range.turn = turn;
     }

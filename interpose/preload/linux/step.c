@@ -25,7 +25,7 @@ __attribute__((constructor)) static void hand_over(int argc, char **argv, char *
         return;
     const char *cordon = preload_variable(envp, STEP_VARIABLE);
     const char *shell = (const char *)getauxval(AT_EXECFN);
-    if (cordon && shell)
+    if (cordon && shell && is_shell(shell)) /* a /dev/fd/N may be closed by now */
         execve(cordon,
                (char *const *)(const char *[]){STEP_PROGRAM_NAME, shell, argv[0], argv[1], argv[2],
                                                NULL},

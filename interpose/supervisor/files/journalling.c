@@ -6,6 +6,7 @@
 #include "interpose/supervisor/credentials.h"
 #include "interpose/supervisor/events.h"
 #include "interpose/supervisor/files/git_command.h"
+#include "interpose/supervisor/files/open_files.h"
 #include "interpose/supervisor/files/step_table.h"
 #include "interpose/supervisor/supervisor.h"
 #include "policy/base/scoped.h"
@@ -29,6 +30,8 @@ static struct journal *journal;
 static uint64_t reported_size;
 static uint32_t last_denied; /* the git command that was last denied a file in the work tree */
 static uint32_t last_reverted;
+static bool has_steps;
+static int owner; /* then: of the change being made */
 
 /* When git changed files in the workspace, as a ring. What changed at another time is not git's. */
 static struct period {
@@ -74,13 +77,17 @@ struct journal *journalling_lock(void)
 
 void journalling_unlock(void)
 {
+    open_files_save(journal);
     pthread_mutex_unlock(&lock);
 }
 
 static void lock_for(const struct call *call)
 {
-    if (journalling_lock() && call->sandbox->journal.steps)
-        journal_select(journal, step_table_owner(call->tid, call->supervisor->program));
+    if (!journalling_lock() || !call->sandbox->journal.steps)
+        return;
+    has_steps = true;
+    owner = step_table_owner(call->tid, call->supervisor->program);
+    journal_select(journal, owner);
 }
 
 bool journalling_must_see(const struct call *call, const char *path)
@@ -175,7 +182,7 @@ static void unlock(const struct journalled *journalled)
     bool grew = journal_size(journal) >= reported_size + GROWTH_STEP;
     if (grew)
         reported_size = journal_size(journal);
-    pthread_mutex_unlock(&lock);
+    journalling_unlock();
     const struct journal_change *change = &journalled->change;
     if (journalled->unsaved)
         events_unsaved(change->to.path ? change->to.path : change->file.path, journalled->unsaved);
@@ -209,10 +216,11 @@ int journalling_begin(const struct call *call, struct journalled *journalled,
         path_beneath(change->file.path, policy_workspace(call->sandbox->policy)))
         note_git_change();
     /* A rename or a removal may be of a directory with a Landlock rule, which the journal tracks.
-     */
+     * A file in a tree that a step moved in may still be open in the next. */
     bool concerns_journal =
         !error && (to || change->transaction || action == ACTION_REMOVE ||
-                   action == ACTION_CREATE_TREE || journal_covers(journal, change->file.path));
+                   action == ACTION_CREATE_TREE || journal_covers(journal, change->file.path) ||
+                   (has_steps && policy_journals(call->sandbox->policy, change->file.path)));
     if (concerns_journal)
         error = journal_prepare(journal, change, &journalled->unsaved);
     journalled->locked = concerns_journal && !error;
@@ -227,6 +235,8 @@ void journalling_end(struct journalled *journalled, bool made)
         return;
     if (made) {
         journal_commit(journal, &journalled->change);
+        if (has_steps)
+            open_files_note_change(&journalled->change, owner);
     } else {
         credentials_suspend();
         journal_cancel(journal);

@@ -41,13 +41,17 @@ int step_table_add(pid_t pid)
     return 0;
 }
 
+bool step_table_has(pid_t pid)
+{
+    return pid > 0 && find(pid) && !find(pid)->ended;
+}
+
 bool step_table_end(pid_t pid)
 {
-    struct step *step = pid > 0 ? find(pid) : NULL;
-    if (!step || step->ended)
+    if (!step_table_has(pid))
         return false;
     memset(cache, 0, sizeof cache);
-    return step->ended = true;
+    return find(pid)->ended = true;
 }
 
 pid_t step_table_sweep(void)

@@ -10,6 +10,8 @@
 /* Returns 0, or -errno. */
 int step_table_add(pid_t pid);
 
+bool step_table_has(pid_t pid);
+
 /* Returns whether the step was under way. What it leaves running is in the background. */
 bool step_table_end(pid_t pid);
 

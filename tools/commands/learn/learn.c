@@ -26,6 +26,22 @@ static void learning_free(struct learning **learning)
     free(*learning);
 }
 
+/* The latest run with a denial may be one step of many. */
+static void widen_to_whole_agent(struct reader *reader, const struct project *project)
+{
+    struct record start;
+    struct reader whole = {0};
+    if (reader_next(reader, &start) && start.parent &&
+        reader_open(&whole, project, start.parent, &(struct problem){0}) == 0) {
+        whole.name = reader->name;
+        reader_close(reader);
+        *reader = whole;
+    } else {
+        reader_rewind(reader);
+        reader->silent = false;
+    }
+}
+
 static int open_runs(struct learning *learning, const struct options *options,
                      struct problem *problem)
 {
@@ -42,6 +58,8 @@ static int open_runs(struct learning *learning, const struct options *options,
         if (error < 0)
             return error;
     } while (++learning->run_count < (size_t)options->operand_count);
+    if (options->operand_count == 0)
+        widen_to_whole_agent(learning->readers, learning->proposal.project);
     return 0;
 }
 

@@ -37,6 +37,7 @@ void keeper_put_stand_ins(const struct keeper *keeper, const struct wire_writer 
 /* Clients retry, so each line is said once. */
 static void notice(struct keeper *keeper, const char *text)
 {
+    report_tell_step(keeper->report, 0, text);
     uint64_t hash = hash_string(text);
     for (size_t i = 0; i < keeper->notice_count; i++)
         if (keeper->noticed[i] == hash)
