@@ -3,6 +3,7 @@
 #include "tools/project/system.h"
 
 #include <signal.h>
+#include <stddef.h>
 #include <sys/wait.h>
 
 /* A shell must see the signal itself: it stops a loop for a child that died of SIGINT. */

@@ -100,7 +100,7 @@ static void relate_protected(const struct policy *policy, const char *path, stru
     char *outer = NULL;
     do {
         free(outer);
-        rest = strchrnul(rest + 1, '/');
+        rest += 1 + strcspn(rest + 1, "/");
         outer = string_format("%.*s", (int)(rest - path), path);
     } while (!is_denied_by_rule(policy, outer));
     related->paths[related->count++] = outer;

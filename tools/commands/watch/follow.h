@@ -4,6 +4,8 @@
 #include "tools/formats/log/record.h"
 #include "tools/project/project.h"
 
+#include <time.h>
+
 struct follower;
 
 struct followed_run {
