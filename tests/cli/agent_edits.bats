@@ -148,3 +148,31 @@ snapshot() { find . -printf '%p %y %m %l\n' -type f -exec cat {} \; | sort; }
     cordon undo --turn --session s
     [ "$(cat file made)" = one ]
 }
+
+@test "a refused edit whose lines were there already does not claim the user's change" {
+    for call in 'NotebookEdit {"notebook_path": "file"}' 'Write {"file_path": "file", "content": "one"}'; do
+        printf 'one\ntwo\n' >file
+        hook prompt
+        passed "${call%% *}" "${call#* }"
+        echo 'my own work' >>file
+        hook prompt
+        run -1 cordon undo --turn
+        grep 'my own work' file
+    done
+    announce file two
+    echo two >file
+    cordon undo --turn
+    grep 'my own work' file
+}
+
+@test "a pending edit is not compared with what a new link leads to, nor held up by a FIFO" {
+    mkdir sub
+    echo plain >sub/id_ed25519
+    mkfifo pipe
+    announce pipe x
+    announce sub/id_ed25519 "$(head -1 ~/.ssh/id_ed25519)"
+    rm -r sub
+    ln -s ~/.ssh sub
+    shell true
+    lacks "$(cordon log)" Write
+}

@@ -186,3 +186,57 @@ EOF
     sh -c 'cordon hook claude end && sleep 0.3 && kill -0 "$(cat pid)"; exit $?' <<<'{"session_id": "s"}'
     eventually has_ended "$(cat pid)"
 }
+
+@test "a move reads its source, and no stray Move line turns a write into a delete" {
+    AGENT=codex
+    ln -s ~/.ssh/id_ed25519 key
+    ln -s "$SIBLING/file" out
+    denied 'read ~/.ssh/id_ed25519' apply_patch "$(patch '*** Update File: key' '*** Move to: copy' '@@' '+x')"
+    denied 'write ~/sibling/file' apply_patch "$(patch '*** Update File: out' ' *** Move to: other' '+x')"
+    run -2 hook "" apply_patch "$(patch '*** Update File: out' '@@' '+x' '*** Move to: other')"
+    contains "$output" 'directly after'
+    passed apply_patch "$(patch '*** Update File: file' '@@' ' *** Move to: ../quoted' '+x')"
+}
+
+@test "a name that the agent would take for another is refused" {
+    mkdir sub
+    touch sub/.envrc
+    while read -r AGENT tool arguments; do
+        run -2 hook "" "$tool" "$arguments"
+    done <<'EOF'
+claude Read {"file_path": ".env "}
+claude Write {"file_path": "\ufeff.envrc"}
+opencode apply_patch {"patchText": "*** Add File:  .envrc"}
+gemini read_file {"file_path": "%2eenv"}
+gemini read_file {"file_path": "@.env"}
+gemini write_file {"file_path": "file:///etc/passwd"}
+gemini replace {"file_path": "nvrc", "old_string": "a", "new_string": "b"}
+copilot view "{\"path\": \"file\", \"path\": \".env\"}"
+copilot create "{\"path\": \".envrc\", \"file_text\": \"\\u0000\"}"
+EOF
+    AGENT=claude passed Write '{"file_path": "@types/a b%20c"}'
+    AGENT=gemini passed replace '{"file_path": "./@new/100%", "old_string": "", "new_string": "b"}'
+}
+
+@test "a link that is swapped in while a question waits gets nothing approved or saved" {
+    rules '[write]' 'ask = ./file'
+    mkdir sub
+    echo plain >sub/id_ed25519
+    cordon watch --json >seen 3>&- &
+    WATCHER=$!
+    eventually grep -q watching seen
+    AGENT=codex hook "" apply_patch "$(patch '*** Update File: file' '*** Update File: sub/id_ed25519')" >reply 2>&1 3>&- &
+    eventually grep -q '"question"' seen
+    shell 'rm -r sub; ln -s ~/.ssh sub'
+    cordon answer "$(jq -r 'select(.type == "question") | .id' seen)" once
+    wait $! || true
+    run -1 grep -rFf ~/.ssh/id_ed25519 ~/.local/state/cordon
+    contains "$(<reply)" 'changed while'
+}
+
+@test "the dotenv preset hides an editor's backup too" {
+    cp .env .env~
+    rules '[policy]' 'include = dotenv'
+    denied 'read ./.env~' Read '{"file_path": ".env~"}'
+    run -1 shell 'cat .env~'
+}

@@ -5,6 +5,7 @@
 #include "policy/base/hash.h"
 #include "policy/base/scoped.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -43,6 +44,7 @@ static void add_urls_in(struct accesses *accesses, const char *text)
 /* The file of a patch that is being read. */
 struct patch_file {
     struct access *access;
+    bool may_move; /* its "Update File" line came last */
     struct buffer added, removed;
 };
 
@@ -65,14 +67,13 @@ static void end_patch_file(struct patch_file *file)
     file->access = NULL;
 }
 
-/* The length of the white space at one end of the text, as Unicode has it: a patch's reader trims
- * that from a line before it looks for a file's name. */
+/* The length of the white space at one end of the text, as Rust or JavaScript would trim it. */
 static size_t space_at(const char *text, size_t length, bool at_end)
 {
     static const char *const spaces[] = {"\xc2\x85", "\u00a0", "\u1680", "\u2000", "\u2001",
                                          "\u2002",   "\u2003", "\u2004", "\u2005", "\u2006",
                                          "\u2007",   "\u2008", "\u2009", "\u200a", "\u2028",
-                                         "\u2029",   "\u202f", "\u205f", "\u3000"};
+                                         "\u2029",   "\u202f", "\u205f", "\u3000", "\ufeff"};
     if (length && strchr(BLANKS, text[at_end ? length - 1 : 0]))
         return 1;
     for (size_t i = 0; i < COUNT(spaces); i++) {
@@ -83,31 +84,43 @@ static size_t space_at(const char *text, size_t length, bool at_end)
     return 0;
 }
 
-/* Returns whether the line names a file. */
+/* A move reads its source, through a symlink too, and then deletes that name. */
+static void begin_move(struct accesses *accesses, struct access *source)
+{
+    source->op = OP_DELETE;
+    struct access *read = add(accesses, OP_READ, source->target, strlen(source->target));
+    if (read)
+        read->implied = true;
+}
+
+/* Returns whether the line names a file. Some agents take an indented line for a header and others
+ * for context, so it is judged as a header, but never changes what an earlier one means. */
 static bool read_patch_header(struct accesses *accesses, struct patch_file *file, const char *line,
                               size_t length)
 {
-    static const struct {
-        const char *words;
-        enum op op;
-        bool moves;
-    } headers[] = {{"*** Add File:", OP_WRITE, false},
-                   {"*** Update File:", OP_WRITE, false},
-                   {"*** Delete File:", OP_DELETE, false},
-                   {"*** Move to:", OP_WRITE, true}};
+    enum { ADD, UPDATE, DELETE, MOVE };
+    static const char *const headers[] = {[ADD] = "*** Add File:",
+                                          [UPDATE] = "*** Update File:",
+                                          [DELETE] = "*** Delete File:",
+                                          [MOVE] = "*** Move to:"};
+    bool indented = space_at(line, length, false);
     for (size_t size; (size = space_at(line, length, false)); line += size)
         length -= size;
     for (size_t size; (size = space_at(line, length, true));)
         length -= size;
-    for (size_t i = 0; i < COUNT(headers); i++) {
-        size_t skip = strlen(headers[i].words);
-        if (length <= skip || strncmp(line, headers[i].words, skip) != 0)
+    for (size_t kind = 0; kind < COUNT(headers); kind++) {
+        size_t skip = strlen(headers[kind]);
+        if (length <= skip || strncmp(line, headers[kind], skip) != 0 || (kind == MOVE && indented))
             continue;
         skip += line[skip] == ' ';
-        if (headers[i].moves && file->access)
-            file->access->op = OP_DELETE;
+        if (kind == MOVE && !file->may_move)
+            accesses->stray_move = true;
+        else if (kind == MOVE && file->access)
+            begin_move(accesses, file->access);
         end_patch_file(file);
-        file->access = add(accesses, headers[i].op, line + skip, length - skip);
+        file->access =
+            add(accesses, kind == DELETE ? OP_DELETE : OP_WRITE, line + skip, length - skip);
+        file->may_move = kind == UPDATE;
         return true;
     }
     return false;
@@ -119,8 +132,10 @@ static void add_patch(struct accesses *accesses, const char *patch)
     for (size_t length; *patch; patch += length) {
         length = strcspn(patch, "\n");
         length += patch[length] == '\n';
-        if (!read_patch_header(accesses, &file, patch, length) && file.access &&
-            (*patch == '+' || *patch == '-'))
+        if (read_patch_header(accesses, &file, patch, length))
+            continue;
+        file.may_move = false;
+        if (file.access && (*patch == '+' || *patch == '-'))
             buffer_add(*patch == '+' ? &file.added : &file.removed, patch + 1, length - 1);
     }
     end_patch_file(&file);
@@ -149,9 +164,50 @@ static void add_value(struct accesses *accesses, const struct agent_tool *tool, 
     }
 }
 
+static bool has_percent_escape(const char *text)
+{
+    for (; (text = strchr(text, '%')); text++)
+        if (isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2]))
+            return true;
+    return false;
+}
+
+/* Why the agent might open another file than the one that would be judged, or NULL. */
+static const char *find_ambiguity(const struct agent *agent, const char *path)
+{
+    if (space_at(path, strlen(path), false) || space_at(path, strlen(path), true))
+        return "has white space at one end";
+    if (!strncasecmp(path, "file:/", strlen("file:/")))
+        return "is a URL";
+    if (agent->hook.guesses_paths && *path == '@')
+        return "starts with @";
+    return agent->hook.guesses_paths && has_percent_escape(path) ? "has a %-escape" : NULL;
+}
+
+static int check_names(const struct agent *agent, const struct accesses *accesses,
+                       struct problem *problem)
+{
+    if (accesses->stray_move)
+        return problem_set(problem, EINVAL,
+                           "put '*** Move to:' directly after its '*** Update File:' line");
+    for (const struct access *each = accesses->all; each < accesses->all + accesses->count;
+         each++) {
+        const char *why = each->op == OP_CONNECT ? NULL : find_ambiguity(agent, each->target);
+        if (why)
+            return problem_set(problem, EINVAL,
+                               "'%.200s' %s, so %s may take it for another file; give the plain, "
+                               "absolute path, or use a shell command",
+                               each->target, why, agent->title);
+    }
+    return 0;
+}
+
 int accesses_find(const struct hook_call *call, struct accesses *accesses, struct problem *problem)
 {
     const struct agent_tool *first = agent_find_tool(call->agent, call->tool);
+    if (call->input && !json_is_object(call->input) && first->use != USE_PATCH)
+        return problem_set(problem, EINVAL, "the arguments of %s cannot be read as a JSON object",
+                           first->name);
     accesses->all = memory_allocate(ACCESS_LIMIT, sizeof *accesses->all);
     for (const struct agent_tool *tool = first; tool->name && !strcmp(tool->name, first->name);
          tool++) {
@@ -174,9 +230,10 @@ int accesses_find(const struct hook_call *call, struct accesses *accesses, struc
     }
     accesses->argv = memory_allocate(accesses->count + 2, sizeof *accesses->argv);
     accesses->argv[0] = first->name;
-    for (size_t i = 0; i < accesses->count; i++)
-        accesses->argv[i + 1] = accesses->all[i].target;
-    return 0;
+    for (size_t i = 0, words = 1; i < accesses->count; i++)
+        if (!accesses->all[i].implied)
+            accesses->argv[words++] = accesses->all[i].target;
+    return check_names(call->agent, accesses, problem);
 }
 
 void accesses_release(struct accesses *accesses)

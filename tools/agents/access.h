@@ -10,6 +10,7 @@ struct access {
     char *target; /* a path as the model gave it, or for OP_CONNECT a URL */
     /* Of a write: lines that it puts in and takes out, as far as the call tells; or NULL. */
     char *new_text, *old_text;
+    bool implied; /* by another access, so the log leaves it out */
 };
 
 /* Start it zeroed. */
@@ -17,6 +18,7 @@ struct accesses {
     struct access *all;
     size_t count;
     const char **argv; /* the tool's name and the targets, as the log shows the call */
+    bool stray_move;   /* a patch has a line that agents read differently */
 };
 
 /* The call's tool must be in its agent's table. A call that names nothing is an error. */

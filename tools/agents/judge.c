@@ -24,6 +24,7 @@ struct judge {
     struct report *report; /* NULL inside a sandbox, where no log can be kept */
     struct formatter reason;
     int messages;
+    bool asked;
 };
 
 static struct event event_for(const struct judge *judge, const struct tool_request *each)
@@ -111,6 +112,7 @@ static enum verdict judge_one(struct judge *judge, const struct tool_request *ea
     if (may_lift && event.outcome == OUTCOME_DENY && event.request && !event.decision.mandatory) {
         if (event.decision.verdict != VERDICT_ASK || !judge->call->agent->hook.can_ask) {
             event.answer = wait_for_answer(judge, &event);
+            judge->asked = true;
         } else if (live_grants_allow(asker_grants(judge->report->asker), event.request)) {
             event.answer = ANSWER_GRANTED;
         } else {
@@ -167,13 +169,27 @@ static int decide(struct judge *judge, const struct accesses *accesses, struct p
     return (int)verdict;
 }
 
+/* While a question waits, a background process has time to put a symlink on the way. */
+static int check_unchanged(const struct judge *judge, const struct accesses *accesses,
+                           struct problem *problem)
+{
+    scoped_requests struct requests now = {0};
+    int error = requests_decide(judge->call, judge->project, accesses, &now, problem);
+    if (error || requests_are_same(judge->requests, &now))
+        return error;
+    return problem_set(problem, EAGAIN,
+                       "a path of this call changed while it was being approved; try it again");
+}
+
 /* Returns a warning, to be freed, or NULL. */
 static char *save_files(const struct judge *judge, const struct accesses *accesses)
 {
     const struct requests *requests = judge->requests;
     scoped_free struct edit_file *files = memory_allocate(requests->count, sizeof *files);
     scoped_free char *key = accesses_key(judge->call, accesses);
-    struct edit edit = {key, accesses->argv, files, 0};
+    const struct agent *agent = judge->call->agent;
+    struct edit edit = {key, accesses->argv, files,
+                        .is_reported = agent->hook.events[HOOK_AFTER] || agent->plugin};
     for (const struct tool_request *each = requests->all; each < requests->all + requests->count;
          each++) {
         if (each->changed)
@@ -218,6 +234,9 @@ int judge_call(const struct hook_call *call, struct problem *problem)
     scoped_free char *reason = format_take(&judge.reason);
     if (verdict < 0)
         return verdict;
+    if (verdict != VERDICT_DENY && judge.asked &&
+        (error = check_unchanged(&judge, &accesses, problem)))
+        return error;
     scoped_free char *warning = verdict == VERDICT_DENY ? NULL : save_files(&judge, &accesses);
     if (verdict == VERDICT_ALLOW)
         return call_reply_pass(call, warning, problem);

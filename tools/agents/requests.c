@@ -138,6 +138,10 @@ static int add_path(const struct context *context, const char *cwd)
     scoped_free char *path = given[0] == '~' && (given[1] == '/' || !given[1])
                                  ? string_format("%s%s", context->project->dirs.home, given + 1)
                                  : file_join(cwd, given);
+    const char *old_text = context->access->old_text;
+    if (context->agent->hook.guesses_paths && old_text && *old_text && access(path, F_OK) < 0)
+        return problem_set(context->problem, errno, "cannot edit %.200s: %s; give its whole path",
+                           given, strerror(errno));
     int error = add_spelling(context, path);
     if (error || !strstr(path, "/.."))
         return error;
@@ -187,6 +191,17 @@ int requests_decide(const struct hook_call *call, const struct project *project,
         error = context.access->op == OP_CONNECT ? add_url(&context) : add_path(&context, cwd);
     }
     return error;
+}
+
+bool requests_are_same(const struct requests *left, const struct requests *right)
+{
+    for (size_t i = 0; left->count == right->count && i < left->count; i++) {
+        const struct tool_request *one = &left->all[i], *other = &right->all[i];
+        if (strcmp(one->parsed.request.path ?: "", other->parsed.request.path ?: "") != 0 ||
+            strcmp(one->changed ?: "", other->changed ?: "") != 0)
+            return false;
+    }
+    return left->count == right->count;
 }
 
 void requests_release(struct requests *requests)

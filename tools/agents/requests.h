@@ -25,4 +25,5 @@ struct requests {
 int requests_decide(const struct hook_call *call, const struct project *project,
                     const struct accesses *accesses, struct requests *requests,
                     struct problem *problem);
+bool requests_are_same(const struct requests *left, const struct requests *right); /* in paths */
 void requests_release(struct requests *requests);

@@ -10,6 +10,7 @@
 #include "tools/log/store.h"
 #include "tools/project/turn.h"
 #include "tools/report/changes.h"
+#include "tools/undo/cursor.h"
 #include "tools/undo/effect.h"
 #include "tools/undo/history.h"
 #include "tools/undo/store.h"
@@ -23,6 +24,10 @@
 #define ABANDONED_AFTER (24L * 60 * 60) /* seconds */
 #define COMPARED_LIMIT (64 << 20)
 #define BLANKS " \t\r\n"
+
+/* Paths were resolved when they were judged. A symlink on one now was put there since, perhaps by a
+ * sandboxed process, so none is followed. */
+#define scoped_cursor __attribute__((cleanup(cursor_release)))
 
 /* What has become of a file. An edit has the greatest of its files' fates. */
 enum fate {
@@ -47,8 +52,9 @@ static struct version version_of(struct file_version file)
 
 static struct version version_now(const char *path)
 {
+    scoped_cursor struct cursor cursor = {0};
     struct stat status;
-    if (lstat(path, &status) < 0)
+    if (cursor_lstat(&cursor, path, &status) < 0)
         status = (struct stat){0};
     return version_of(
         (struct file_version){.mode = status.st_mode,
@@ -66,21 +72,66 @@ static char *pending_directory(const struct project *project)
  * follow later changes if the agent left the file in place. */
 static int save_path(struct journal *journal, const char *path, bool removes)
 {
-    scoped_free char *parent = file_parent(path);
-    scoped_fd int directory = open(parent, O_DIRECTORY | O_CLOEXEC);
-    if (directory < 0 && errno == ENOENT && !removes)
-        save_path(journal, parent, false);
+    scoped_cursor struct cursor cursor = {0};
+    struct journal_change change = {.action = ACTION_WRITE};
     struct stat status;
-    bool is_other = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    struct journal_change change = {
-        .action = removes && is_other ? ACTION_REMOVE : ACTION_WRITE,
-        .file = {.directory = directory < 0 ? AT_FDCWD : directory, .name = path, .path = path}};
-    if (directory < 0)
-        change.file.follow = true; /* there is no parent whose time could be noted */
+    int error = cursor_reach(&cursor, path, 0, &change.file);
+    if (error == -ENOENT) {
+        scoped_free char *parent = file_parent(path);
+        if (!removes)
+            save_path(journal, parent, false);
+        /* The empty name never exists, and has no parent whose time could be noted. */
+        change.file = (struct file_ref){AT_FDCWD, "", .follow = true, .path = path};
+    } else if (error) {
+        return -error;
+    } else if (removes && cursor_lstat(&cursor, path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        change.action = ACTION_REMOVE;
+    }
     int unsaved;
     if (journal_prepare(journal, &change, &unsaved) == 0)
         journal_commit(journal, &change);
     return unsaved;
+}
+
+/* Whether the lines are all in the content, in their order. An agent may change line ends and
+ * indentation. */
+static bool has_lines(const char *content, size_t size, const char *lines)
+{
+    const char *end = content + size;
+    for (size_t length; content && *(lines += strspn(lines, BLANKS)); lines += length) {
+        length = strcspn(lines, "\n");
+        while (strchr(BLANKS, lines[length - 1]))
+            length--;
+        content = memmem(content, (size_t)(end - content), lines, length);
+        content = content ? content + length : NULL;
+    }
+    return content;
+}
+
+static int read_content(const char *path, char **content, size_t *size)
+{
+    scoped_cursor struct cursor cursor = {0};
+    scoped_fd int fd = cursor_open(&cursor, path);
+    return fd < 0 ? fd : file_read_fd(fd, COMPARED_LIMIT, content, size);
+}
+
+/* With `whole`, the file must have no other lines. */
+static bool shows_edit(const char *path, const char *new, const char *old, bool whole)
+{
+    scoped_free char *content = NULL;
+    size_t size;
+    if (read_content(path, &content, &size) < 0)
+        return false;
+    return has_lines(content, size, new) && (!whole || has_lines(new, strlen(new), content)) &&
+           (has_lines(new, strlen(new), old) || !has_lines(content, size, old));
+}
+
+/* As a write to a FIFO, a device or a directory. */
+static bool has_no_content(const struct edit_file *file)
+{
+    struct stat status;
+    return !file->removes && lstat(file->path, &status) == 0 && !S_ISREG(status.st_mode) &&
+           !S_ISLNK(status.st_mode);
 }
 
 /* Adds to `files` those that are journalled. Returns a warning or NULL. */
@@ -90,12 +141,15 @@ static char *save_files(const struct project *project, const struct edit *edit,
     struct journal *journal = journal_new(settings, project->policy);
     char *warning = NULL;
     for (const struct edit_file *file = edit->files; file < edit->files + edit->count; file++) {
-        if (journal && !journal_covers(journal, file->path))
+        if ((journal && !journal_covers(journal, file->path)) || has_no_content(file))
             continue;
+        /* Lines that are there already would not tell the edit from the user's own change. */
+        bool whole = edit->is_reported && !file->removes &&
+                     shows_edit(file->path, file->new_text ?: "", file->old_text ?: "", false);
         json_array_append_new(
-            files, json_pack("{so ss sb ss* ss*}", "path", record_string(file->path), "was",
-                             version_now(file->path).text, "removes", file->removes, "new",
-                             file->new_text, "old", file->old_text));
+            files, json_pack("{so ss sb sb ss* ss*}", "path", record_string(file->path), "was",
+                             version_now(file->path).text, "removes", file->removes, "whole", whole,
+                             "new", file->new_text, "old", file->old_text));
         int unsaved = journal ? save_path(journal, file->path, file->removes) : ENOMEM;
         if (unsaved && !warning)
             warning = changes_note_unsaved(&(struct changes){0}, file->path, unsaved);
@@ -117,8 +171,8 @@ static char *save_edit(const struct project *project, const struct label *label,
     char *warning = save_files(project, edit, &settings, files);
     if (json_array_size(files) == 0)
         return warning;
-    json_auto_t *intent =
-        json_pack("{ss ss sO}", "key", edit->key, "label", settings.label, "files", files);
+    json_auto_t *intent = json_pack("{ss ss sb sO}", "key", edit->key, "label", settings.label,
+                                    "reported", edit->is_reported, "files", files);
     scoped_free char *text = json_dumps(intent, JSON_COMPACT);
     scoped_free char *path = file_join(settings.directory, INTENT_FILE);
     scoped_fd int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -144,21 +198,6 @@ char *edits_begin(const struct project *project, const struct edit *edit)
     return save_edit(project, &label, edit);
 }
 
-/* Whether the lines are all in the content, in their order. An agent may change line ends and
- * indentation. */
-static bool has_lines(const char *content, size_t size, const char *lines)
-{
-    const char *end = content + size;
-    for (size_t length; content && *(lines += strspn(lines, BLANKS)); lines += length) {
-        length = strcspn(lines, "\n");
-        while (strchr(BLANKS, lines[length - 1]))
-            length--;
-        content = memmem(content, (size_t)(end - content), lines, length);
-        content = content ? content + length : NULL;
-    }
-    return content;
-}
-
 static const char *text_of(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key)) ?: "";
@@ -175,13 +214,8 @@ static bool looks_edited(const json_t *file, const char *path)
 {
     if (json_is_true(json_object_get(file, "removes")))
         return !version_now(path).text[0];
-    const char *new = text_of(file, "new"), *old = text_of(file, "old");
-    scoped_free char *content = NULL;
-    size_t size;
-    if (file_read_no_link(path, COMPARED_LIMIT, &content, &size) < 0)
-        return false;
-    return has_lines(content, size, new) &&
-           (has_lines(new, strlen(new), old) || !has_lines(content, size, old));
+    return shows_edit(path, text_of(file, "new"), text_of(file, "old"),
+                      json_is_true(json_object_get(file, "whole")));
 }
 
 struct first_change {
@@ -291,7 +325,8 @@ static void save_again(const struct project *project, const struct label *label,
 {
     const json_t *list = json_object_get(intent, "files");
     scoped_free struct edit_file *files = memory_allocate(json_array_size(list), sizeof *files);
-    struct edit edit = {text_of(intent, "key"), label->argv, files, json_array_size(list)};
+    struct edit edit = {text_of(intent, "key"), label->argv, files, json_array_size(list),
+                        json_is_true(json_object_get(intent, "reported"))};
     for (size_t i = 0; i < edit.count; i++) {
         const json_t *file = json_array_get(list, i);
         files[i] = (struct edit_file){path_of(file), json_is_true(json_object_get(file, "removes")),

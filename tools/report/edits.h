@@ -18,6 +18,7 @@ struct edit {
     const char *const *argv;
     const struct edit_file *files;
     size_t count;
+    bool is_reported; /* the agent means to say when it has ended */
 };
 
 /* Saves the files. Returns a line about what could not be saved, to be freed; or NULL. */

@@ -151,6 +151,7 @@ static const struct agent agents[] = {
         .hook = {"run_shell_command", "BeforeTool", .input = "tool_input", .tools = gemini_tools,
                  .events = {"BeforeTool", "AfterTool", "BeforeAgent", "SessionEnd"},
                  .form = FORM_GROUP, .decision = "decision", .reasons = {"reason"},
+                 .guesses_paths = true,
                  /* Its undocumented "ask" lifts its own denials, and hangs without a terminal. */
                  .notes = {"tmp/*/plans/*", "tmp/*/memory/*", "GEMINI.md"}},
         .advice =

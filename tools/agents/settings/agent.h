@@ -68,6 +68,7 @@ struct agent_hook {
     bool wraps_decision;                            /* they too go in hookSpecificOutput */
     bool can_ask;                                   /* "ask" raises its own prompt */
     bool must_answer;                               /* an empty reply counts as a failure */
+    bool guesses_paths;    /* it decodes a path, and looks elsewhere for a file that is not there */
     bool outlives_session; /* its process, with servers and hooks under Cordon, goes on after one */
     const char *notes[3];  /* patterns, beside its settings, of its own plans and memories */
 };
