@@ -60,3 +60,30 @@ teardown() {
     finish 1
     shows Stopped
 }
+
+@test "a key typed while output is stopped answers nothing, and a long name cannot hide its start" {
+    open_watcher
+    begin cordon run -- touch "$HOME/hidden$(printf '%200s' 'Allow read README')"
+    shows 'waits to'
+    screen send-keys C-s
+    sleep 0.5
+    on_screen 'Allow write' || screen send-keys o
+    screen send-keys C-q
+    shows 'characters long, and starts: write ~/hidden'
+    screen send-keys n
+    finish 1
+}
+
+@test "a key that was meant for a withdrawn question does not answer the next" {
+    open_watcher
+    begin cordon run -c 'touch ~/harmless & until [ -e swap ]; do sleep 0.05; done; kill -9 $!; touch ~/other'
+    shows '^Allow write ~/harmless'
+    touch swap
+    shows 'waits to write ~/other'
+    sleep 0.5
+    screen send-keys o
+    shows '^Allow write ~/other'
+    screen send-keys n
+    finish 1
+    [[ ! -e ~/other ]]
+}

@@ -6,12 +6,14 @@
 #include "tools/commands/watch/dialogue.h"
 
 #include "policy/base/scoped.h"
+#include "tools/commands/watch/keyboard.h"
 #include "tools/commands/watch/lines.h"
 #include "tools/report/ask/question.h"
 
 #include <string.h>
 
 #define QUIET_MS 300
+#define REPLACED_MS 2000 /* a command can withdraw a question as its user reaches for a key */
 
 static const struct posted_question *find(const struct posted_question *list, const char *id)
 {
@@ -34,21 +36,31 @@ static void show_each(struct dialogue *dialogue, const struct posted_question *w
     }
 }
 
+static bool is_time_to_prompt(const struct dialogue *dialogue)
+{
+    long long now = question_clock();
+    return now - dialogue->quiet_since >= QUIET_MS && now >= dialogue->not_before;
+}
+
 static void show_one(struct dialogue *dialogue, const struct posted_question *waiting)
 {
     const struct posted_question *current = find(waiting, dialogue->current);
     if (!current) {
-        if (dialogue->current[0])
+        if (dialogue->current[0]) {
             format_line(dialogue->output, "That question no longer waits.");
+            dialogue->not_before = question_clock() + REPLACED_MS;
+        }
         snprintf(dialogue->current, sizeof dialogue->current, "%s", waiting ? waiting->id : "");
         dialogue->prompted = false;
         if (waiting)
             lines_question(dialogue->output, waiting);
         fflush(stdout);
         dialogue->quiet_since = question_clock();
-    } else if (dialogue->prompted ? dialogue->scrolled
-                                  : question_clock() - dialogue->quiet_since >= QUIET_MS) {
+    } else if (dialogue->prompted ? dialogue->scrolled : is_time_to_prompt(dialogue)) {
         lines_prompt(dialogue->output, current, true);
+        fflush(stdout);
+        if (!dialogue->prompted)
+            keyboard_discard();
         dialogue->prompted = true;
     }
     dialogue->scrolled = false;

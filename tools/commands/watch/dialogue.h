@@ -12,6 +12,7 @@ struct dialogue {
     struct posted_question *known; /* those that were waiting at the last look */
     char current[9];               /* the id of the one that a key would answer, or empty */
     long long quiet_since;         /* when that was shown, or a key last came too early */
+    long long not_before;          /* no prompt comes earlier */
     bool prompted;                 /* keys count, from now on */
     bool scrolled;                 /* other lines have followed the prompt */
     bool had_keys;

@@ -34,6 +34,11 @@ void keyboard_leave(void)
     taken = false;
 }
 
+void keyboard_discard(void)
+{
+    tcflush(STDIN_FILENO, TCIFLUSH);
+}
+
 int keyboard_read(int milliseconds)
 {
     unsigned char bytes[4096];

@@ -12,5 +12,8 @@ bool keyboard_take(void);
 /* Puts the terminal back as it was. */
 void keyboard_leave(void);
 
+/* Drops the keys that have not been read, as when output was blocked. */
+void keyboard_discard(void);
+
 /* Waits for a key. Several bytes at once, as from a paste or an arrow key, are KEY_OTHER. */
 int keyboard_read(int milliseconds);

@@ -1,14 +1,18 @@
 /* Plain lines that scroll. Every string goes through the formatter, so it stays text. */
 #include "tools/commands/watch/lines.h"
 
+#include "policy/base/scoped.h"
 #include "tools/report/message.h"
 #include "tools/undo/overview.h"
 
+#include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 enum column { COLUMN_RUN = 10, COLUMN_STATE = 20, COLUMN_COMMAND = 32 };
 #define COMMAND_WIDTH 160
+#define TARGET_WIDTH 70
 #define BURST_LINES 12
 #define BURST_SECONDS 5
 #define QUICK_POLLS 2 /* a command that ends within these gets one line, not two */
@@ -174,6 +178,25 @@ void lines_question(struct formatter *output, const struct posted_question *ques
     format_end_line(output);
 }
 
+/* A long name can wrap so that its end looks like a whole prompt, or push its start off the screen.
+ * So the start is said again, last. */
+static void recall_start(struct formatter *output, const struct record *record)
+{
+    size_t width = format_path_width(output, record->target);
+    if (width <= TARGET_WIDTH)
+        return;
+    scoped_free char *start = string_format("%s", record->target);
+    for (size_t end = strlen(start); format_path_width(output, start) > TARGET_WIDTH / 2;) {
+        for (end = MIN(end - 1, PATH_MAX); end > 0 && (start[end] & 0xc0) == 0x80;)
+            end--;
+        start[end] = '\0';
+    }
+    format_add(output, STYLE_RED, "  This is %zu characters long, and starts: %s ", width,
+               record->op);
+    format_path(output, STYLE_RED, start);
+    format_end_line(output);
+}
+
 void lines_prompt(struct formatter *output, const struct posted_question *question, bool keys)
 {
     static const enum answer answers[] = {ANSWER_ONCE, ANSWER_SESSION, ANSWER_ALWAYS, ANSWER_NO};
@@ -194,4 +217,5 @@ void lines_prompt(struct formatter *output, const struct posted_question *questi
             format_add(output, STYLE_PLAIN, "%c%s", i == 0 ? ' ' : '|', word);
     }
     format_end_line(output);
+    recall_start(output, question->record);
 }
