@@ -124,3 +124,16 @@ load watch
     run -1 cordon run -- touch ~/a
     [[ ! -e ~/a ]]
 }
+
+@test "a grant that can end lifts no mask" {
+    echo API_KEY=dummy-secret | tee .env >"$SIBLING/.env"
+    mkdir -p ~/.config/cordon
+    printf '[read]\nmask = ~/**/.env\n' >~/.config/cordon/policy.ini
+    run -1 cordon allow --for 1m {read,write}={.,"$SIBLING"}/.env
+    contains "$output" 'stays masked'
+    run cordon run -c 'cat .env; mv .env moved; ln .env linked; cat moved linked - <>../sibling/.env'
+    contains "$output" API_KEY=
+    lacks "$output" dummy-secret
+    run -0 cordon hook claude <<<'{"tool_name": "Read", "tool_input": {"file_path": ".env"}}'
+    contains "$output" '"deny"'
+}

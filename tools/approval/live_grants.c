@@ -118,12 +118,19 @@ static bool follows_name(const struct live_grants *grants, struct approved_name 
     return true;
 }
 
+/* The run goes on serving a masked file's copy, so no other call may get at the file itself. */
+static bool is_masked(const struct policy *policy, const struct request *request)
+{
+    struct request read = {.op = OP_READ, .path = request->path};
+    return request->op <= OP_DELETE && policy_decide(policy, &read).masked;
+}
+
 bool live_grants_allow(struct live_grants *grants, const struct request *request)
 {
     const struct policy *base = grants->project->policy;
     struct decision decision = policy_decide(base, request);
     /* The run's own options come after every stored rule. */
-    if (decision.verdict == VERDICT_ALLOW ||
+    if (decision.verdict == VERDICT_ALLOW || is_masked(base, request) ||
         (decision.rule != RULE_NONE && decision.verdict == VERDICT_DENY &&
          policy_rule(base, decision.rule).layer == LAYER_OPTIONS))
         return false;
@@ -143,7 +150,8 @@ bool live_grants_would_allow(const struct project *project, const struct request
     scoped_free char *all = NULL;
     for (const struct grant *grant = list; grant; grant = grant->next)
         append(&all, grant->text);
-    return overlay_allows(&overlay, project->policy, all, request);
+    return !is_masked(project->policy, request) &&
+           overlay_allows(&overlay, project->policy, all, request);
 }
 
 static char *text_of_fix(const struct project *project, const char *const *fix_rules)

@@ -104,13 +104,22 @@ static int add_to_policy(const struct policy *base, const struct typed_rules *ty
     return error;
 }
 
-/* Returns the exit status. */
-static int verify(const struct policy *policy, const struct policy *typed)
+/* Returns the exit status. `masking` is NULL, or the policy whose masks stay in spite of the grant.
+ */
+static int verify(const struct policy *policy, const struct policy *masking,
+                  const struct policy *typed)
 {
     int status = 0;
     for (int i = 0; i < policy_rule_count(typed); i++) {
         struct rule rule = policy_rule(typed, i);
         struct decision decision;
+        if (!rule.derived && masking && sample_decide(masking, &rule, &decision) &&
+            decision.masked) {
+            status = EXIT_DENIED;
+            command_say("%s %s stays masked; only --for session or a rule lifts a mask",
+                        op_name(rule.op), rule.pattern);
+            continue;
+        }
         if (rule.derived || !sample_decide(policy, &rule, &decision) ||
             decision.verdict == VERDICT_ALLOW)
             continue;
@@ -142,5 +151,5 @@ int grant_give(const struct options *options, const struct project *project,
     for (size_t i = 0; i < typed->count; i++)
         printf("granted for %s: [%s] %s = %s\n", printable, typed->lines[i].section,
                typed->lines[i].key, typed->lines[i].target);
-    return verify(policy, typed->policy);
+    return verify(policy, kind == GRANT_SESSION ? NULL : loaded.policy, typed->policy);
 }
