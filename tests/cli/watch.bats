@@ -183,3 +183,23 @@ load watch
     "${forge[@]}"
     finish 0
 }
+
+@test "the answer to a question about one file opens no credential or denied file beside it" {
+    echo dummy-secret >~/.netrc
+    touch mine .envrc ~/plain
+    git init -q && git add mine .envrc
+    mkdir -p ~/.config/cordon
+    printf '[write]\ndeny = ./mine\n' >~/.config/cordon/policy.ini
+    start_watcher --ask
+    for command in 'touch ~/.netrc.lock' 'exec -a git touch .envrc'; do
+        begin cordon run -- bash -c "($command); ! cat ~/.netrc && ! echo >>mine"
+        next_question
+        contains "$QUESTION" '"answers":["once","no"]'
+        run -2 cordon answer "$ID" session
+        cordon answer "$ID" once
+        finish 0
+    done
+    begin cordon run -c 'touch ~/plain.lock && echo >>~/plain'
+    reply session
+    finish 0
+}

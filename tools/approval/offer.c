@@ -5,6 +5,8 @@
 #include "policy/base/text.h"
 #include "policy/compile/build.h"
 #include "policy/explain/explain.h"
+#include "tools/project/sample.h"
+#include "tools/project/typed_rules.h"
 
 #define MATCH_LIMIT 64
 
@@ -61,4 +63,30 @@ bool offer_is_permitted(const struct policy *policy, const struct request *reque
     /* The default can hide a rule, such as the one against a symlink above a credential. */
     scoped_free struct policy *lenient = policy_waive_defaults(policy);
     return lenient && only_lacks_allow(policy_enforced(lenient), request);
+}
+
+static bool may_offer_rule(const struct policy *policy, const struct rule *rule)
+{
+    struct parsed_request sample;
+    if (rule->derived || rule->op > OP_DELETE)
+        return true;
+    if (!sample_request(rule, &sample))
+        return false;
+    struct decision decision = policy_decide(policy, &sample.request);
+    bool permitted =
+        decision.verdict != VERDICT_DENY || offer_is_permitted(policy, &sample.request, decision);
+    free(sample.storage);
+    return permitted;
+}
+
+bool offer_permits_fix(const struct project *project, const char *const *fix_rules)
+{
+    struct problem problem;
+    scoped_typed_rules struct typed_rules rules = {0};
+    bool permitted = typed_rules_read_fix(&project->dirs, fix_rules, &rules, &problem) == 0;
+    for (int i = 0; permitted && i < policy_rule_count(rules.policy); i++) {
+        struct rule rule = policy_rule(rules.policy, i);
+        permitted = may_offer_rule(project->policy, &rule);
+    }
+    return permitted;
 }

@@ -2,6 +2,7 @@
  */
 #include "interpose/system/process.h"
 #include "policy/base/scoped.h"
+#include "tools/approval/offer.h"
 #include "tools/formats/formatter.h"
 #include "tools/report/ask/question.h"
 
@@ -234,12 +235,11 @@ bool asker_resume(struct asker *asker, const struct inquiry *inquiry, enum answe
     return *answer != ANSWER_NONE;
 }
 
-static char *format_scope(const struct asker *asker, const struct inquiry *inquiry)
+static char *format_scope(const struct asker *asker, const struct record *record, bool of_denial)
 {
     const struct project *project = asker->answers.project;
-    const struct record *record = inquiry->record;
     const char *span = project->session_dir ? "session" : "run";
-    if (inquiry->of_denial)
+    if (of_denial)
         return record->fix ? string_format("as %s, for this %s", record->fix, span) : strdup("");
     scoped_free char *directory = answers_directory(&asker->answers, record);
     struct formatter output;
@@ -261,9 +261,15 @@ enum answer asker_ask(struct asker *asker, const struct inquiry *inquiry, const 
         return ANSWER_FAILED;
     question->asker = asker;
     question->thread = thread;
-    question->record = record_copy(inquiry->record);
+    struct record record = *inquiry->record;
+    if (inquiry->watch_seconds && record.fix_rules &&
+        !offer_permits_fix(asker->answers.project, record.fix_rules)) {
+        record.fix = NULL;
+        record.fix_rules = NULL;
+    }
+    question->record = record_copy(&record);
     question->facts = strdup(facts);
-    question->scope = format_scope(asker, inquiry);
+    question->scope = format_scope(asker, &record, inquiry->of_denial);
     question->watch_seconds = inquiry->watch_seconds;
     question->of_denial = inquiry->of_denial;
     question->caller_is_visible = thread > 0 && process_find(thread, &(struct process){0}) == 0;
