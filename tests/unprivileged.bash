@@ -25,7 +25,7 @@ prepare_for_nobody() {
     chmod 755 "$1"
     if ! nobody_can_read "$SOURCE"/{GNUmakefile,docs,interpose,policy,tests,tools}; then
         mkdir "$1/source"
-        cp -R "$SOURCE"/{.ci,GNUmakefile,README.md,docs,interpose,policy,tests,tools} "$1/source"
+        cp -R "$SOURCE"/{.ci,GNUmakefile,INSTALL,README.md,docs,interpose,policy,tests,tools} "$1/source"
         SOURCE=$1/source
         chmod -R a+rX "$SOURCE"
     fi

@@ -61,6 +61,7 @@ presets() {
         done
     done
     page=$("$SOURCE/tools/package/man-page" cordon cordon.ini.5 | sed 's/\\-/-/g')
+    lacks "$page" .md
     for preset in $(presets); do
         grep -qE "\\\\f(C|\\[CR\\])$preset\\\\f" <<<"$page" || contains "" "$preset"
     done
