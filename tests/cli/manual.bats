@@ -12,7 +12,7 @@ load scratch
 @test "every policy in the manual is valid" {
     awk '/^```/ { file = /ini$/ ? "example" ++n ".ini" : ""; next } file { print >file }' \
         "$SOURCE"/{README.md,docs/*.md}
-    [ -f example8.ini ]
+    [ -f example2.ini ]
     for example in example*.ini; do
         cordon check --policy "$example" >/dev/null
     done
