@@ -11,7 +11,6 @@ import sys
 VARYING = [
     (r"\b[0-9a-f]{8}\b", "ID"),
     (r"pid \d+", "pid N"),
-    (r"toolrc\.\d+", "toolrc.N"),
     (r"(built-in \w+|preset \w+):\d+", r"\1"),
     (r"just now|\d+ seconds ago", "AGE"),
     (r"/usr/bin/", "/bin/"),

@@ -1,4 +1,4 @@
-/* Gathers what `cordon status` shows. docs/watch.md describes the fields. */
+/* Gathers what `cordon status` shows. docs/log.md lists the fields. */
 #pragma once
 
 #include "tools/project/project.h"
