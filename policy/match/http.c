@@ -3,8 +3,9 @@
  * are indexed by host, as [connect] is.
  *
  * Servers differ in what they take for the same path, so a denial covers each reading: any letter
- * case, and a segment with or without its `;parameters`. A request is judged twice, with `%2f` as a
- * slash and as a character, and the stricter verdict holds.
+ * case, and a segment with or without its `;parameters`. A request is judged with `%2f` as a
+ * slash and as a character, decoded once and twice, and with and without what a leading `//` makes
+ * a host. The strictest verdict holds.
  */
 #include "policy/match/http.h"
 
@@ -23,7 +24,29 @@ static int hex_digit(char digit)
     return (digit | 0x20) >= 'a' && (digit | 0x20) <= 'f' ? (digit | 0x20) - 'a' + 10 : -1;
 }
 
-enum decoding { AS_GLOB = 1, SPLIT_ENCODED = 2, FOLD = 4 };
+enum decoding { AS_GLOB = 1, SPLIT_ENCODED = 2, FOLD = 4, TWICE = 8 };
+
+/* The byte that "%XX" stands for, or -1. */
+static int escaped_byte(const char *text)
+{
+    return text[0] == '%' && hex_digit(text[1]) >= 0 && hex_digit(text[2]) >= 0
+               ? hex_digit(text[1]) * 16 + hex_digit(text[2])
+               : -1;
+}
+
+/* Decodes only what could spell another escape, and returns the new length. */
+static size_t uncover_escapes(const char *path, size_t length, char *out)
+{
+    size_t size = 0;
+    for (size_t at = 0; at < length; at++) {
+        int byte = escaped_byte(path + at);
+        bool spells = byte == '%' || (byte > ' ' && hex_digit((char)byte) >= 0);
+        out[size++] = spells ? (char)byte : path[at];
+        at += spells ? 2 : 0;
+    }
+    out[size] = '\0';
+    return size;
+}
 
 /* False if the path is too long, or has a character that no rule can judge. */
 static bool decode(const char *path, unsigned how, struct segments *out)
@@ -32,11 +55,16 @@ static bool decode(const char *path, unsigned how, struct segments *out)
     out->length = 0;
     if (length > sizeof out->data)
         return false;
+    char uncovered[HTTP_PATH_LIMIT + 1];
+    if (how & TWICE) {
+        length = uncover_escapes(path, length, uncovered);
+        path = uncovered;
+    }
     for (size_t at = 0; at < length; at++) {
         char byte = path[at];
-        bool encoded = byte == '%' && hex_digit(path[at + 1]) >= 0 && hex_digit(path[at + 2]) >= 0;
+        bool encoded = escaped_byte(path + at) >= 0;
         if (encoded) {
-            byte = (char)(hex_digit(path[at + 1]) * 16 + hex_digit(path[at + 2]));
+            byte = (char)escaped_byte(path + at);
             at += 2;
         }
         if ((unsigned char)byte < ' ' || (byte == '\\' && !(how & AS_GLOB)))
@@ -72,7 +100,7 @@ static struct span without_parameters(struct span segment)
 bool http_path_is_plain(const char *path)
 {
     struct segments decoded;
-    if (path[0] != '/' || !decode(path, SPLIT_ENCODED, &decoded))
+    if (path[0] != '/' || !decode(path, SPLIT_ENCODED | TWICE, &decoded))
         return false;
     struct span rest = {decoded.data, decoded.length};
     for (struct span segment; (segment = next_segment(&rest)).data;)
@@ -128,7 +156,7 @@ static bool names_method(struct span methods, const char *method, bool any_case)
 
 struct trial {
     const struct evaluation *evaluation;
-    unsigned reading; /* SPLIT_ENCODED or 0 */
+    unsigned reading; /* SPLIT_ENCODED, TWICE, both or neither */
     bool limited;     /* some rule for the host is no allow */
     struct segments path, folded, pattern;
     struct ranked_rule best;
@@ -190,9 +218,9 @@ static void visit_rules(struct evaluation evaluation, struct match_listener list
     match_host(&evaluation);
 }
 
-static struct group_result match_reading(const struct evaluation *evaluation, unsigned reading)
+static struct group_result match_reading(const struct evaluation *evaluation, const char *path,
+                                         unsigned reading)
 {
-    const char *path = evaluation->request->url_path;
     struct trial trial = {.evaluation = evaluation, .reading = reading, .best.rule = RULE_NONE};
     bool plain = http_path_is_plain(path);
     if (plain) {
@@ -206,11 +234,28 @@ static struct group_result match_reading(const struct evaluation *evaluation, un
     return result_of(evaluation->policy, trial.best.rule, VERDICT_ALLOW);
 }
 
+/* What is left of "//HOST/PATH" to a server that hands the target to a URL parser. */
+static const char *without_host(const char *path)
+{
+    path += strspn(path, "/");
+    path += strcspn(path, "/?#");
+    return *path == '/' ? path : "/";
+}
+
 struct group_result match_http(const struct evaluation *evaluation)
 {
-    struct group_result whole = match_reading(evaluation, 0);
-    struct group_result split = match_reading(evaluation, SPLIT_ENCODED);
-    return split.verdict > whole.verdict ? split : whole;
+    static const unsigned readings[] = {0, SPLIT_ENCODED, TWICE, TWICE | SPLIT_ENCODED};
+    const char *path = evaluation->request->url_path;
+    const char *const paths[] = {path, strncmp(path, "//", 2) == 0 ? without_host(path) : NULL,
+                                 NULL};
+    size_t reading_count = strchr(path, '%') ? sizeof readings / sizeof *readings : 2;
+    struct group_result strictest = match_reading(evaluation, path, 0);
+    for (size_t i = 0; paths[i]; i++)
+        for (size_t k = i == 0; k < reading_count; k++) {
+            struct group_result result = match_reading(evaluation, paths[i], readings[k]);
+            strictest = result.verdict > strictest.verdict ? result : strictest;
+        }
+    return strictest;
 }
 
 struct host_search {

@@ -42,6 +42,11 @@ TEST(no_spelling_of_a_path_gets_round_a_denial)
     static const char *const denied[] = {
         "GET a.test/REPOS/x/Keys",
         "GET a.test//repos///x/keys/",
+        "GET a.test//host/repos/x/keys",
+        "GET a.test///host/repos/x/keys",
+        "GET a.test/repos/x/k%2565ys",
+        "GET b.test/open/%252e%252e/x",
+        "GET b.test/open/a%252fb/x",
         "GET a.test/%72epos/x/k%65ys",
         "GET a.test/repos%2Fx%2fkeys",
         "GET a.test/repos/x%2fy/keys",
@@ -64,6 +69,7 @@ TEST(no_spelling_of_a_path_gets_round_a_denial)
         if (decide(policy, OP_HTTP, denied[i]).verdict != VERDICT_DENY)
             fail_msg("%s is not denied", denied[i]);
     ALLOWS(OP_HTTP, "GET a.test/repos/x/keys2/..a/%");
+    ALLOWS(OP_HTTP, "GET a.test//repos/100%25/a%252fb");
     ALLOWS(OP_HTTP, "GET b.test/%6fpen/a/x/@scope%2fname");
 }
 
