@@ -74,12 +74,13 @@ from_command() {
 }
 
 @test "a command runs once, on first need, and takes nothing from the workspace" {
-    printf '#!/bin/sh\necho "$PWD ${PYTHONPATH-} ${KEPT-}" >>~/ran; sleep 1 & printf "%s\\r\\n"\n' \
+    printf '#!/bin/sh\necho "$PWD ${PYTHONPATH-}${RUBYOPT-}${NODE_OPTIONS-}${LOADER-} ${KEPT-}" >>~/ran; sleep 1 & printf "%s\\r\\n"\n' \
         "$VALUE" >~/bin/get-token
     printf '#!/bin/sh\ntouch ~/planted\n' >get-token
     chmod +x ~/bin/get-token get-token
     from_command get-token
     export PATH=$WORKSPACE:$HOME/bin:$PATH PYTHONPATH=/usr/lib:$WORKSPACE/lib KEPT=/usr/lib
+    export RUBYOPT=-r$WORKSPACE/a NODE_OPTIONS="--require \"$WORKSPACE/a\"" LOADER=file://$WORKSPACE/a
     silently here cordon run true
     [[ ! -e ~/ran ]]
     silently here cordon run -c "$USE & $USE && $USE && wait"
@@ -91,6 +92,8 @@ from_command() {
     echo "$VALUE" >~/token
     local each
     for each in 'sh ~/project/token.sh|which a sandboxed command could have changed' \
+        'sh -c "sh ~/project/token.sh"|which a sandboxed command could have changed' \
+        "perl -I$WORKSPACE -e 1|which a sandboxed command could have changed" \
         'cat ~/token ~/token >&2 && exit 3|exited with status 3' 'no-such-program|was not found' 'true|printed nothing' \
         'cat ~/token ~/token|has several lines' 'yes|printed more than'; do
         from_command "${each%|*}"

@@ -72,6 +72,13 @@ static char *expand_home(const struct policy *policy, const char *word)
     return string_format("%s", word);
 }
 
+/* The absolute path in /PATH, -I/PATH or the ///PATH of a file URL; or NULL. */
+static const char *path_in(const char *word)
+{
+    const char *path = word[0] == '-' ? strchr(word, '/') : word;
+    return path && path[0] == '/' && (path[1] != '/' || path[2] == '/') ? path : NULL;
+}
+
 static int check_word(const struct policy *policy, const char *word, const char *search,
                       struct problem *problem)
 {
@@ -83,8 +90,8 @@ static int check_word(const struct policy *policy, const char *word, const char 
                            path);
     scoped_free char *program =
         *path && !strchr(path, '/') ? file_search_program(path, search) : NULL;
-    const char *file = program ? program : path;
-    if (file[0] == '/' && may_be_planted(policy, file))
+    const char *file = program ? program : path[0] == '/' ? path : path_in(path);
+    if (file && may_be_planted(policy, file))
         return problem_set(problem, EPERM,
                            "names %.200s, which a sandboxed command could have changed; move it to "
                            "where none can write",
@@ -97,8 +104,12 @@ int secret_command_check(const struct policy *policy, const char *command, struc
     scoped_free char *search = untrusted_path_filter(policy);
     scoped_free char *word = memory_allocate(strlen(command) + 1, 1);
     int error = 0;
-    while (!error && shell_words_take(&command, word))
+    for (size_t whole = strlen(command); !error && shell_words_take(&command, word);) {
         error = check_word(policy, word, search, problem);
+        /* A quoted word may be a command too, as after `sh -c`. */
+        if (!error && strlen(word) < whole && strpbrk(word, " \t"))
+            error = secret_command_check(policy, word, problem);
+    }
     return error;
 }
 
@@ -109,8 +120,8 @@ static bool leads_to_planted(const struct policy *policy, const char *entry)
     const char *name = strsep(&rest, "=");
     if (strcmp(name, "HOME") == 0 || strcmp(name, "TMPDIR") == 0)
         return false;
-    for (const char *part; (part = strsep(&rest, ":=, "));)
-        if (part[0] == '/' && part[1] != '/' && may_be_planted(policy, part))
+    for (const char *part; (part = strsep(&rest, ":=, \t\"'"));)
+        if ((part = path_in(part)) && may_be_planted(policy, part))
             return true;
     return strcmp(name, "PATH") == 0;
 }
