@@ -79,25 +79,10 @@ static bool is_exempt(char *const *environment, const char *host, uint16_t port)
     return false;
 }
 
-static size_t percent_decode(const char *text, size_t length, unsigned char *bytes)
-{
-    size_t size = 0;
-    for (size_t i = 0; i < length; i++) {
-        if (text[i] == '%' && i + 2 < length && isxdigit((unsigned char)text[i + 1]) &&
-            isxdigit((unsigned char)text[i + 2])) {
-            bytes[size++] = strtol((char[]){text[i + 1], text[i + 2], '\0'}, NULL, 16);
-            i += 2;
-        } else {
-            bytes[size++] = text[i];
-        }
-    }
-    return size;
-}
-
 static void authorize(struct upstream *upstream, const char *credentials, size_t length)
 {
-    unsigned char plain[URL_LIMIT + 1];
-    size_t size = percent_decode(credentials, length, plain);
+    char plain[URL_LIMIT + 1];
+    size_t size = url_decode(credentials, length, plain);
     if (!memchr(credentials, ':', length))
         plain[size++] = ':';
     struct text line = text_start(upstream->authorization, sizeof upstream->authorization);

@@ -1,6 +1,7 @@
 /* Takes apart the authority of a URL: [USERINFO@]HOST[:PORT]. */
 #include "interpose/gateway/url.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,4 +38,19 @@ const char *url_read_authority(const char *text, struct authority *authority)
         text += length;
     }
     return *text == '\0' || *text == '/' || *text == '?' ? text : NULL;
+}
+
+size_t url_decode(const char *text, size_t length, char *bytes)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (text[i] == '%' && i + 2 < length && isxdigit((unsigned char)text[i + 1]) &&
+            isxdigit((unsigned char)text[i + 2])) {
+            bytes[size++] = (char)strtol((char[]){text[i + 1], text[i + 2], '\0'}, NULL, 16);
+            i += 2;
+        } else {
+            bytes[size++] = text[i];
+        }
+    }
+    return size;
 }

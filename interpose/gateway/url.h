@@ -12,3 +12,6 @@ struct authority {
 
 /* Returns the path and query that follow the authority, or NULL if it is malformed. */
 const char *url_read_authority(const char *text, struct authority *authority);
+
+/* Decodes each %XX into `bytes`, which may be `text`, and returns their number. */
+size_t url_decode(const char *text, size_t length, char *bytes);

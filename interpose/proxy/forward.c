@@ -64,6 +64,8 @@ static bool is_forwarded(const struct http_message *message, const char *name, s
         return true;
     if (http_is_listed("Upgrade", name, length))
         return message->upgrade;
+    if (message->wants_identity && http_is_listed("Accept-Encoding", name, length))
+        return false;
     return !http_is_listed(
                "Connection, Keep-Alive, Proxy-Connection, Proxy-Authorization, TE, Host", name,
                length) &&
@@ -124,6 +126,7 @@ bool http_send_head(const struct http_message *request, const struct route *rout
     /* Should the user's proxy see an earlier end to a body, the rest must not be a request. */
     add_connection(&head, request, request->keep_alive && (!to_proxy || request->complete));
     add_fields(&head, request);
+    text_add(&head, request->wants_identity ? "Accept-Encoding: identity\r\n" : "");
     text_add(&head, "\r\n");
     return !head.overflowed && stream_write(to, head.data, head.length);
 }

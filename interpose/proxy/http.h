@@ -21,6 +21,7 @@ struct http_message {
     bool too_long;
     bool in_value;
     bool has_method;
+    bool wants_identity; /* send it with an Accept-Encoding that asks for no compression */
     bool after_return;   /* the head so far ends in a CR */
     struct buffer *body; /* if set, gets the body without its framing */
     char method[METHOD_LIMIT + 1];

@@ -46,10 +46,19 @@ print(connection.makefile().read())')
         done
         curl -sS -X delete https://api.test/open
         curl -sS -d x -H "X-HTTP-Method-Override: DELETE" https://api.test/open
+        for name in X_HTTP_METHOD_OVERRIDE x.http-method X_Original_URL; do
+            curl -sS -d x -H "$name: DELETE" https://api.test/open
+        done
+        for query in _method=DELETE "a=b&%5fMETH%6fD=DELETE" "a;.method=DELETE" "_method%5b%5d=DELETE"; do
+            curl -sS "https://api.test/open?$query"
+        done
         curl -sS -d x -H "Transfer-Encoding: identity, chunked" https://api.test/open
         curl -sS --request-target https://api.test/admin https://api.test/'
     [[ -z $(requests) ]]
     contains "$output" "a header overrides its method"
+    contains "$output" "a parameter overrides its method"
+    silently "${RULED[@]}" curl -sS 'https://api.test/open?method=a&pay_method=b&_methods=c&d=_method'
+    [[ $output == hello ]]
 }
 
 @test "another name or an address for the host is no way round" {

@@ -21,6 +21,7 @@ load ../network/api
 
 @test "a stand-in stays as it is in a URL, a body, another header or a longer word" {
     run -0 --separate-stderr "${INJECT[@]}" -c 'curl -sS -H "Idempotency-Key: $TOKEN" \
+        -H "X-Amz-Meta-Api-Key: $TOKEN" \
         -H "Authorization: Bearer ${TOKEN}x" -d "$TOKEN" "https://api.test/digest?$TOKEN"'
     [[ $output == "who?" ]]
     lacks "$(seen)" "$VALUE"
@@ -107,6 +108,23 @@ load ../network/api
     run --separate-stderr "${INJECT[@]}" -c "$AUTHORIZED -X TRACE https://api.test/"
     contains "$stderr" "TRACE would repeat a secret"
     lacks "$(requests)" TRACE
+}
+
+@test "an echo is not compressed at the command's wish, and Basic credentials are known later too" {
+    contains "$(here curl -sS --compressed -u "me:$VALUE" https://api.test/echo/compressed)" "$VALUE"
+    silently "${INJECT[@]}" -c 'for field in "Accept-Encoding: gzip" Accept-Encoding: "Connection: Accept-Encoding"; do
+            curl -sS --compressed -H "$field" -u "me:$TOKEN" https://api.test/echo/compressed
+        done
+        curl -sS -H "Accept-Encoding: gzip" https://api.test/echo/compressed | gunzip'
+    lacks "$output" "$VALUE"
+    [[ $(grep -c '^me:ghp_' <<<"$output") -eq 3 ]]
+    silently "${INJECT[@]}" -c 'for user in "" a ab; do
+            curl -sS -o /dev/null -u "$user:$TOKEN" https://api.test/echo
+            curl -sS https://api.test/echo/previous | sed -n "s/.*Basic //p" | base64 -d | tr -cd "[:print:]"
+            echo
+        done'
+    [[ ${#lines[@]} -eq 3 && ${lines[2]} == ab:ghp_* ]]
+    lacks "$output" "${VALUE:8:8}"
 }
 
 @test "large bodies, 100-continue, a streamed reply and a server that hangs up" {
@@ -215,4 +233,9 @@ servers.Streams(('::', int(sys.argv[2])), api.Api).serve_forever()"
         contains "$output" "without OpenSSL"
         [[ ! -e ran ]]
     done
+    export ANTHROPIC_API_KEY=$VALUE
+    run -125 "$SIBLING/bin/cordon" run --preset claude --preset github true
+    read -ra remedy <<<"${output##*instead: }"
+    run -0 "$SIBLING/bin/cordon" run --preset claude --preset github "${remedy[@]}" printenv ANTHROPIC_API_KEY
+    contains "$output" "$VALUE"
 }

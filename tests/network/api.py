@@ -8,6 +8,7 @@ Usage: api.py DIRECTORY
 """
 
 import base64
+import gzip
 import hashlib
 import json
 import os
@@ -29,6 +30,8 @@ servers.ADDRESSES.update(
 
 
 class Api(servers.Web):
+    previous = b""
+
     def read_body(self):
         if self.headers["Transfer-Encoding"] != "chunked":
             return self.rfile.read(int(self.headers["Content-Length"] or 0))
@@ -90,6 +93,7 @@ class Api(servers.Web):
         path = self.path.partition("?")[0]
         echo = f"{self.headers}{self.credential()}\n".encode() + body
         if path == "/echo":
+            Api.previous = echo
             self.answer(echo, fields=[("X-Echo", self.credential())], reason=self.credential())
         elif path == "/echo/chunks":
             self.answer_in_chunks(echo[at : at + 3] for at in range(0, len(echo), 3))
@@ -98,6 +102,12 @@ class Api(servers.Web):
             self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n" + self.credential().encode())
         elif path == "/echo/later":
             self.answer(TOKEN.encode())
+        elif path == "/echo/compressed" and "gzip" in self.headers.get("Accept-Encoding", "gzip"):
+            self.answer(gzip.compress(echo), fields=[("Content-Encoding", "gzip")])
+        elif path == "/echo/compressed":
+            self.answer(echo)
+        elif path == "/echo/previous":
+            self.answer(Api.previous)
         elif path == "/open":
             self.answer(b"hello\n")
         elif path == "/last":

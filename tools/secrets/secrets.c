@@ -1,6 +1,7 @@
 /* Collects the variables that [secret] names, and finds their values. */
 #include "tools/secrets/secrets.h"
 
+#include "interpose/gateway/url.h"
 #include "policy/base/buffer.h"
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
@@ -8,7 +9,6 @@
 #include "tools/secrets/rules.h"
 #include "tools/secrets/seed.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum {
@@ -38,14 +38,8 @@ struct secrets {
 
 static char *percent_decode(const char *text)
 {
-    char *decoded = string_format("%s", text), *out = decoded;
-    for (; *text; text++) {
-        bool encoded =
-            *text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2]);
-        *out++ = encoded ? (char)strtol((char[]){text[1], text[2], '\0'}, NULL, 16) : *text;
-        text += encoded ? 2 : 0;
-    }
-    *out = '\0';
+    char *decoded = string_format("%s", text);
+    decoded[url_decode(text, strlen(text), decoded)] = '\0';
     return decoded;
 }
 

@@ -17,19 +17,21 @@ bool echoes_add(struct echoes *echoes, const char *value, const char *replacemen
     size_t length = strlen(value);
     if (length < ECHO_SHORTEST)
         return true;
-    for (const struct echo *echo = echoes->first; echo; echo = echo->next)
-        if (strcmp(echo->value, value) == 0)
+    /* The longest first, since replacing a part of a value would hide the rest of it. */
+    struct echo **link = &echoes->first;
+    for (; *link && (*link)->length >= length; link = &(*link)->next)
+        if (strcmp((*link)->value, value) == 0)
             return true;
     struct echo *echo = calloc(1, sizeof *echo + 2 * (length + 1));
     if (!echo)
         return false;
-    echo->next = echoes->first;
+    echo->next = *link;
     echo->length = length;
     echo->replacement = echo->value + length + 1;
     memcpy(echo->value, value, length + 1);
     memset(echo->replacement, '*', length);
     memcpy(echo->replacement, replacement, strnlen(replacement, length));
-    echoes->first = echo;
+    *link = echo;
     echoes->longest = length > echoes->longest ? length : echoes->longest;
     for (int byte = 1; byte < 128; byte++)
         echoes->in_token[byte] |= isalnum(byte) || strchr("-_.~+/=", byte);

@@ -27,6 +27,7 @@ struct injection {
     enum sighting connection;
     struct echoes *echoes;
     struct buffer fields;
+    bool injected;
     int error;
 };
 
@@ -42,10 +43,21 @@ static bool name_ends_in(const struct http_field *field, const char *ending)
            strncasecmp(field->name + field->name_length - length, ending, length) == 0;
 }
 
+/* Object stores keep a field such as X-Amz-Meta-Api-Key, for whoever can read the object. */
+static bool is_metadata(const struct http_field *field)
+{
+    static const char mark[] = "-meta-";
+    for (size_t at = 0; at + strlen(mark) <= field->name_length; at++)
+        if (strncasecmp(field->name + at, mark, strlen(mark)) == 0)
+            return true;
+    return false;
+}
+
 static bool carries_credential(const struct http_field *field)
 {
     return http_is_listed(CREDENTIAL_FIELDS, field->name, field->name_length) ||
-           name_ends_in(field, "api-key") || name_ends_in(field, "apikey");
+           ((name_ends_in(field, "api-key") || name_ends_in(field, "apikey")) &&
+            !is_metadata(field));
 }
 
 static bool is_one_of(char byte, const char *set)
@@ -77,8 +89,35 @@ static void report_stand_ins(const struct injection *injection, const char *text
     }
 }
 
-/* Adds the text to `result` with its stand-ins replaced, and returns whether any was. */
-static bool replace(struct injection *injection, const char *text, size_t length,
+/* The digits of base64 that depend on `word` alone, if `offset` bytes are encoded before it. */
+static char *encode_part(const char *word, size_t offset)
+{
+    size_t before = offset % 3, size = before + strlen(word), room = size / 3 * 4 + 8;
+    scoped_free char *plain = calloc(size + 1, 1), *space = malloc(room);
+    if (!plain || !space)
+        return NULL;
+    strcpy(plain + before, word);
+    struct text encoded = text_start(space, room);
+    base64_encode(&encoded, plain, size);
+    space[size * 4 / 3] = '\0';
+    return strdup(space + (before * 4 + 2) / 3);
+}
+
+/* Whatever the user names around it, a value has no more than three encodings to look out for. */
+static bool note_sent(const char *value, const char *stand_in, bool basic, size_t offset)
+{
+    scoped_free char *encoded = basic ? encode_part(value, offset) : NULL;
+    scoped_free char *replacement = basic ? encode_part(stand_in, offset) : NULL;
+    pthread_mutex_lock(&sent_lock);
+    bool noted = echoes_add(&sent, value, stand_in) &&
+                 (!basic || (encoded && replacement && echoes_add(&sent, encoded, replacement)));
+    pthread_mutex_unlock(&sent_lock);
+    return noted;
+}
+
+/* Adds the text to `result` with its stand-ins replaced, and returns whether any was. If `basic`,
+ * all of `result` is to be encoded. */
+static bool replace(struct injection *injection, const char *text, size_t length, bool basic,
                     struct buffer *result)
 {
     size_t copied = 0;
@@ -93,19 +132,18 @@ static bool replace(struct injection *injection, const char *text, size_t length
             keeper_ask_secret(index, injection->connection, injection->target, &value);
         const char *word = value ? value : stand_ins[index];
         buffer_add(result, text + copied, at - copied);
+        if (value && !note_sent(value, stand_ins[index], basic, result->size))
+            injection->error = -ENOMEM;
         buffer_add(result, word, strlen(word));
         copied = at + strlen(stand_ins[index]);
         at = copied - 1;
         changed |= value != NULL;
-        pthread_mutex_lock(&sent_lock);
-        if (value && !echoes_add(&sent, value, stand_ins[index]))
-            injection->error = -ENOMEM;
-        pthread_mutex_unlock(&sent_lock);
         if (result->size > HEAD_LIMIT)
             injection->error = -EMSGSIZE;
     }
     report_stand_ins(injection, text + copied, length - copied);
     buffer_add(result, text + copied, length - copied);
+    injection->injected |= changed;
     return changed;
 }
 
@@ -118,7 +156,7 @@ static bool replace_basic(struct injection *injection, const char *encoded, size
         return false;
     struct text plain = text_start(plain_space, length + 1);
     bool replaced = base64_decode(&plain, encoded, length) &&
-                    replace(injection, plain.data, plain.length, &changed);
+                    replace(injection, plain.data, plain.length, true, &changed);
     scoped_free char *credentials = changed.data;
     size_t room = changed.size / 3 * 4 + 8;
     scoped_free char *space = replaced && !changed.failed ? malloc(room) : NULL;
@@ -149,7 +187,7 @@ static void add_field(struct injection *injection, const struct http_field *fiel
     while (basic && scheme < length && value[scheme] == ' ')
         scheme++;
     if (!basic || !replace_basic(injection, value + scheme, length - scheme))
-        replace(injection, value, length, fields);
+        replace(injection, value, length, false, fields);
     buffer_add(fields, "\r\n", 2);
 }
 
@@ -173,5 +211,6 @@ int inject_request(struct http_message *request, const struct proxy_target *targ
     if (fields)
         memcpy(request->fields, fields, injection.fields.size);
     request->fields_length = injection.fields.size;
+    request->wants_identity = injection.injected;
     return 0;
 }

@@ -9,7 +9,8 @@
 void inject_set_stand_ins(const char *const *list);
 
 /* Rewrites the request's fields, and reports each stand-in that stays. `connection` says how a
- * credential would travel. Adds to `echoes` what the reply must not hold. Returns 0, -EMSGSIZE if
- * the head grows too large, or another -errno if a value cannot be had. Thread-safe. */
+ * credential would travel. Adds to `echoes` what the reply must not hold, and with a value asks for
+ * a reply that can be searched. Returns 0, -EMSGSIZE if the head grows too large, or another -errno
+ * if a value cannot be had. Thread-safe. */
 int inject_request(struct http_message *request, const struct proxy_target *target,
                    enum sighting connection, struct echoes *echoes);

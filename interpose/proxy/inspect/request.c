@@ -1,6 +1,7 @@
 /* Handles one request to a host that has a secret or an [http] rule. */
 #include "interpose/proxy/inspect/request.h"
 
+#include "interpose/gateway/url.h"
 #include "interpose/proxy/forward.h"
 #include "interpose/proxy/inspect/inject.h"
 #include "interpose/proxy/inspect/keeper.h"
@@ -34,6 +35,36 @@ static bool field_is(const struct http_message *request, const char *name, const
            http_is_listed(value, field.value, field.value_length);
 }
 
+/* CGI and its heirs give '-', '_' and '.' in a field's name the same meaning. */
+static bool has_override_field(const struct http_message *request)
+{
+    for (struct http_field field = {0}; http_next_field(request, &field);) {
+        char name[32];
+        size_t length = 0;
+        for (; length < field.name_length && length < sizeof name; length++)
+            name[length] = isalnum((unsigned char)field.name[length]) ? field.name[length] : '-';
+        if (http_is_listed(METHOD_OVERRIDES ", " URL_OVERRIDES, name, length))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the query has `_method`, in any spelling that PHP takes for it. */
+static bool has_override_parameter(const struct http_message *request)
+{
+    char url[URL_LIMIT + 1];
+    snprintf(url, sizeof url, "%.*s", (int)request->url_length, request->url);
+    char *rest = strchr(url, '?');
+    for (char *name; (name = strsep(&rest, "?&;"));) {
+        name[url_decode(name, strlen(name), name)] = '\0';
+        name += strspn(name, " +");
+        if (*name && strchr("_.[", *name) &&
+            http_is_listed("method", name + 1, strcspn(name + 1, "=[")))
+            return true;
+    }
+    return false;
+}
+
 /* Why the server might read the request otherwise than the rules do, or repeat a secret; or NULL.
  */
 static const char *find_fault(const struct http_message *request, unsigned traits)
@@ -53,9 +84,9 @@ static const char *find_fault(const struct http_message *request, unsigned trait
     for (const char *letter = request->method; *letter; letter++)
         if (islower((unsigned char)*letter))
             return "its method is not in capitals";
-    if (http_find_field(request, METHOD_OVERRIDES ", " URL_OVERRIDES, &field))
+    if (has_override_field(request))
         return "a header overrides its method or its URL";
-    return NULL;
+    return has_override_parameter(request) ? "a parameter overrides its method" : NULL;
 }
 
 /* A WebSocket can carry anything, so it needs CONNECT to be allowed as well as its GET. */
