@@ -1,6 +1,6 @@
 /* Starts the proxy that opens TLS when it is first needed: by a connection, or by a client that
  * reads what to trust. */
-#include "tools/commands/run_inspector/inspector.h"
+#include "tools/inspector/inspector.h"
 
 #include "interpose/proxy/proxy.h"
 #include "interpose/system/thread.h"
@@ -8,9 +8,11 @@
 #include "policy/base/file.h"
 #include "policy/base/memory.h"
 #include "policy/base/scoped.h"
-#include "tools/commands/run_inspector/keeper.h"
-#include "tools/commands/run_inspector/roots.h"
-#include "tools/commands/run_inspector/trust_files.h"
+#include "policy/base/text.h"
+#include "tools/inspector/keeper.h"
+#include "tools/inspector/roots.h"
+#include "tools/inspector/trust_files.h"
+#include "tools/secrets/secrets.h"
 
 #include <string.h>
 
@@ -142,6 +144,24 @@ static void settle(void *context)
     keeper_settle(&((struct tls_proxy *)context)->keeper);
 }
 
+static int refuse_without_program(const struct secrets *secrets, struct problem *problem)
+{
+    char buffer[1024];
+    struct text remedy = text_start(buffer, sizeof buffer);
+    for (size_t i = 0; i < secrets_count(secrets); i++) {
+        text_add(&remedy,
+                 i ? "" : ". If a preset has the rule, let commands see the value instead:");
+        text_add(&remedy, " --allow env=");
+        text_add(&remedy, secrets_name(secrets, i));
+    }
+    return problem_set(
+        problem, ENOTSUP,
+        "[secret] and [http] rules need " TLS_PROXY_PROGRAM
+        ", which this Cordon lacks, as a build without OpenSSL does; install OpenSSL 3's "
+        "development files (libssl-dev) and build again, or remove those rules%s",
+        buffer);
+}
+
 int inspector_new(const struct report_settings *settings, struct report *report, char *const *envp,
                   struct inspector **inspector, struct problem *problem)
 {
@@ -152,11 +172,7 @@ int inspector_new(const struct report_settings *settings, struct report *report,
         return 0;
     char *program = project_installed_file(TLS_PROXY_PROGRAM);
     if (!program)
-        return problem_set(
-            problem, ENOTSUP,
-            "[secret] and [http] rules need " TLS_PROXY_PROGRAM
-            ", which this Cordon lacks, as a build without OpenSSL does; install OpenSSL 3's "
-            "development files (libssl-dev) and build again, or remove those rules");
+        return refuse_without_program(settings->secrets, problem);
     struct tls_proxy *self = memory_allocate(1, sizeof *self);
     *self = (struct tls_proxy){
         .inspector = {self, (const char *const *)self->files.variables, watch, start_proxy, settle},

@@ -1,10 +1,10 @@
 /* Makes the files through which clients trust the proxy's authority, and the variables for them. */
-#include "tools/commands/run_inspector/trust_files.h"
+#include "tools/inspector/trust_files.h"
 
 #include "policy/base/file.h"
 #include "policy/base/memory.h"
 #include "policy/base/scoped.h"
-#include "tools/commands/run_inspector/roots.h"
+#include "tools/inspector/roots.h"
 
 #include <fcntl.h>
 #include <signal.h>

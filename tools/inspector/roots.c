@@ -1,5 +1,5 @@
 /* Finds the certificates that the user's own tools trust. */
-#include "tools/commands/run_inspector/roots.h"
+#include "tools/inspector/roots.h"
 
 #include "policy/base/file.h"
 #include "policy/base/memory.h"

@@ -1,5 +1,5 @@
 /* Answers the proxy that opens TLS. That parses hostile input, so its word counts for little. */
-#include "tools/commands/run_inspector/keeper.h"
+#include "tools/inspector/keeper.h"
 
 #include "interpose/proxy/keeper_protocol.h"
 #include "interpose/wire/frame.h"

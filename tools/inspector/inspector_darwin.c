@@ -1,5 +1,5 @@
 /* macOS has no supervisor, and so nothing that could keep a program to the proxy. */
-#include "tools/commands/run_inspector/inspector.h"
+#include "tools/inspector/inspector.h"
 
 int inspector_new(const struct report_settings *settings, struct report *report, char *const *envp,
                   struct inspector **inspector, struct problem *problem)
