@@ -6,6 +6,7 @@
 #include "interpose/observer.h"
 #include "interpose/system/proc.h"
 #include "interpose/system/thread.h"
+#include "policy/base/clock.h"
 #include "policy/base/scoped.h"
 #include "policy/explain/limit_text.h"
 
@@ -14,7 +15,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
 
 #define SHORTEST_SLEEP_MS 10
 #define LONGEST_SLEEP_MS 50
@@ -26,16 +26,9 @@ static struct {
     pthread_mutex_t lock;
     const struct sandbox *sandbox; /* NULL if nothing is watched */
     pid_t root;
-    uint64_t started;
+    long long started;
     int signal; /* with which the run is being ended, or 0 */
 } watched = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static uint64_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000 + (uint64_t)time.tv_nsec / 1000000;
-}
 
 static void notice(const char *text)
 {
@@ -115,7 +108,7 @@ static int check(void)
         check_cgroup();
     else
         sleep = check_processes();
-    uint64_t elapsed = now() - watched.started;
+    uint64_t elapsed = (uint64_t)(clock_monotonic_ms() - watched.started);
     if (time && elapsed >= time && !watched.signal)
         end_run(LIMIT_TIME, elapsed >= 1000 ? elapsed / 1000 * 1000 : elapsed);
     bool ending = watched.signal;
@@ -154,7 +147,7 @@ void watchdog_start(const struct sandbox *sandbox, pid_t root, pid_t waiting)
         return;
     watched.sandbox = sandbox;
     watched.root = root;
-    watched.started = now();
+    watched.started = clock_monotonic_ms();
     if (waiting && policy_limit(sandbox->policy, LIMIT_MEMORY)) {
         char path[48];
         snprintf(path, sizeof path, "/proc/%d/oom_score_adj", waiting);

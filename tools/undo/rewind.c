@@ -1,6 +1,7 @@
 /* Undoes runs, or redoes them, and says what was done or what stood in the way. */
 #include "tools/undo/rewind.h"
 
+#include "policy/base/clock.h"
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/formats/log/record.h"
@@ -24,16 +25,9 @@ struct rewind {
     json_t *obstacles; /* for --json, or NULL */
     long long obstacle_count;
     bool denied, index_refreshed;
-    uint64_t next_progress; /* in milliseconds */
+    long long next_progress; /* in milliseconds */
     bool progress_shown;
 };
-
-static uint64_t milliseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * UINT64_C(1000) + now.tv_nsec / 1000000;
-}
 
 static void erase_progress(struct rewind *rewind)
 {
@@ -45,9 +39,9 @@ static void erase_progress(struct rewind *rewind)
 static void on_progress(uint64_t done, uint64_t total, void *context)
 {
     struct rewind *rewind = context;
-    if (milliseconds() < rewind->next_progress)
+    if (clock_monotonic_ms() < rewind->next_progress)
         return;
-    rewind->next_progress = milliseconds() + PROGRESS_INTERVAL_MS;
+    rewind->next_progress = clock_monotonic_ms() + PROGRESS_INTERVAL_MS;
     rewind->progress_shown = true;
     fprintf(rewind->job->errors->out, "\rcordon: putting files back: %llu of %llu",
             (unsigned long long)done, (unsigned long long)total);
@@ -285,7 +279,7 @@ int rewind_history(const struct undo_job *job, struct history *history)
 {
     json_auto_t *obstacles = job->request->json ? json_array() : NULL;
     struct rewind rewind = {job, history, obstacles,
-                            .next_progress = milliseconds() + PROGRESS_DELAY_MS};
+                            .next_progress = clock_monotonic_ms() + PROGRESS_DELAY_MS};
     struct problem problem;
     struct effect *effect = NULL;
     int result = select_journals(job, history, &problem);

@@ -3,29 +3,22 @@
  * a process substitution, so it gets a moment first, and longer if it is running.
  */
 #include "interpose/supervisor/lifecycle/leftovers.h"
+#include "policy/base/clock.h"
 
 #include "interpose/supervisor/events.h"
 #include "interpose/supervisor/lifecycle/descendants.h"
 
 #include <signal.h>
-#include <time.h>
 
 #define IDLE_WAIT_MS 150
 #define LONGEST_WAIT_MS 2000
 #define TERMINATE_WAIT_MS 1000
 
-static long now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000 + time.tv_nsec / 1000000;
-}
-
 void leftovers_advance(struct leftovers *leftovers, enum leftovers_stage stage)
 {
     if (stage <= leftovers->stage)
         return;
-    *leftovers = (struct leftovers){stage, now(), now()};
+    *leftovers = (struct leftovers){stage, clock_monotonic_ms(), clock_monotonic_ms()};
     if (stage == LEFTOVERS_TERMINATE) {
         descendants_signal(&(struct descendants){0}, SIGTERM);
         descendants_signal(&(struct descendants){0}, SIGCONT);
@@ -47,7 +40,7 @@ static void report_leftovers(const struct descendants *left)
 void leftovers_tick(struct leftovers *leftovers)
 {
     if (leftovers->stage == LEFTOVERS_TERMINATE) {
-        if (now() - leftovers->began < TERMINATE_WAIT_MS)
+        if (clock_monotonic_ms() - leftovers->began < TERMINATE_WAIT_MS)
             return;
         leftovers_advance(leftovers, LEFTOVERS_KILL);
     }
@@ -56,9 +49,9 @@ void leftovers_tick(struct leftovers *leftovers)
     if (leftovers->stage != LEFTOVERS_WAIT)
         return;
     if (left.running)
-        leftovers->last_busy = now();
-    if (now() - leftovers->last_busy >= IDLE_WAIT_MS ||
-        now() - leftovers->began >= LONGEST_WAIT_MS) {
+        leftovers->last_busy = clock_monotonic_ms();
+    if (clock_monotonic_ms() - leftovers->last_busy >= IDLE_WAIT_MS ||
+        clock_monotonic_ms() - leftovers->began >= LONGEST_WAIT_MS) {
         report_leftovers(&left);
         leftovers_advance(leftovers, LEFTOVERS_TERMINATE);
     }

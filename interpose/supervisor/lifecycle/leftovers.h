@@ -5,7 +5,7 @@ enum leftovers_stage { LEFTOVERS_KEEP, LEFTOVERS_WAIT, LEFTOVERS_TERMINATE, LEFT
 
 struct leftovers {
     enum leftovers_stage stage;
-    long began, last_busy; /* milliseconds */
+    long long began, last_busy; /* milliseconds */
 };
 
 /* Goes on to a later stage; never back. */

@@ -17,6 +17,7 @@
 #include "interpose/supervisor/steps.h"
 #include "interpose/supervisor/workers.h"
 #include "interpose/system/session_registry.h"
+#include "policy/base/clock.h"
 #include "policy/base/scoped.h"
 
 #include <linux/capability.h>
@@ -28,7 +29,6 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 
 static struct supervisor supervisor;
 
@@ -290,10 +290,8 @@ static void detach_from_launcher(struct run *run)
 
 static bool tick_is_due(void)
 {
-    static long last;
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    long now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    static long long last;
+    long long now = clock_monotonic_ms();
     if (last && now - last < WORKERS_TICK_MS)
         return false;
     bool first = !last;

@@ -5,6 +5,7 @@
  */
 #include "tools/commands/watch/dialogue.h"
 
+#include "policy/base/clock.h"
 #include "policy/base/scoped.h"
 #include "tools/commands/watch/keyboard.h"
 #include "tools/commands/watch/lines.h"
@@ -38,7 +39,7 @@ static void show_each(struct dialogue *dialogue, const struct posted_question *w
 
 static bool is_time_to_prompt(const struct dialogue *dialogue)
 {
-    long long now = question_clock();
+    long long now = clock_monotonic_ms();
     return now - dialogue->quiet_since >= QUIET_MS && now >= dialogue->not_before;
 }
 
@@ -48,14 +49,14 @@ static void show_one(struct dialogue *dialogue, const struct posted_question *wa
     if (!current) {
         if (dialogue->current[0]) {
             format_line(dialogue->output, "That question no longer waits.");
-            dialogue->not_before = question_clock() + REPLACED_MS;
+            dialogue->not_before = clock_monotonic_ms() + REPLACED_MS;
         }
         snprintf(dialogue->current, sizeof dialogue->current, "%s", waiting ? waiting->id : "");
         dialogue->prompted = false;
         if (waiting)
             lines_question(dialogue->output, waiting);
         fflush(stdout);
-        dialogue->quiet_since = question_clock();
+        dialogue->quiet_since = clock_monotonic_ms();
     } else if (dialogue->prompted ? dialogue->scrolled : is_time_to_prompt(dialogue)) {
         lines_prompt(dialogue->output, current, true);
         fflush(stdout);
@@ -94,7 +95,7 @@ void dialogue_press(struct dialogue *dialogue, int key)
     struct problem problem;
     enum answer answer = answer_of_key(key);
     if (!dialogue->prompted)
-        dialogue->quiet_since = question_clock();
+        dialogue->quiet_since = clock_monotonic_ms();
     if (!dialogue->prompted || !answer)
         return;
     int error = mailbox_answer(dialogue->project, dialogue->current, answer, &problem);

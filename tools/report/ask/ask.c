@@ -1,6 +1,7 @@
 /* Keeps the open questions, each on its own thread, so that a caller's signal cannot restart one.
  */
 #include "interpose/system/process.h"
+#include "policy/base/clock.h"
 #include "policy/base/scoped.h"
 #include "tools/approval/offer.h"
 #include "tools/formats/formatter.h"
@@ -10,7 +11,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
-#include <time.h>
 
 #define OPEN_QUESTIONS 64
 #define WRONG_CODES 3
@@ -102,7 +102,7 @@ static void settle(struct question *question, enum answer answer)
     else if (answer == ANSWER_ONCE && question->of_denial && of_name)
         live_grants_follow_name(asker->grants, record->fix_rules);
     pthread_mutex_lock(&asker->lock);
-    question->answered = question_clock();
+    question->answered = clock_monotonic_ms();
     question->answer = answer;
     pthread_mutex_unlock(&asker->lock);
 }
@@ -156,7 +156,7 @@ static bool start_posing(struct question *question)
 static size_t sweep(struct asker *asker)
 {
     size_t count = 0;
-    long long now = question_clock();
+    long long now = clock_monotonic_ms();
     for (struct question **link = &asker->questions, *question; (question = *link);) {
         if (question->answer && !question->waiters && now > question->answered + GRACE_MS) {
             *link = question->next;
@@ -273,7 +273,7 @@ enum answer asker_ask(struct asker *asker, const struct inquiry *inquiry, const 
     question->watch_seconds = inquiry->watch_seconds;
     question->of_denial = inquiry->of_denial;
     question->caller_is_visible = thread > 0 && process_find(thread, &(struct process){0}) == 0;
-    question->deadline = question_clock() + (inquiry->watch_seconds ?: ASK_SECONDS) * 1000LL;
+    question->deadline = clock_monotonic_ms() + (inquiry->watch_seconds ?: ASK_SECONDS) * 1000LL;
 
     pthread_mutex_lock(&asker->lock);
     question->withdrawn = !asker->has_terminal && !question->watch_seconds;

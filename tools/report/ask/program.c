@@ -1,5 +1,6 @@
 /* Asks --ask-command, which runs outside the sandbox. */
 #include "interpose/sandbox.h"
+#include "policy/base/clock.h"
 #include "policy/base/file.h"
 #include "policy/base/scoped.h"
 #include "tools/log/store.h"
@@ -51,7 +52,7 @@ enum answer program_ask(const struct question *question, const char *command, pi
     if (output >= 0)
         unlink(path);
 
-    if (status == -ETIMEDOUT || question_clock() >= question->deadline)
+    if (status == -ETIMEDOUT || clock_monotonic_ms() >= question->deadline)
         return ANSWER_LATE;
     if (status == 0)
         return says_session(output) ? ANSWER_SESSION : ANSWER_ONCE;

@@ -17,16 +17,13 @@ struct question {
     char *scope;       /* what "for this session" would cover, in words; empty if nothing */
     int watch_seconds; /* 0 unless it is put to a watcher */
     bool of_denial;
-    long long deadline;
+    long long deadline;     /* by clock_monotonic_ms */
     bool caller_is_visible; /* so that its end can be noticed */
     atomic_bool withdrawn;
     _Atomic enum answer answer;
     long long answered;
     atomic_int waiters;
 };
-
-/* Milliseconds of a clock that never goes back. */
-long long question_clock(void);
 
 /* Whether there is still time, and a caller to get the answer. */
 bool question_stands(const struct question *question);

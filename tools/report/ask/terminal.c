@@ -4,6 +4,7 @@
  * there is one try.
  */
 #include "interpose/system/process.h"
+#include "policy/base/clock.h"
 #include "policy/base/scoped.h"
 #include "tools/formats/formatter.h"
 #include "tools/report/ask/question.h"
@@ -147,7 +148,7 @@ static void show(const struct prompt *prompt)
     format_add(&output, STYLE_BOLD, "  %s", prompt->session);
     fprintf(output.out, "   %s\n", prompt->question->scope);
     format_add(&output, STYLE_PLAIN, "Type a code and Enter, or Enter alone for no (%lld s): ",
-               (prompt->question->deadline - question_clock() + 999) / 1000);
+               (prompt->question->deadline - clock_monotonic_ms() + 999) / 1000);
     scoped_free char *text = format_take(&output);
     say(prompt, text ? text : "");
 }

@@ -1,4 +1,5 @@
 /* Asks whoever runs `cordon watch`. */
+#include "policy/base/clock.h"
 #include "policy/base/scoped.h"
 #include "tools/approval/mailbox.h"
 #include "tools/approval/watchers.h"
@@ -23,7 +24,7 @@ static bool is_granted_meanwhile(const struct question *question, struct live_gr
 static enum answer check(const struct question *question, const struct project *project,
                          struct live_grants *grants, struct answers *answers)
 {
-    if (question_clock() >= question->deadline)
+    if (clock_monotonic_ms() >= question->deadline)
         return ANSWER_LATE;
     if (is_granted_meanwhile(question, grants))
         return ANSWER_GRANTED;
