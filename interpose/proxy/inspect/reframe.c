@@ -33,7 +33,15 @@ static void add_output(struct reframer *reframer, size_t size)
     struct buffer *body = &reframer->body, *output = &reframer->output;
     bool chunked = reframer->message->chunked;
     char line[32];
-    if (size > 0) {
+    if (!chunked && size > 0 && output->size == 0 && !output->failed) {
+        /* The buffers change places, so that only what is held back is copied. */
+        struct buffer whole = *body;
+        *body = *output;
+        *output = whole;
+        output->size = size;
+        buffer_add(body, whole.data + size, whole.size - size);
+        output->failed = body->failed;
+    } else if (size > 0) {
         buffer_add(output, line, chunked ? snprintf(line, sizeof line, "%zx\r\n", size) : 0);
         buffer_add(output, body->data, size);
         buffer_add(output, "\r\n", chunked ? 2 : 0);

@@ -129,6 +129,10 @@ bool tls_prepare(void)
     connecting = new_context(TLS_client_method());
     if (!accepting || !connecting)
         return false;
+    /* This side never leaves the machine, so it takes the cheapest cipher that the client has. */
+    SSL_CTX_set_ciphersuites(
+        accepting, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
+    SSL_CTX_set_options(accepting, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
     SSL_CTX_set_num_tickets(accepting, 0);
     SSL_CTX_set_alpn_select_cb(accepting, choose_protocol, NULL);
     SSL_CTX_set_verify(connecting, SSL_VERIFY_PEER, NULL);
