@@ -37,6 +37,7 @@ load ../network/api
     contains "$stderr" "other.test"
     contains "$stderr" "not one of its hosts"
     contains "$stderr" "plain HTTP"
+    contains "$stderr" "--allow env="
     run --separate-stderr "${INJECT[@]}" -c "$AUTHORIZED https://api.test/fronted -H 'Host: other.test'
         $AUTHORIZED --location-trusted https://api.test/redirect"
     contains "$stderr" "Host header names another site"
@@ -81,6 +82,10 @@ load ../network/api
         -c "curl -sS https://other.test/open; $AUTHORIZED https://api.test/"
     [[ $output == hello && $(requests) == "GET other.test /open -" ]]
     contains "$stderr" "a file that commands cannot write"
+    mv roots.pem "$SIBLING"
+    SSL_CERT_FILE=$SIBLING/roots.pem run here cordon audit --keep-denials --secret TOKEN=api.test \
+        -c "$AUTHORIZED https://api.test/"
+    contains "$output" "a file that commands cannot write"
 }
 
 @test "a client that rejects the certificate is told why, and the bundle holds no key" {

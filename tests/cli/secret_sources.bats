@@ -104,3 +104,18 @@ from_command() {
     done
     [[ ! -e ~/planted && -z $(seen) ]]
 }
+
+@test "an audit that keeps its denials runs the system's programs as a command, and no others" {
+    [[ ! -w /usr/bin ]] || skip "this user can change the system's programs"
+    start here python3 -m http.server --bind 127.0.0.1 8000
+    eventually here curl -so /dev/null localhost:8000
+    local audit=(here cordon audit --keep-denials --secret MY_TOKEN=localhost:8000 --log "$SCRATCH/log"
+        -c "${USE% *} localhost:8000")
+    echo "$VALUE" >~/bin/token
+    from_command "cat $HOME/bin/token"
+    run -22 "${audit[@]}"
+    contains "$output" "$HOME/bin/token, which a sandboxed command could have changed"
+    from_command 'uname -a'
+    run -0 "${audit[@]}"
+    grep -qF '"MY_TOKEN"' "$SCRATCH/log"
+}

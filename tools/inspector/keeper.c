@@ -54,7 +54,8 @@ static const char *why_withheld(const struct keeper *keeper, const char *name,
     static const char *const reasons[SIGHTING_KINDS] = {
         [SIGHTING_MISPLACED] = "it is replaced only as the whole credential of an authentication "
                                "header, such as Authorization",
-        [SIGHTING_PLAIN] = "plain HTTP would expose it; use https://",
+        [SIGHTING_PLAIN] = "plain HTTP would expose it; use https://, or, if a preset has the "
+                           "rule, let commands see the value with --allow env=NAME",
         [SIGHTING_INSIDE] =
             "the sandbox itself has listened on that port; start the server outside",
     };

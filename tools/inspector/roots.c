@@ -3,7 +3,6 @@
 
 #include "policy/base/file.h"
 #include "policy/base/memory.h"
-#include "policy/base/path.h"
 #include "policy/base/scoped.h"
 #include "tools/project/untrusted_path.h"
 
@@ -43,22 +42,11 @@ const char *roots_variable(char *const *envp, const char *name)
     return NULL;
 }
 
-static bool may_write(const struct policy *policy, const char *path)
-{
-    return policy_decide(policy, &(struct request){.op = OP_WRITE, .path = path}).verdict !=
-           VERDICT_DENY;
-}
-
 /* Whoever can add a root can pose as a secret's host. */
-static bool is_untrusted(const struct policy *policy, const char *path)
+static struct buffer *text_for(const struct search *search, const char *path)
 {
-    struct path_walk walk;
-    if (path[0] != '/' || untrusted_path_is_writable(policy, path))
-        return true;
-    for (path_walk_start(&walk, "/", path); path_walk_next(&walk);)
-        if (may_write(policy, walk.path.data))
-            return true;
-    return may_write(policy, walk.path.data);
+    bool planted = untrusted_path_may_be_planted(search->policy, path);
+    return &search->texts[planted ? ROOTS_CLIENT : ROOTS_UPSTREAM];
 }
 
 static int add_text(struct buffer *text, const char *path)
@@ -85,8 +73,7 @@ static void add_file(struct search *search, const char *variable, const char *pa
 {
     if (!path || !is_new(search, path))
         return;
-    int error = add_text(
-        &search->texts[is_untrusted(search->policy, path) ? ROOTS_CLIENT : ROOTS_UPSTREAM], path);
+    int error = add_text(text_for(search, path), path);
     if (!error)
         return;
     scoped_free char *text = string_format(
@@ -104,9 +91,7 @@ static void add_directories(struct search *search, const char *list)
         for (const struct dirent *entry; dir && (entry = readdir(dir));) {
             scoped_free char *path = file_join(directory, entry->d_name);
             if (fnmatch("????????.[0-9]", entry->d_name, 0) == 0)
-                add_text(&search->texts[is_untrusted(search->policy, path) ? ROOTS_CLIENT
-                                                                           : ROOTS_UPSTREAM],
-                         path);
+                add_text(text_for(search, path), path);
         }
     }
 }

@@ -30,6 +30,39 @@ bool untrusted_path_is_writable(const struct policy *policy, const char *path)
     return walk.error || is_usually_writable(policy, walk.path.data);
 }
 
+/* Whether permissions let this user change the file, or a directory above it. */
+static bool user_can_change(const char *path)
+{
+    scoped_free char *place = string_format("%s", path);
+    struct stat info;
+    do {
+        if (lstat(place, &info) == 0 &&
+            (info.st_uid == geteuid() || (!S_ISLNK(info.st_mode) && access(place, W_OK) == 0)))
+            return true;
+    } while (path_go_up(place));
+    return false;
+}
+
+/* An audit that keeps its denials lets a command write wherever the user can. */
+static bool command_can_change(const struct policy *policy, const char *path)
+{
+    struct request request = {.op = OP_WRITE, .path = path};
+    return policy_decide(policy, &request).verdict != VERDICT_DENY ||
+           (policy_decide(policy_enforced(policy), &request).verdict != VERDICT_DENY &&
+            user_can_change(path));
+}
+
+bool untrusted_path_may_be_planted(const struct policy *policy, const char *path)
+{
+    struct path_walk walk;
+    if (path[0] != '/' || untrusted_path_is_writable(policy, path))
+        return true;
+    for (path_walk_start(&walk, "/", path); path_walk_next(&walk);)
+        if (command_can_change(policy, walk.path.data))
+            return true;
+    return command_can_change(policy, walk.path.data);
+}
+
 char *untrusted_path_filter(const struct policy *policy)
 {
     const char *given = getenv("PATH");

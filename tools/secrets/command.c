@@ -53,14 +53,7 @@ static bool may_be_planted(const struct policy *policy, const char *path)
     struct stat info;
     if (stat(path, &info) == 0 && (S_ISCHR(info.st_mode) || S_ISSOCK(info.st_mode)))
         return false;
-    scoped_free char *resolved = file_resolve(path);
-    const char *const names[] = {path, resolved};
-    for (size_t i = 0; i < COUNT(names); i++) {
-        struct request request = {.op = OP_WRITE, .path = names[i]};
-        if (policy_decide(policy_enforced(policy), &request).verdict != VERDICT_DENY)
-            return true;
-    }
-    return untrusted_path_is_writable(policy, path);
+    return untrusted_path_may_be_planted(policy, path);
 }
 
 static char *expand_home(const struct policy *policy, const char *word)
