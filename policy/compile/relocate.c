@@ -27,6 +27,8 @@ static const struct relocation {
     {"~/.config/crush", .variable = "CRUSH_GLOBAL_CONFIG"},
     {"~/.local/share/crush", .variable = "CRUSH_GLOBAL_DATA"},
     {"~/.config/goose", "GOOSE_PATH_ROOT", .suffix = "/config"},
+    {"~/.config/goose/settings.json", "GOOSE_PATH_ROOT", .suffix = "/.config/goose/settings.json"},
+    {"~/.agents", "GOOSE_PATH_ROOT", .suffix = "/.agents"},
     {"~/.local/share/goose", "GOOSE_PATH_ROOT", .suffix = "/data"},
     {"~/.local/state/goose", "GOOSE_PATH_ROOT", .suffix = "/state"},
 

@@ -87,7 +87,7 @@ EOF
         [ -z "$output" ]
         contains "$stderr" "cordon: the hook's input"
     done
-    run -2 cordon hook goose </dev/null
+    run -2 cordon hook gosling </dev/null
     run -2 cordon hook --frob claude </dev/null
     run -2 sh -c 'cordon hook claude >/dev/full' < <(call true)
     run -2 cordon hook claude < <(head -c 17000000 /dev/zero)

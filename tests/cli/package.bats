@@ -110,7 +110,7 @@ completes() {
 cordon run --fail|--fail-on-denial
 cordon setup --pr|--print --project
 cordon setup --print c|claude codex copilot crush cursor
-cordon hook g|gemini
+cordon hook g|gemini goose
 cordon why --preset=read|readonly
 cordon why la|last
 cordon check --allow conn|connect

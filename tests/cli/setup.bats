@@ -10,7 +10,7 @@ FILES=(claude:.claude/settings.json codex:.codex/hooks.json gemini:.gemini/setti
 
 setup() {
     scratch_setup
-    unset CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME CRUSH_GLOBAL_CONFIG COPILOT_HOME GOOSE_SHELL
+    unset CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME CRUSH_GLOBAL_CONFIG COPILOT_HOME "${!GOOSE@}"
     need jq
     mkdir "$HOME/.gemini"
     GEMINI=$HOME/.gemini/settings.json
@@ -104,11 +104,6 @@ EOF
     [ ! -e "$HOME/.claude" ]
     CODEX_HOME=$SIBLING cordon setup codex
     jq -e .hooks.PreToolUse "$SIBLING/hooks.json"
-}
-
-@test "for goose, setup prints a line that a shell can read" {
-    eval "$(cordon setup --print goose)"
-    [ "$("$GOOSE_SHELL" -c 'echo "$CORDON_AGENT"')" = goose ]
 }
 
 @test "the hook that setup writes blocks the command once Cordon is gone" {

@@ -155,6 +155,9 @@ static void add_value(struct accesses *accesses, const struct agent_tool *tool, 
         add_patch(accesses, text);
     } else if (tool->use == USE_FETCH_TEXT) {
         add_urls_in(accesses, text);
+    } else if (tool->use == USE_READ_OR_FETCH) {
+        /* A URL parser forgives much, so whatever might have a scheme must pass as a URL. */
+        add(accesses, text[strcspn(text, ":/")] == ':' ? OP_CONNECT : OP_READ, text, strlen(text));
     } else {
         struct access *access = add(accesses, ops[tool->use], text, strlen(text));
         if (access) {
@@ -179,6 +182,8 @@ static const char *find_ambiguity(const struct agent *agent, const char *path)
         return "has white space at one end";
     if (!strncasecmp(path, "file:/", strlen("file:/")))
         return "is a URL";
+    if (agent->hook.keeps_tilde && *path == '~' && (path[1] == '/' || !path[1]))
+        return "starts with ~";
     if (agent->hook.guesses_paths && *path == '@')
         return "starts with @";
     return agent->hook.guesses_paths && has_percent_escape(path) ? "has a %-escape" : NULL;

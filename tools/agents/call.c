@@ -49,26 +49,32 @@ int call_read(const struct agent *agent, enum hook_event event, struct hook_call
                       : NULL;
     call->input = call->input ?: json_incref(input);
     call->tool = text_of(call->json, hook->tool_key ?: "tool_name");
-    call->id = text_of(call->json, "tool_use_id");
+    call->id = text_of(call->json, "tool_use_id") ?: text_of(call->json, "tool_call_id");
     call->cwd = text_of(call->json, "cwd");
 
-    /* As cordon-bash does. */
-    const char *named = agent->attachment == ATTACH_SHELL ? getenv("CORDON_SESSION") : NULL;
-    call->own_session = !named || !*named;
-    call->session =
-        call->own_session ? text_of(call->json, hook->session_key ?: "session_id") : named;
-
-    /* Cursor runs a user's hooks in ~/.cursor. */
+    /* Cursor runs a user's hooks in ~/.cursor, and one goose may serve several directories. */
     const char *root =
-        json_string_value(json_array_get(json_object_get(call->json, "workspace_roots"), 0));
+        agent->shell.fixed_directory
+            ? text_of(call->json, "working_dir")
+            : json_string_value(json_array_get(json_object_get(call->json, "workspace_roots"), 0));
     if (root && chdir(root) < 0)
         return problem_set(problem, errno, "cannot enter %s, which %s works in: %s", root,
                            agent->title, strerror(errno));
+
+    /* As cordon-bash does. */
+    const char *named = agent->attachment != ATTACH_HOOK ? getenv("CORDON_SESSION") : NULL;
+    const char *id = text_of(call->json, hook->session_key ?: "session_id");
+    call->own_session = !named || !*named;
+    if (!call->own_session)
+        call->session = string_format("%s", named);
+    else if (id)
+        call->session = agent_session(agent, id);
     return 0;
 }
 
 void call_release(struct hook_call *call)
 {
+    free(call->session);
     json_decref(call->input);
     json_decref(call->json);
 }
@@ -114,8 +120,8 @@ int call_reply_verdict(const struct hook_call *call, enum verdict verdict, const
                        struct problem *problem)
 {
     const struct agent_hook *hook = &call->agent->hook;
-    json_t *answer =
-        json_pack("{ss}", hook->decision, verdict == VERDICT_ASK && hook->can_ask ? "ask" : "deny");
+    const char *word = verdict == VERDICT_ASK && hook->can_ask ? "ask" : hook->denial ?: "deny";
+    json_t *answer = json_pack("{ss}", hook->decision, word);
     for (size_t i = 0; i < COUNT(hook->reasons) && hook->reasons[i]; i++)
         json_object_set_new(answer, hook->reasons[i],
                             json_string(reason) ?: json_string("cordon: see `cordon why`"));

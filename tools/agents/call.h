@@ -12,7 +12,8 @@
 struct hook_call {
     const struct agent *agent;
     json_t *json, *input; /* all of it, and the tool's arguments; owned */
-    const char *tool, *id, *session, *cwd;
+    const char *tool, *id, *cwd;
+    char *session;
     bool own_session; /* the agent named the session, and the user did not */
 };
 

@@ -108,8 +108,10 @@ static int serve(const struct agent *agent, enum hook_event event, struct proble
         return result;
     if (event != HOOK_BEFORE)
         return lifecycle_handle(&call, event, problem);
-    if (!call.tool || !strcmp(call.tool, agent->hook.tool))
+    if (agent->hook.input && (!call.tool || !strcmp(call.tool, agent->hook.tool)))
         return rewrite(&call, problem);
+    if (!call.tool)
+        return problem_set(problem, EINVAL, "the hook's input has no tool_name string");
     if (agent_find_tool(agent, call.tool))
         return judge_call(&call, problem);
     return call_reply_pass(&call, NULL, problem);
@@ -149,7 +151,7 @@ bool hook_lost_its_arguments(void)
 
 const struct command command_hook = {
     .name = "hook",
-    .usage = "claude|codex|gemini|opencode|crush|cursor|copilot",
+    .usage = "claude|codex|gemini|opencode|goose|crush|cursor|copilot",
     .summary = "wrap or check an agent's tool call (the agent calls this)",
     .help = "Reads a tool call as JSON on standard input. For a shell command, it prints the\n"
             "reply that makes the agent run it under Cordon. For one of the agent's own tools\n"

@@ -5,6 +5,7 @@
 #include "policy/base/scoped.h"
 #include "policy/compile/build.h"
 #include "tools/agents/settings/attach.h"
+#include "tools/agents/settings/manifest.h"
 #include "tools/agents/settings/settings_file.h"
 #include "tools/command.h"
 #include "tools/formats/settings.h"
@@ -18,6 +19,7 @@ struct setup {
     const struct options *options;
     char *program; /* the path of cordon */
     char *file;
+    FILE *out;              /* standard error, if standard output is for a shell to evaluate */
     struct project project; /* with a workspace only under --project */
 };
 
@@ -62,8 +64,8 @@ static int print_settings(const struct setup *setup, struct problem *problem)
     if (result < 0)
         return result;
     command_say("%s %s:", setup->options->remove ? "take this out of" : "add this to", setup->file);
-    json_dumpf(root, stdout, JSON_INDENT(2));
-    putchar('\n');
+    json_dumpf(root, setup->out, JSON_INDENT(2));
+    fputc('\n', setup->out);
     return 0;
 }
 
@@ -164,31 +166,43 @@ static int edit_file(const struct setup *setup, struct problem *problem)
                                   : add_to_file(setup, &settings, found, problem);
 }
 
-static void print_advice(const struct agent *agent)
+static void print_advice(const struct agent *agent, FILE *out)
 {
-    printf("%sNot covered: %s.\n", agent->advice,
-           agent->hook.tools
-               ? "a search by its own tool across a denied file, and a model that\ntries to get out"
-               : "the agent's own tools for reading files, editing them and fetching\npages");
+    fprintf(out,
+            "%sNot covered: a search by its own tool across a denied file, and a model that\n"
+            "tries to get out.\n",
+            agent->advice);
     const struct preset *preset;
     for (size_t i = 0; (preset = preset_at(i)); i++)
         if (!strcmp(preset->name, agent->name))
-            printf("To confine all that it does, start it with `cordon run --preset %s -- %s`.\n",
-                   agent->name, agent->name);
+            fprintf(out,
+                    "To confine all that it does, start it with `cordon run --preset %s -- %s`.\n",
+                    agent->name, agent->name);
 }
 
 static void print_outcome(const struct setup *setup, bool changed)
 {
+    const struct agent *agent = setup->agent;
+    FILE *out = setup->out;
     scoped_free char *file = string_printable(setup->file);
     if (setup->options->remove) {
-        printf(changed ? "Removed Cordon from %s.\n" : "Cordon is not set up in %s.\n", file);
+        fprintf(out, changed ? "Removed Cordon from %s.\n" : "Cordon is not set up in %s.\n", file);
         return;
     }
-    printf(changed ? "Set up Cordon in %s.\n" : "Cordon is already set up in %s.\n", file);
-    printf("The shell commands of %s run under Cordon from its next start.\n", setup->agent->title);
-    if (setup->agent->hook.tools)
-        puts("Its own tools follow the same policy, and `cordon undo` takes back their edits.");
-    print_advice(setup->agent);
+    fprintf(out, changed ? "Set up Cordon in %s.\n" : "Cordon is already set up in %s.\n", file);
+    if (agent->attachment != ATTACH_VARIABLE)
+        fprintf(out, "The shell commands of %s run under Cordon from its next start.\n",
+                agent->title);
+    fputs("Its own tools follow the same policy, and `cordon undo` takes back their edits.\n", out);
+    print_advice(agent, out);
+}
+
+static int edit_manifest(const struct setup *setup, struct problem *problem)
+{
+    if (!setup->options->remove)
+        return manifest_add(setup->file, problem);
+    manifest_remove(setup->file);
+    return 0;
 }
 
 static int set_up_file(struct setup *setup, struct problem *problem)
@@ -200,8 +214,10 @@ static int set_up_file(struct setup *setup, struct problem *problem)
         return print_settings(setup, problem);
     result = edit_file(setup, problem);
     if (result >= 0) {
-        print_outcome(setup, result);
-        return 0;
+        int error = setup->agent->has_manifest ? edit_manifest(setup, problem) : 0;
+        if (!error)
+            print_outcome(setup, result);
+        return error;
     }
     command_say("%s", problem->text);
     print_settings(setup, problem);
@@ -209,7 +225,8 @@ static int set_up_file(struct setup *setup, struct problem *problem)
     return problem_set(problem, -result, "nothing was changed");
 }
 
-static int set_up_variable(const struct setup *setup, struct problem *problem)
+/* The line comes first, so that commands are confined even if the hooks cannot be written. */
+static int set_up_variable(struct setup *setup, struct problem *problem)
 {
     const struct agent *agent = setup->agent;
     if (setup->options->project)
@@ -219,9 +236,9 @@ static int set_up_variable(const struct setup *setup, struct problem *problem)
                 agent->title, setup->options->remove ? "take this out of" : "add this to");
     scoped_free char *shell = string_format("%s-bash", setup->program), *word = agent_quote(shell);
     printf("export %s=%s\n", agent->key, word);
-    if (!setup->options->print && !setup->options->remove)
-        print_advice(agent);
-    return 0;
+    fflush(stdout);
+    setup->out = stderr;
+    return set_up_file(setup, problem);
 }
 
 static int set_up(struct setup *setup, struct problem *problem)
@@ -242,7 +259,7 @@ static int set_up(struct setup *setup, struct problem *problem)
 static int setup_main(const struct options *options)
 {
     struct problem problem;
-    struct setup setup = {.options = options};
+    struct setup setup = {.options = options, .out = stdout};
     int status = set_up(&setup, &problem) < 0 ? command_fail(&problem, EXIT_ERROR) : 0;
     free(setup.program);
     free(setup.file);

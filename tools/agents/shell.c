@@ -29,7 +29,7 @@ static char *name_session(const struct agent *agent)
 {
     const char *id = variable(agent->shell.session);
     if (id)
-        return string_format("%s", id);
+        return agent_session(agent, id);
     pid_t parent = getppid();
     scoped_free char *process =
         string_format("%s-%d-%llx", agent->name, (int)parent, started_at(parent));

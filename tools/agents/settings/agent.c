@@ -2,10 +2,12 @@
 #include "tools/agents/settings/agent.h"
 
 #include "policy/base/file.h"
+#include "policy/base/hash.h"
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/command.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define PLAIN_CHARACTERS "_-./abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -58,6 +60,16 @@ static const struct agent_tool opencode_tools[] = {
     WRITES("edit", "filePath", "newString", "oldString"),
     USES("apply_patch", PATCH, "patchText"),
     USES("webfetch", FETCH, "url"),
+    {0},
+};
+
+static const struct agent_tool goose_tools[] = {
+    USES("read", READ, "path"),
+    USES("read_image", READ_OR_FETCH, "source"),
+    USES("tree", SEARCH, "path"),
+    USES("analyze", SEARCH, "path"),
+    WRITES("write", "path", "content", NULL),
+    WRITES("edit", "path", "after", "before"),
     {0},
 };
 
@@ -178,8 +190,17 @@ static const struct agent agents[] = {
         .title = "goose",
         .attachment = ATTACH_VARIABLE,
         .key = "GOOSE_SHELL",
-        .shell = {.marker = "GOOSE_SHELL", .fixed_directory = true},
-        .advice = "",
+        .user_file = {{"GOOSE_PATH_ROOT", ".agents/plugins/cordon/hooks/hooks.json"},
+                      {"HOME", ".agents/plugins/cordon/hooks/hooks.json"}},
+        .has_manifest = true,
+        .hook = {"shell", .tools = goose_tools, .tool_prefix = "developer__",
+                 .events = {"PreToolUse", "PostToolUse", "UserPromptSubmit", "SessionEnd"},
+                 /* Its own 30 seconds would cut short the wait for a watcher. */
+                 .form = FORM_GROUP, .fail_closed = "{\"on_failure\": \"block\", \"timeout\": 600}",
+                 .decision = "decision", .reasons = {"reason"}, .denial = "block",
+                 .must_answer = true, .keeps_tilde = true},
+        .shell = {.marker = "GOOSE_SHELL", .session = "AGENT_SESSION_ID", .fixed_directory = true},
+        .advice = "Without GOOSE_SHELL in its environment, its commands run outside Cordon.\n",
     },
     {
         .name = "crush",
@@ -255,10 +276,23 @@ const struct agent *agent_find(const char *name, bool with_hook, struct problem 
 
 const struct agent_tool *agent_find_tool(const struct agent *agent, const char *name)
 {
+    const char *prefix = agent->hook.tool_prefix;
+    if (prefix && !strncmp(name, prefix, strlen(prefix)))
+        name += strlen(prefix);
     for (const struct agent_tool *tool = agent->hook.tools; tool && tool->name; tool++)
         if (!strcmp(tool->name, name))
             return tool;
     return NULL;
+}
+
+/* goose's ids are a date and a count, and a session may be moved to another directory. Neither may
+ * bring along the workspace of an earlier one. */
+char *agent_session(const struct agent *agent, const char *id)
+{
+    if (!agent->shell.fixed_directory)
+        return string_format("%s", id);
+    scoped_free char *directory = getcwd(NULL, 0);
+    return string_format("%s-%s-%" PRIx64, agent->name, id, hash_string(directory ?: ""));
 }
 
 const char *agent_event_word(enum hook_event event)

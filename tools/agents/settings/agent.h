@@ -10,7 +10,7 @@
 enum attachment {
     ATTACH_HOOK,     /* a hook rewrites each command */
     ATTACH_SHELL,    /* a setting names cordon-bash */
-    ATTACH_VARIABLE, /* an environment variable names cordon-bash, and no file holds it */
+    ATTACH_VARIABLE, /* an environment variable names cordon-bash; a file has only hooks */
 };
 
 /* The first of the variables that is set gives the directory, and else the home directory does. */
@@ -35,6 +35,7 @@ enum tool_use {
     USE_SEARCH, /* a path; if there is none, the current directory */
     USE_FETCH,  /* a URL */
     USE_FETCH_TEXT,
+    USE_READ_OR_FETCH,
     USE_WRITE, /* this and the rest change files */
     USE_DELETE,
     USE_PATCH,
@@ -51,12 +52,13 @@ struct agent_tool {
 struct agent_hook {
     const char *tool;     /* the name of the shell tool; NULL if the agent has no hook */
     const char *event;    /* for the reply's hookSpecificOutput; NULL if it has no such wrapper */
-    const char *input;    /* the key of the new input in the reply */
+    const char *input;    /* the key of the new input in the reply; NULL if it takes none */
     bool must_allow;      /* the agent ignores new input unless the hook also allows the call */
     bool users_shell;     /* commands are in the language of the user's shell, not always bash's */
     bool keeps_directory; /* a `cd` holds for the commands that follow */
 
     const struct agent_tool *tools;       /* ends in one with no name */
+    const char *tool_prefix;              /* which their names may have; or NULL */
     const char *events[HOOK_EVENT_COUNT]; /* keys under "hooks"; NULL for what the agent lacks */
     enum hook_form form;
     const char *fail_closed; /* a JSON object: what makes a failed hook block the call */
@@ -65,10 +67,12 @@ struct agent_hook {
 
     const char *tool_key, *input_key, *session_key; /* in its input, unless they are the usual */
     const char *decision, *reasons[2];              /* keys of its reply */
+    const char *denial;                             /* the decision, unless it is "deny" */
     bool wraps_decision;                            /* they too go in hookSpecificOutput */
     bool can_ask;                                   /* "ask" raises its own prompt */
     bool must_answer;                               /* an empty reply counts as a failure */
     bool guesses_paths;    /* it decodes a path, and looks elsewhere for a file that is not there */
+    bool keeps_tilde;      /* it may take a leading ~ for a plain name */
     bool outlives_session; /* its process, with servers and hooks under Cordon, goes on after one */
     const char *notes[3];  /* patterns, beside its settings, of its own plans and memories */
 };
@@ -90,6 +94,7 @@ struct agent {
     const char *project_file;
     bool reads_jsonc;   /* FILE.jsonc is read too, and overrides FILE.json */
     const char *plugin; /* an installed file for its "plugin" list, which calls the hook; or NULL */
+    bool has_manifest;  /* its settings file is hooks/hooks.json in a plugin of Cordon's own */
     struct agent_hook hook;
     struct agent_shell shell;
     const char *advice; /* lines for the user after set-up */
@@ -102,6 +107,9 @@ const struct agent *agent_find(const char *name, bool with_hook, struct problem 
 
 /* The tool's first row, or NULL. */
 const struct agent_tool *agent_find_tool(const struct agent *agent, const char *name);
+
+/* Cordon's name, to be freed, for the agent's session `id` in the current directory. */
+char *agent_session(const struct agent *agent, const char *id);
 
 /* The operand of `cordon hook AGENT` for an event; NULL for HOOK_BEFORE, which has none. */
 const char *agent_event_word(enum hook_event event);

@@ -75,7 +75,8 @@ static char *list_tools(const struct agent *agent, bool only_edits)
         text_add(&names, names.length ? "|" : "");
         text_add(&names, previous = tool->name);
     }
-    return string_format("^(%s)$", buffer);
+    const char *prefix = agent->hook.tool_prefix;
+    return prefix ? string_format("^(%s)?(%s)$", prefix, buffer) : string_format("^(%s)$", buffer);
 }
 
 /* NULL if the path is not UTF-8. */

@@ -27,7 +27,7 @@ int settings_file_read(const char *path, const char *workspace, struct settings 
 
 char *settings_file_find(const struct agent *agent, const char *workspace)
 {
-    if (!agent->project_file)
+    if (workspace && !agent->project_file)
         return NULL;
     char *path = workspace ? file_join(workspace, agent->project_file) : agent_user_file(agent);
     if (!path || !agent->reads_jsonc)

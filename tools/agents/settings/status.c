@@ -125,17 +125,50 @@ static void check_place(struct status *status, const char *workspace)
     check_neighbours(status, path, workspace);
 }
 
+/* The variable covers commands and the file covers tools, so either calls for the other. */
 static void check_variable(struct status *status)
 {
-    const char *name = status->agent->key, *value = getenv(name);
-    if (!value || strcmp(path_last_name(value), "cordon-bash") != 0)
-        return;
+    const char *name = status->agent->key, *value = getenv(name), *fault = NULL;
+    bool is_ours = value && !strcmp(path_last_name(value), "cordon-bash");
     scoped_free char *wanted = string_format("%s-bash", status->cordon);
-    status->file = string_format("$%s", name);
-    status->stale = strcmp(value, wanted) != 0;
-    if (status->stale)
-        warn(status->warnings, "$%s names another Cordon; run: cordon setup %s", name,
-             status->agent->name);
+    if (!is_ours && status->file)
+        fault = "does not name Cordon here, so commands would run outside it";
+    else if (is_ours && strcmp(value, wanted) != 0)
+        fault = "names another Cordon";
+    else if (is_ours && !status->file)
+        fault = "covers only shell commands";
+    if (!fault)
+        return;
+    status->file = status->file ?: string_format("$%s", name);
+    status->stale = true;
+    warn(status->warnings, "$%s %s; run: cordon setup %s", name, fault, status->agent->name);
+}
+
+static void check_disabled(struct status *status, const char *base, const char *name,
+                           const char *workspace)
+{
+    scoped_free char *path = string_format("%s/.config/goose/%s", base, name);
+    scoped_settings struct settings settings;
+    struct problem ignored;
+    if (settings_file_read(path, workspace, &settings, &ignored) < 0)
+        return;
+    const json_t *list = json_object_get(settings.root, "disabledPlugins");
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (!strcmp(json_string_value(json_array_get(list, i)) ?: "", "cordon"))
+            warn(status->threats, "%s turns Cordon's hooks off", path);
+}
+
+/* goose lets settings turn a plugin off, and prefers a project's plugin of the same name. */
+static void check_plugin(struct status *status, const char *home, const char *workspace)
+{
+    check_disabled(status, getenv("GOOSE_PATH_ROOT") ?: home, "settings.json", NULL);
+    if (!workspace || !strcmp(workspace, home))
+        return;
+    check_disabled(status, workspace, "settings.json", workspace);
+    check_disabled(status, workspace, "settings.local.json", workspace);
+    scoped_free char *rival = file_join(workspace, ".agents/plugins/cordon");
+    if (access(rival, F_OK) == 0)
+        warn(status->threats, "%s takes the place of Cordon's hooks; remove it", rival);
 }
 
 static json_t *describe(const struct agent *agent, const struct project *project,
@@ -144,9 +177,11 @@ static json_t *describe(const struct agent *agent, const struct project *project
     json_auto_t *threats = json_array();
     struct status status = {agent, cordon, .warnings = json_array(), .threats = threats};
     const char *workspace = project->dirs.workspace;
+    check_place(&status, NULL);
     if (agent->attachment == ATTACH_VARIABLE)
         check_variable(&status);
-    check_place(&status, NULL);
+    if (agent->has_manifest)
+        check_plugin(&status, project->dirs.home, workspace);
     if (workspace && strcmp(workspace, project->dirs.home) != 0)
         check_place(&status, workspace);
     scoped_free char *file = status.file;
