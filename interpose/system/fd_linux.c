@@ -44,7 +44,7 @@ static struct fd_path fd_number(int fd)
 
 int fd_reopen(int fd, int flags, mode_t mode)
 {
-    return (int)or_errno(openat(own_fds(), fd_number(fd).text, flags, mode));
+    return (int)or_errno(openat(own_fds(), fd_number(fd).text, flags | O_NOCTTY, mode));
 }
 
 ssize_t fd_read_path(int fd, char *path, size_t size)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Cordon signals only the processes that it means to.
+# shellcheck disable=SC2016 # inner shells expand their own words
 
 load scratch
 
@@ -39,4 +40,14 @@ load scratch
         "$HELPERS/outer" listener "$BUILD/bin/cordon" run --best-effort -c 'sleep 100 &'
     grep -E 'pidfd_send_signal\([0-9]+, SIG(TERM|KILL)' "$SCRATCH/calls"
     run ! grep -E ' kill\([0-9]+, SIG(TERM|KILL)' "$SCRATCH/calls"
+}
+
+@test "the end of a run does not hang up on a stopped process in its caller's group" {
+    run -0 setsid --wait env --default-signal=HUP bash -c 'sleep 60 >/dev/null 2>&1 3>&- &
+        trap "kill -KILL $!" EXIT
+        kill -STOP $!
+        until grep -q "^State:.T" /proc/$!/status; do sleep 0.01; done
+        cordon run -- sleep 0.1
+        grep ^State: /proc/$!/status'
+    contains "$output" stopped
 }

@@ -20,7 +20,7 @@ teardown() {
 start_watcher() {
     : >"$SCRATCH/seen"
     ANSWERED=0
-    cordon watch --json --wait 15s "$@" >>"$SCRATCH/seen" 3>&- &
+    setsid cordon watch --json --wait 15s "$@" >>"$SCRATCH/seen" 3>&- &
     WATCHER=$!
     eventually grep -q watching "$SCRATCH/seen"
 }

@@ -20,6 +20,7 @@
 #include "policy/base/clock.h"
 #include "policy/base/scoped.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <poll.h>
 #include <string.h>
@@ -182,11 +183,21 @@ static void start_program(struct run *run, const struct saved_signals *signals, 
         spawn(envp, signals, start);
 }
 
+/* A signal to the program's group must spare the supervisor. But a parent in another group of the
+ * session keeps a group from being orphaned, and when that ends the kernel hangs up on all of the
+ * group if any member is stopped. So the supervisor leaves the session too, unless it may have to
+ * open that session's terminal. */
+static void leave_process_group(void)
+{
+    scoped_fd int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (terminal >= 0 || errno != ENXIO || setsid() < 0)
+        setpgid(0, 0);
+}
+
 /* The set-up that can wait until the program is running. */
 static void finish_startup(const struct run *run, int exec_error)
 {
-    /* Leave the program's process group, so that a signal to that group spares the supervisor. */
-    setpgid(0, 0);
+    leave_process_group();
     events_start();
     const char *name = run->sandbox->argv[0];
     if (exec_error == ENOENT)
