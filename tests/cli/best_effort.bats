@@ -181,5 +181,6 @@ EOF
     ln -sf "$HOME/.ssh/policy" "${site%/*}/policy"
     touch go
     wait $! || true
-    contains "$(cat ../said)" 'could not get the policy'
+    # The hooks ask first, unless cordon is a program that runs without them.
+    [[ $(cat ../said) == *@('could not'|cannot)' get the policy'* ]]
 }

@@ -70,7 +70,7 @@ TEST(only_a_resolved_path_becomes_a_request)
 
 static struct stored_run store_run(const struct project *project, bool denied, off_t size)
 {
-    struct stored_run run;
+    struct stored_run run = {0};
     store_choose_id(run.id);
     assert_int_equal(store_create(project, &run), 0);
     assert_int_equal(ftruncate(run.fd, size), 0);

@@ -5,6 +5,7 @@
  */
 #include "tools/secrets/command.h"
 
+#include "policy/base/clock.h"
 #include "policy/base/file.h"
 #include "policy/base/memory.h"
 #include "policy/base/scoped.h"
@@ -18,7 +19,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
 
 #define VALUE_LIMIT 8192
 #define SECONDS 60
@@ -148,13 +148,6 @@ static void become_command(const char *command, char **envp, pid_t job, int outp
     _exit(NOT_FOUND - 1);
 }
 
-static time_t seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec;
-}
-
 /* Returns the wait status, or -errno with the child still there. It does not wait for the end of
  * the pipe, which an agent that the command started may keep open. */
 static int collect(pid_t pid, int pipe, struct text *output)
@@ -162,7 +155,8 @@ static int collect(pid_t pid, int pipe, struct text *output)
     struct pollfd ready = {pipe, POLLIN, 0};
     int status;
     bool ended = false;
-    for (time_t deadline = seconds_now() + SECONDS; seconds_now() < deadline;) {
+    for (long long deadline = clock_monotonic_ms() + SECONDS * 1000LL;
+         clock_monotonic_ms() < deadline;) {
         if (poll(&ready, 1, ended ? 0 : ready.fd < 0 ? 1 : CHECK_MS) > 0) {
             char chunk[1024];
             ssize_t count = read(pipe, chunk, sizeof chunk);

@@ -94,10 +94,10 @@ static int fill(struct plan *plan, struct problem *problem)
 
 static void plan_release(struct plan *plan)
 {
-    for (size_t i = 0; plan->paths + i < plan->paths_end; i++) {
-        free(plan->paths[i].pattern);
-        free(plan->paths[i].literal);
-        free(plan->paths[i].text);
+    for (struct path_entry *entry = plan->paths; entry != plan->paths_end; entry++) {
+        free(entry->pattern);
+        free(entry->literal);
+        free(entry->text);
     }
     free(plan->paths);
     free(plan->hosts);
