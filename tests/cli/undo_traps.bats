@@ -235,3 +235,20 @@ os.fchmod(fd, 0o600)'
     run -0 cordon redo
     [[ ! -e file && $(cat made) = new ]]
 }
+
+@test "an undo that is killed while it opens an unreadable file loses no attribute" {
+    need strace python3
+    local call
+    for call in 4 10; do # the calls that would close the directory, and the file, again
+        cordon run -- python3 -c 'import os
+os.mkdir("directory"); open("file", "w").close()
+for name in "directory", "file": os.setxattr(name, "user.note", b"kept"); os.chmod(name, 0)'
+        run -137 strace -o /dev/null -e "inject=/chmod:signal=KILL:when=$call" cordon undo
+        cordon undo
+        cordon redo
+        [[ $(stat -c %a directory file) == $'0\n0' ]]
+        chmod 700 directory file
+        python3 -c 'import os; assert [os.getxattr(n, "user.note") for n in ("directory", "file")] == [b"kept"] * 2'
+        rm -r directory file
+    done
+}

@@ -77,6 +77,19 @@ static void note_links(const struct replay *replay, const struct stored_record *
     }
 }
 
+/* A writer that was killed before it could read a file's attributes had not changed them, so those
+ * of the file's next record are the earlier ones too. */
+static const struct stored_record *with_attributes_of(struct effect *effect,
+                                                      const struct stored_record *later,
+                                                      struct file_state state)
+{
+    struct journal_record head = journal_parse(later).head;
+    void *merged = memcpy(effect_allocate(effect, head.size), later, head.size);
+    state.inode_flags = head.state.inode_flags;
+    head.state = state;
+    return memcpy(merged, &head, sizeof head);
+}
+
 static void revert_state(const struct replay *replay, struct node *name,
                          const struct stored_record *stored, const struct journal_record *head)
 {
@@ -91,7 +104,10 @@ static void revert_state(const struct replay *replay, struct node *name,
     } else if (!file || (!same_type && (file->saved || !file->on_disk))) {
         return; /* it was lost, or someone else replaced it */
     }
-    file->metadata = file->first = file->dated = stored;
+    bool merges = head->flags & RECORD_UNOPENED && file->metadata && same_type;
+    file->metadata =
+        merges ? with_attributes_of(replay->effect, file->metadata, head->state) : stored;
+    file->first = file->dated = stored;
     file->dated_by_entry = false;
     file->seen_by = replay->journal;
     note_links(replay, stored, head);
