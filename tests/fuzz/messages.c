@@ -222,7 +222,10 @@ static void start_run(void)
         check_messages();
     }
     struct problem problem;
-    struct report_settings settings = {&options, &project, options.operands, false, none};
+    struct report_settings settings = {.options = &options,
+                                       .project = &project,
+                                       .argv = options.operands,
+                                       .removed_variables = none};
     require(report_new(&settings, &report, &problem) == 0);
     observer = report_observer(report);
     observer.started(observer.context, getpid(), getppid());
