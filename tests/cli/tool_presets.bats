@@ -110,12 +110,31 @@ teardown() {
     [[ -f a.o && $(sccache --show-stats) =~ Compile\ requests\ +0 ]]
 }
 
-@test "node: pnpm keeps the store that it used outside" {
-    need pnpm
+pack_dependency() {
     mkdir "$SIBLING/package"
     echo '{"name":"dep","version":"1.0.0"}' >"$SIBLING/package/package.json"
+    echo 'console.log("dep ran")' >"$SIBLING/package/index.js"
     tar -czf "$SIBLING/dep.tgz" -C "$SIBLING" package
-    echo '{}' >package.json
+    echo '{"scripts": {"test": "node -r dep -e 0"}}' >package.json
+}
+
+@test "node: Yarn installs and runs a script with no message, and adds no program to the PATH" {
+    need yarn
+    pack_dependency
+    run -0 cordon run --fail-on-denial --preset node yarn add "dep@file:$SIBLING/dep.tgz"
+    run -0 cordon run --fail-on-denial --preset node yarn run test
+    contains "$output" 'dep ran'
+    lacks "$output" cordon:
+    for mode in "${MODES[@]}"; do
+        run -1 cordon run "$mode" --preset node mkdir -p ~/.yarn/bin
+        [[ ! -e ~/.yarn/bin ]]
+    done
+    mkdir -p ~/.yarn/bin
+}
+
+@test "node: pnpm keeps the store that it used outside" {
+    need pnpm
+    pack_dependency
     export npm_config_update_notifier=false
     pnpm add --offline "$SIBLING/dep.tgz"
     run -0 cordon run --fail-on-denial --preset node pnpm add --offline "$SIBLING/dep.tgz"
