@@ -212,8 +212,10 @@ static const struct agent agents[] = {
         .project_file = "crush.json",
         .hook = {"bash", .input = "updated_input", .tools = crush_tools, .events = {"PreToolUse"},
                  .form = FORM_FLAT, .decision = "decision", .reasons = {"reason"}},
-        .advice = "Its sub-agents skip hooks, and its list of banned commands sees only the\n"
-                  "wrapped command: put the denials that you want in [exec].\n",
+        .advice =
+            "It needs version 0.63 or later: an older one has no hooks, and runs commands bare.\n"
+            "Its sub-agents skip hooks, and its list of banned commands sees only the\n"
+            "wrapped command: put the denials that you want in [exec].\n",
     },
     {
         .name = "cursor",
