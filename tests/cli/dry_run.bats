@@ -24,6 +24,23 @@ load undo
     contains "$output" "no file was changed"
 }
 
+@test "what a dry run took away is not lost: redo RUN makes its changes again" {
+    mkdir .venv
+    echo precious >.venv/file
+    run -0 cordon run --dry-run mv .venv old
+    id=$(last_run)
+    contains "$output" "cordon redo $id"
+    [ ! -e old ]
+    cordon run touch later
+    cordon undo
+    silently cordon redo "$id"
+    [[ $(cat old/file) == precious && ! -e later ]]
+    run -1 cordon redo "$id"
+    contains "$output" "run $id has no undo to reverse"
+    silently cordon undo "$id"
+    [ ! -e old ]
+}
+
 @test "a dry run does not get in the way of undoing an earlier run" {
     echo 0 >file
     cordon run -c 'echo 1 >file'

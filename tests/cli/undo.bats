@@ -147,7 +147,8 @@ undo last last|--since
 undo last --whole-session|give one of
 undo --clear last|goes with no run
 undo --list --clear|goes with no run
-redo last|takes no argument
+redo last last|one run at most
+redo -- file|no path
 diff --force|no option
 END
     run -2 cordon undo -- ''
@@ -310,4 +311,22 @@ END
     contains "$output" old/deep/wanted
     lacks "$output" other
     [[ $(<old/deep/wanted) == one && ! -e old/deep/other && $(<new/deep/other) == two ]]
+}
+
+@test "last is the last run of the log, also if it has nothing to undo" {
+    cordon run touch first
+    cordon run --no-undo touch second
+    for verb in undo diff; do
+        run -1 cordon $verb last
+        contains "$output" "run $(last_run) has no journal"
+    done
+    cordon run true
+    run -1 cordon undo last
+    contains "$output" "run $(last_run) changed no file"
+    run -1 cordon undo --since last
+    [ -e first ]
+    cordon run --session s touch third
+    cordon run touch fourth
+    cordon run --session s cordon undo last
+    [ "$(echo *)" = 'first fourth second' ]
 }

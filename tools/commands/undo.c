@@ -152,6 +152,10 @@ static int undo_main(const struct options *options)
 
 static int redo_main(const struct options *options)
 {
+    if (options->operand_count > 1 || options->operand_count > options->operands_before_dashes) {
+        command_say("redo takes one run at most, and no path");
+        return EXIT_ERROR;
+    }
     return act(options, VERB_REDO);
 }
 
@@ -186,12 +190,12 @@ const struct command command_undo = {
 
 const struct command command_redo = {
     .name = "redo",
-    .usage = "[OPTIONS]",
+    .usage = "[OPTIONS] [RUN]",
     .summary = "reverse the latest undo",
-    .help = "Reverses the latest undo. Repeated, it reverses the one before.\n" INSIDE_HELP
+    .help = "Reverses the latest undo. Repeated, it reverses the one before. Given a run, it\n"
+            "reverses the undo of that run, or makes the changes of a dry run again.\n" INSIDE_HELP
             "\n" STATUS_HELP,
     .options = "workspace session dry-run force json",
-    .no_operands = true,
     .main = redo_main,
 };
 

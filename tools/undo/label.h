@@ -13,7 +13,7 @@ struct label {
     const char *workspace, *cwd, *session, *turn;
     const char *const *argv;
     const char *command, *parent; /* as in the log's start record */
-    bool dry_run; /* of an undo: it ended a dry run, so `cordon redo` passes over it */
+    bool dry_run; /* of an undo: it ended a dry run, so `cordon redo` must be given the run */
     /* Of an undo or a redo: the names of the journals that it reverts, and the paths to which it
      * is limited. */
     const char *const *reverts, *const *paths;

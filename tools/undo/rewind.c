@@ -203,7 +203,10 @@ static void print_done(const struct rewind *rewind, const struct change_list *li
     const struct undo_request *request = rewind->job->request;
     struct formatter *output = rewind->job->output;
     if (request->verb == VERB_END_DRY_RUN) {
-        format_line(output, "cordon: dry run: these changes were made, and have been put back:");
+        format_line(output,
+                    "cordon: dry run: these changes were made, and have been put back "
+                    "(`cordon redo %s` makes them again):",
+                    request->run);
     } else if (request->verb == VERB_END_FAILED_RUN) {
         format_line(output, "cordon: the command failed, so its changes have been put back "
                             "(`cordon redo` makes them again):");

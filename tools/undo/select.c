@@ -160,6 +160,7 @@ struct logged_runs {
     char **ids; /* in order, from that run on */
     size_t count;
     char gap[9]; /* the first of them that may have changed files, but has no journal */
+    char last_ended[9];
 };
 
 static void logged_runs_release(struct logged_runs *runs)
@@ -202,10 +203,11 @@ static void read_log(const struct undo_job *job, const struct history *history, 
             char **grown = taken ? realloc(runs->ids, (runs->count + 1) * sizeof *grown) : NULL;
             if (grown)
                 (runs->ids = grown)[runs->count++] = string_format("%s", record.run);
-        } else if (record.type == RECORD_END && record.run && taken && !runs->gap[0] &&
-                   !(range.parent && same_string(record.undo, "off")) &&
-                   has_no_journal(history, &record)) {
-            snprintf(runs->gap, sizeof runs->gap, "%s", record.run);
+        } else if (record.type == RECORD_END && record.run && taken) {
+            snprintf(runs->last_ended, sizeof runs->last_ended, "%s", record.run);
+            if (!runs->gap[0] && !(range.parent && same_string(record.undo, "off")) &&
+                has_no_journal(history, &record))
+                snprintf(runs->gap, sizeof runs->gap, "%s", record.run);
         }
     }
 }
@@ -335,22 +337,37 @@ static int select_turn(const struct undo_job *job, struct history *history, cons
     return select_range(job, history, range, problem);
 }
 
-/* An undo that was cut short goes with the one that finished its work. One of a whole run was cut
- * short if the run had to be undone again. */
-static int select_undo(const struct undo_job *job, struct history *history, struct problem *problem)
+static bool reverts_run(const struct history *history, const struct history_entry *undo,
+                        const char *run)
+{
+    for (struct history_entry *entry = history->entries; entry < end_of(history); entry++)
+        if (entry->label.kind == LABEL_RUN && is_of_run(entry, run) && history_reverts(undo, entry))
+            return true;
+    return false;
+}
+
+/* The latest undo; of `run`, unless that is NULL. One that was cut short goes with the one that
+ * finished its work. One of a whole run was cut short if the run had to be undone again. */
+static int select_undo(const struct undo_job *job, struct history *history, const char *run,
+                       struct problem *problem)
 {
     const struct history_entry *latest = NULL;
     for (size_t i = history->count; i-- > 0;) {
         struct history_entry *entry = &history->entries[i];
         const struct label *label = &entry->label;
-        if (label->kind != LABEL_UNDO || label->dry_run || !label->reverts || entry->reverted ||
-            !select_may_see(job, entry))
+        if (label->kind != LABEL_UNDO || !label->reverts || entry->reverted ||
+            !select_may_see(job, entry) ||
+            (run ? !reverts_run(history, entry, run) : label->dry_run))
             continue;
         entry->selected =
             !latest || ((!label->paths || entry->summary.late || entry->summary.incomplete) &&
                         same_string(label->reverts[0], latest->label.reverts[0]));
         latest = latest ? latest : entry;
     }
+    if (!latest && run)
+        return problem_set(problem, ENOENT,
+                           "run %.80s has no undo to reverse; `cordon log` shows which are undone",
+                           run);
     return latest ? 0 : problem_set(problem, ENOENT, "there is no undo to reverse");
 }
 
@@ -366,21 +383,31 @@ static void mention_running(const struct undo_job *job, const struct history *hi
     }
 }
 
+/* The latest run that is over, or NULL. A killed one has a journal but no end in the log. */
+static const char *last_run(const struct undo_job *job, const struct history *history,
+                            struct logged_runs *logged)
+{
+    struct range later = {.session = job->inside ? job->project->session : NULL};
+    for (struct history_entry *entry = history->entries; entry < end_of(history); entry++)
+        if (is_visible_run(job, entry) && !entry->running)
+            later.since = entry->label.run;
+    read_log(job, history, later, logged);
+    return logged->last_ended[0] ? logged->last_ended : later.since;
+}
+
 int select_journals(const struct undo_job *job, struct history *history, struct problem *problem)
 {
     const struct undo_request *request = job->request;
+    __attribute__((cleanup(logged_runs_release))) struct logged_runs logged = {0};
+    const char *named = request->since ? request->since : request->run;
+    const char *run = same_string(named, "last") ? last_run(job, history, &logged) : named;
     if (request->verb == VERB_REDO)
-        return select_undo(job, history, problem);
+        return select_undo(job, history, run, problem);
     mention_running(job, history);
-    const char *last = NULL, *session = job->project->session;
-    for (struct history_entry *entry = history->entries; entry < end_of(history); entry++) {
-        if (is_visible_run(job, entry) && !entry->running)
-            last = entry->label.run;
+    const char *session = job->project->session;
+    for (struct history_entry *entry = history->entries; entry < end_of(history); entry++)
         if (!job->project->session && entry->label.kind == LABEL_RUN && entry->label.session)
             session = entry->label.session;
-    }
-    const char *named = request->since ? request->since : request->run;
-    const char *run = same_string(named, "last") ? last : named;
     if ((request->whole_session || request->turn) && !session)
         return problem_set(problem, ENOENT, "no session has changed a file in %s",
                            job->project->dirs.workspace);

@@ -21,7 +21,7 @@ _cordon_value() {
         if ((${#COMPREPLY[@]})); then compopt -o nospace 2>/dev/null; fi
         ;;
     why) _cordon_offer "${operations//=/}" last ;;
-    log | learn | diff | undo) _cordon_offer last ;;
+    log | learn | diff | undo | redo) _cordon_offer last ;;
     setup | hook) _cordon_offer "$(sed -n '1s/.* //; 1y/|/ /; 1p' <<<"$help")" ;;
     esac
 }

@@ -47,7 +47,7 @@ for entry in (cordon --help | string match -r '^  [a-z]+ .*')
             complete $in -f -a 'once session always no'
         case allow deny
             complete $in -f -a (string join ' ' $operations=)
-        case log learn diff undo
+        case log learn diff undo redo
             complete $in -a last
     end
 end

@@ -41,7 +41,7 @@ setup | hook) specs+=("1:agent:(${${help[1]##* }//|/ })") ;;
 why) specs+=("1:operation or run:($operations last)" '*:target:_files') ;;
 answer) specs+=('1:question:' '2:answer:(once session always no)') ;;
 allow | deny) specs+=("*:rule:$values[OP=TARGET]") ;;
-log | learn | diff | undo) specs+=("*:run:$values[RUN]") ;;
+log | learn | diff | undo | redo) specs+=("*:run:$values[RUN]") ;;
 import) specs+=('1:file:_files') ;;
 esac
 shift words
