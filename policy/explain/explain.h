@@ -38,7 +38,7 @@ struct fix {
     char *options; /* safe to paste into a shell: "--allow write=~/.bashrc"; or NULL */
     char *rules[FIX_RULE_LIMIT]; /* the same as unquoted OP=TARGET words; unused ones NULL */
     const char *preset;          /* a preset that would allow the request too, or NULL */
-    const char *advice;          /* static: what to do if no option can allow it, or NULL */
+    const char *advice;          /* static: what to do instead, or besides; or NULL */
 };
 
 /* Finds options that allow a denied request, and checks them against the policy. For any

@@ -328,6 +328,23 @@ static const char *find_preset(const struct policy *policy, const struct request
     return count == 1 ? found : NULL;
 }
 
+/* Whether an option allows the request, and a later one denies it again. */
+static bool is_given_too_early(const struct policy *policy, const struct request *request)
+{
+    struct match matches[32];
+    int winner = policy_decide(policy, request).rule;
+    size_t count = winner != RULE_NONE && policy_rule(policy, winner).layer == LAYER_OPTIONS
+                       ? policy_matches(policy, request, matches, COUNT(matches))
+                       : 0;
+    for (size_t i = 0; i < count && i < COUNT(matches); i++) {
+        struct rule rule = policy_rule(policy, matches[i].rule);
+        if (rule.layer == LAYER_OPTIONS && rule.verdict == VERDICT_ALLOW &&
+            rule.op == policy_rule(policy, winner).op && matches[i].rule < winner)
+            return true;
+    }
+    return false;
+}
+
 void policy_suggest_with(const struct policy *policy, const struct request *related, size_t count,
                          const struct request *request, struct fix *fix)
 {
@@ -342,6 +359,8 @@ void policy_suggest_with(const struct policy *policy, const struct request *rela
     } else if (fix->rules[0]) {
         fix->options = join_options(policy, fix);
         fix->preset = find_preset(policy, request);
+        if (is_given_too_early(policy, request))
+            fix->advice = "the last option that matches wins, so give it after the others";
     }
 }
 

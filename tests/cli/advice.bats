@@ -190,3 +190,12 @@ risk_of() { cordon why "$@" | sed -n 's/^  risk:  allowing this //p'; }
     contains "$output" 'gradle --stop'
     lacks "$output" '--allow connect=udp:127'
 }
+
+@test "a fix that was given already, but too early, says where it goes" {
+    echo A=1 >.env
+    run -1 cordon run --allow read=./.env --preset dotenv cat .env
+    contains "$output" 'give it after the others'
+    run -1 cordon run --preset dotenv cat .env
+    lacks "$output" 'after the others'
+    run -0 cordon run --allow read=./.env --preset dotenv --allow read=./.env cat .env
+}

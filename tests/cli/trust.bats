@@ -255,3 +255,12 @@ mock() {
     run -2 cordon run -c ': >dotfiles/shared.ini'
     [[ -s dotfiles/shared.ini ]]
 }
+
+@test "trust says that the allows of an included file stay ignored" {
+    printf '[policy]\ninclude = more.ini\n' >.cordon.ini
+    printf '[write]\nallow = ~/sibling\n' >more.ini
+    run -0 cordon trust
+    contains "$output" 'ignored: [write] allow = ~/sibling'
+    contains "$output" 'an included file can only deny'
+    run -1 cordon run touch "$SIBLING/new"
+}

@@ -330,3 +330,14 @@ END
     cordon run --session s cordon undo last
     [ "$(echo *)" = 'first fourth second' ]
 }
+
+@test "undoing one name of a moved file says what it does to that name" {
+    echo text >a
+    cordon run mv a b
+    run -0 cordon undo -- a
+    contains "$output" 'restored    ./a'
+    [ "$(cat a b | xargs)" = 'text text' ]
+    run -0 cordon undo -- b
+    contains "$output" 'removed     ./b'
+    [ "$(ls)" = a ]
+}

@@ -119,6 +119,18 @@ static int show_dropped(const struct review *review)
     return shown;
 }
 
+static void show_ignored(const struct policy *offered)
+{
+    for (int i = 0; i < policy_rule_count(offered); i++) {
+        struct rule rule = policy_rule(offered, i);
+        if (!rule.ignored || rule.derived)
+            continue;
+        scoped_free char *line = string_format("[%s] %s  ; in %s: an included file can only deny",
+                                               op_name(rule.op), rule.text, rule.file);
+        show("ignored: ", line);
+    }
+}
+
 static int show_widening(const struct project *project, const struct content *content,
                          struct problem *problem)
 {
@@ -147,6 +159,7 @@ static int show_widening(const struct project *project, const struct content *co
     shown += show_dropped(&review);
     if (!shown)
         show("", "nothing; it only denies");
+    show_ignored(offered);
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "policy/base/scoped.h"
 #include "policy/base/text.h"
 #include "tools/formats/log/record.h"
+#include "tools/undo/model.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -46,13 +47,17 @@ static void collect(const struct net_change *change, void *context)
         free(list->changes);
         list->changes = grown;
     }
+    /* With only one of its names selected, a move is the deletion or the creation of that name. */
+    struct selection selection = collector->job->request->selection;
+    bool from = selection_has(selection, change->path);
+    bool to = change->moved_to && selection_has(selection, change->moved_to);
     list->changes[list->count++] = (struct listed_change){
-        .path = string_format("%s", change->path),
-        .moved_to = change->moved_to ? string_format("%s", change->moved_to) : NULL,
-        .kind = change->moved_to       ? CHANGE_MOVED
-                : !change->before.mode ? CHANGE_CREATED
-                : !change->after.mode  ? CHANGE_DELETED
-                                       : CHANGE_MODIFIED,
+        .path = string_format("%s", from ? change->path : change->moved_to),
+        .moved_to = from && to ? string_format("%s", change->moved_to) : NULL,
+        .kind = from && to                                ? CHANGE_MOVED
+                : to || !change->before.mode              ? CHANGE_CREATED
+                : change->moved_to || !change->after.mode ? CHANGE_DELETED
+                                                          : CHANGE_MODIFIED,
         .directory = S_ISDIR(change->before.mode ? change->before.mode : change->after.mode),
         .lost = change->lost,
     };

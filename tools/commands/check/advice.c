@@ -183,11 +183,12 @@ static void advise_on_gate(const struct policy *policy,
         return;
     int rule = find_closer(policy, directory);
     scoped_free char *cause = rule == RULE_NONE ? NULL : sample_cite(policy, rule);
-    scoped_free char *text = string_format("%s closes the gate for reads, since programs can be "
-                                           "written beneath %s: every file is opened "
-                                           "by the supervisor, which is as safe, but makes a "
-                                           "search take 5 times as long and a clone 3 times",
-                                           cause ? cause : "a denial in [read]", directory);
+    scoped_free char *text =
+        string_format("%s closes the gate for reads (the fast path), since programs can be "
+                      "written beneath %s: every file is opened "
+                      "by the supervisor, which is as safe, but makes a "
+                      "search take 5 times as long and a clone 3 times",
+                      cause ? cause : "a denial in [read]", directory);
     visit(&(struct advice){"slow", rule, text}, context);
 }
 
