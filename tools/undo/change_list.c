@@ -52,7 +52,7 @@ static void collect(const struct net_change *change, void *context)
     bool from = selection_has(selection, change->path);
     bool to = change->moved_to && selection_has(selection, change->moved_to);
     list->changes[list->count++] = (struct listed_change){
-        .path = string_format("%s", from ? change->path : change->moved_to),
+        .path = string_format("%s", to && !from ? change->moved_to : change->path),
         .moved_to = from && to ? string_format("%s", change->moved_to) : NULL,
         .kind = from && to                                ? CHANGE_MOVED
                 : to || !change->before.mode              ? CHANGE_CREATED
