@@ -187,7 +187,7 @@ static void advise_on_gate(const struct policy *policy,
         string_format("%s closes the gate for reads (the fast path), since programs can be "
                       "written beneath %s: every file is opened "
                       "by the supervisor, which is as safe, but makes a "
-                      "search take 5 times as long and a clone 3 times",
+                      "search take 5 to 9 times as long and a clone 3 times",
                       cause ? cause : "a denial in [read]", directory);
     visit(&(struct advice){"slow", rule, text}, context);
 }
