@@ -48,8 +48,11 @@ imitate() {
     PATH=$SCRATCH/machine:$PATH
 }
 
-scratch_teardown() {
-    cd / && chmod -R u+rwX "$SCRATCH" 2>/dev/null
+# A process that was just told to end may still write there, as a shell does its history.
+scratch_teardown() { cd / && eventually remove_scratch; }
+
+remove_scratch() {
+    chmod -R u+rwX "$SCRATCH" 2>/dev/null
     rm -rf "$SCRATCH"
 }
 
