@@ -29,6 +29,7 @@ from compare import plant, survey
 RUNS = 3
 CALLS = 250
 WAYS = [("wander", "libc"), ("wander-static", "libc"), ("wander", "forged")]
+STATED_LOSS = "other names are not known"  # what a run says of the one loss that the manual states
 
 
 class Failure(Exception):
@@ -107,11 +108,20 @@ class Trial:
         if wrong or process.returncode not in statuses:
             raise Failure("\n  ".join([f"{command} exited {process.returncode}: {said}", *wrong[:4]]))
 
+    def expect_no_false_claim(self, tree):
+        """For a run that could not save everything."""
+        process = self.start("undo")
+        said = process.communicate(timeout=100)[1]
+        if process.returncode == 0 and self.tree() != tree:
+            raise Failure(f"undo claimed to be complete: {said}")
+
     def journals(self):
         return set(self.state.glob("cordon/undo/*/*/journal"))
 
     def kill_on_the_way(self, start, size):
-        """Kills all that `start` starts once its journal has grown to `size`."""
+        """Kills all that `start` starts once its journal has grown to `size`.
+
+        Returns whether it was still running, and what it had said."""
         earlier, process = self.journals(), start()
         while process.poll() is None and not (new := self.journals() - earlier):
             pass
@@ -124,13 +134,13 @@ class Trial:
         for handle in handles:
             with contextlib.suppress(ProcessLookupError):
                 signal.pidfd_send_signal(handle, signal.SIGKILL)
-        process.communicate(timeout=100)
+        said = process.communicate(timeout=100)[1]
         for handle in handles:
             select.select([handle], [], [], 100)
             os.close(handle)
         killed = process.returncode == -signal.SIGKILL
         self.mishaps += killed
-        return killed
+        return killed, said
 
 
 def try_exact(trial):
@@ -138,8 +148,8 @@ def try_exact(trial):
     for number in range(RUNS):
         if trial.top.stat().st_mode & 0o700 != 0o700:
             break
-        if "other names are not known" in trial.run(number):
-            return  # the one loss that the manual states, and the run has said so
+        if STATED_LOSS in trial.run(number):
+            return
         trees.append(trial.tree())
     for command, order in ("undo", trees[-2::-1]), ("redo", trees[1:]), ("undo", trees[-2::-1]):
         for tree in order:
@@ -148,10 +158,15 @@ def try_exact(trial):
 
 def try_killed(trial):
     before = trial.tree()
-    trial.kill_on_the_way(lambda: trial.start_run(0, 10**6), trial.dice.randrange(500, 30000))
+    _, said = trial.kill_on_the_way(lambda: trial.start_run(0, 10**6),
+                                    trial.dice.randrange(500, 30000))
+    if STATED_LOSS in said:
+        trial.expect_no_false_claim(before)
+        return
     after = trial.tree()
     for command, tree in ("undo", before), ("redo", after):
-        if trial.kill_on_the_way(lambda: trial.start(command), trial.dice.randrange(6000)):
+        killed, _ = trial.kill_on_the_way(lambda: trial.start(command), trial.dice.randrange(6000))
+        if killed:
             trial.expect(command, tree, (0, 1))  # 1 if it had just finished
         elif trial.tree() != tree:
             raise Failure(f"{command} gave another tree")
@@ -168,12 +183,9 @@ def try_full(trial):
     ballast.write_bytes(bytes((disk.f_bavail - free) * disk.f_frsize))
     said = trial.run(0)
     ballast.unlink()
-    if "the disk is" in said:
-        trial.mishaps += 1
-        process = trial.start("undo")
-        said = process.communicate(timeout=100)[1]
-        if process.returncode == 0 and trial.tree() != before:
-            raise Failure(f"undo claimed to be complete: {said}")
+    trial.mishaps += "the disk is" in said
+    if "the disk is" in said or STATED_LOSS in said:
+        trial.expect_no_false_claim(before)
     else:
         trial.expect("undo", before)
 
