@@ -51,7 +51,7 @@ make_images() {
 }
 
 setup_file() {
-    need podman runc busybox
+    hash podman runc busybox 2>/dev/null || return 0 # setup skips, as this cannot
     ENGINE=$(mktemp -d /var/tmp/cordon-engine.XXXXXX)
     export ENGINE HOME=$ENGINE XDG_RUNTIME_DIR=$ENGINE CORDON_ENGINE=podman
     configure_podman
@@ -69,6 +69,7 @@ teardown_file() {
 
 setup() {
     scratch_setup
+    need podman runc busybox
     export XDG_RUNTIME_DIR=$ENGINE
     [ -z "${OBSTACLE-}" ] || skip "$OBSTACLE"
     git init -q
