@@ -237,6 +237,40 @@ make_repository() {
     lacks "$(seen)" denied.test
 }
 
+# Usage: look_up_then_connect ANSWER THREADS CONNECTIONS NAME:FAMILY...
+# Prints how many lookups found an address, and how many questions were put.
+look_up_then_connect() {
+    : >"$SIBLING/asked"
+    here cordon run --ask connect=allowed.test --ask connect=six.allowed.test \
+        --ask-command "echo >>$SIBLING/asked; sleep 0.2; $1" python3 -c '
+import concurrent.futures, socket, sys
+def found(lookup):
+    name, family = lookup.split(":")
+    try:
+        return bool(socket.getaddrinfo(name, 80, getattr(socket, "AF_" + family)))
+    except socket.gaierror:
+        return False
+print(sum(concurrent.futures.ThreadPoolExecutor(int(sys.argv[1])).map(found, sys.argv[3:])), end=" ")
+for _ in range(int(sys.argv[2])):
+    with socket.socket() as client:
+        client.connect(("192.0.2.10", 80))' "${@:2}" 2>/dev/null
+    wc -l <"$SIBLING/asked"
+}
+
+@test "one answer covers a name's IPv4 and IPv6 lookups, and still one connection" {
+    for threads in 1 2; do
+        [[ $(look_up_then_connect false $threads 0 allowed.test:INET{,6}) == "0 2" ]]
+        lacks "$(seen)" allowed.test
+        [[ $(look_up_then_connect true $threads 1 allowed.test:INET{,6}) == "1 1" ]]
+        [[ $(look_up_then_connect true $threads 1 allowed.test:INET{6,}) == "1 1" ]]
+        [[ $(look_up_then_connect true $threads 2 allowed.test:INET{,6}) == "1 2" ]]
+        [[ $(look_up_then_connect true $threads 0 allowed.test:INET{,}) == "2 2" ]]
+        [[ $(look_up_then_connect true $threads 0 allowed.test:INET{,6,6}) == "1 2" ]]
+        [[ $(look_up_then_connect true $threads 0 allowed.test:INET six.allowed.test:INET6) == "2 2" ]]
+        : >"$WORLD/seen"
+    done
+}
+
 @test "audit names the hosts that would be denied, and why explains a denial" {
     for proxy in '' '*'; do
         run -0 --separate-stderr here cordon audit curl -sS --noproxy "$proxy" https://denied.test/

@@ -1,5 +1,6 @@
 /* Resolves names for the hooks. Only a name that the policy allows is ever sent in a query. */
 #include "interpose/supervisor/net/datagram.h"
+#include "interpose/supervisor/net/lookup_ask.h"
 #include "interpose/supervisor/net/names.h"
 #include "interpose/supervisor/net/net.h"
 #include "interpose/system/resolver.h"
@@ -43,11 +44,13 @@ static int query_if_permitted(const struct call *call, const struct lookup_quest
         .endpoint = {.name = name, .port = question->port, .any_port = question->port == 0},
     };
     struct decision decision = policy_decide(call->sandbox->policy, &request);
-    int error = call_enforce(call, &request, decision, NULL);
+    int error = decision.verdict == VERDICT_ASK
+                    ? lookup_ask(call, &request, decision, question->family)
+                    : call_enforce(call, &request, decision, NULL);
     if (error < 0)
         return error == -EINTR ? error : 0;
     query(call, question, answer);
-    names_remember(name, answer, decision.verdict == VERDICT_ASK ? &request.endpoint : NULL);
+    names_remember(name, answer);
     return 0;
 }
 
@@ -69,7 +72,7 @@ static int find_addresses(const struct call *call, const struct lookup_question 
         return query_if_permitted(call, question, name, answer);
     /* Runtimes look this one up in passing; that must not change the verdict on its addresses. */
     if (!host_is_own_name(name))
-        names_remember(name, answer, NULL);
+        names_remember(name, answer);
     return 0;
 }
 

@@ -75,7 +75,7 @@ static void remember(const char *name, const uint8_t address[16])
         release(known);
 }
 
-void names_remember(const char *name, const struct host *host, const struct endpoint *approved)
+void names_remember(const char *name, const struct host *host)
 {
     pthread_mutex_lock(&lock);
     for (uint32_t i = 0; i < host->count; i++) {
@@ -84,10 +84,14 @@ void names_remember(const char *name, const struct host *host, const struct endp
             address_set_loopback(&address);
         remember(name, address_endpoint(&address).address);
     }
-    if (approved) {
-        snprintf(approval.name, sizeof approval.name, "%s", name);
-        approval.port = approved->port;
-    }
+    pthread_mutex_unlock(&lock);
+}
+
+void names_approve(const struct endpoint *endpoint)
+{
+    pthread_mutex_lock(&lock);
+    snprintf(approval.name, sizeof approval.name, "%s", endpoint->name);
+    approval.port = endpoint->port;
     pthread_mutex_unlock(&lock);
 }
 

@@ -13,8 +13,10 @@ struct destination {
     bool approved; /* the verdict is `ask`, and the user said yes when the name was looked up */
 };
 
-/* `approved` is the endpoint to which the user has just agreed, or NULL. */
-void names_remember(const char *name, const struct host *host, const struct endpoint *approved);
+void names_remember(const char *name, const struct host *host);
+
+/* The user has agreed to a lookup of this endpoint, and so to the next connect to it. */
+void names_approve(const struct endpoint *endpoint);
 
 /* The name last looked up for an address. */
 bool names_recall(const uint8_t address[16], char name[HOST_NAME_SIZE]);
