@@ -250,10 +250,11 @@ def found(lookup):
         return bool(socket.getaddrinfo(name, 80, getattr(socket, "AF_" + family)))
     except socket.gaierror:
         return False
-print(sum(concurrent.futures.ThreadPoolExecutor(int(sys.argv[1])).map(found, sys.argv[3:])), end=" ")
+count = sum(concurrent.futures.ThreadPoolExecutor(int(sys.argv[1])).map(found, sys.argv[3:]))
 for _ in range(int(sys.argv[2])):
     with socket.socket() as client:
-        client.connect(("192.0.2.10", 80))' "${@:2}" 2>/dev/null
+        client.connect(("192.0.2.10", 80))
+print(count, end=" ")' "${@:2}" 2>/dev/null
     wc -l <"$SIBLING/asked"
 }
 
@@ -269,6 +270,40 @@ for _ in range(int(sys.argv[2])):
         [[ $(look_up_then_connect true $threads 0 allowed.test:INET six.allowed.test:INET6) == "2 2" ]]
         : >"$WORLD/seen"
     done
+}
+
+@test "both lookups of a name take signals during its one question" {
+    cat >lookups.py <<'END'
+import os, signal, socket, threading, time
+def look_up(family):
+    thread = threading.Thread(target=socket.getaddrinfo, args=("allowed.test", 80, family))
+    thread.start()
+    return thread
+taken, handler = os.pipe2(os.O_NONBLOCK)
+os.set_blocking(taken, True)
+signal.signal(signal.SIGUSR1, lambda *_: None)
+signal.set_wakeup_fd(handler)
+threads = [look_up(socket.AF_INET)]
+while not os.path.exists("asking"):
+    time.sleep(0.02)
+threads.append(look_up(socket.AF_INET6))
+for thread in threads:
+    time.sleep(0.2)
+    signal.pthread_kill(thread.ident, signal.SIGUSR1)
+    os.read(taken, 1)
+time.sleep(0.2)
+open("signalled", "w").close()
+END
+    answer="echo >>$SIBLING/asked; touch asking; timeout 10 sh -c 'until [ -e signalled ]; do sleep 0.02; done'"
+    run -0 here cordon run --ask connect=allowed.test --ask-command "$answer" python3 lookups.py
+    lacks "$output" denied
+    [[ $(wc -l <"$SIBLING/asked") -eq 1 ]]
+}
+
+@test "a yes to one family's lookup lapses" {
+    run -0 here cordon run --ask connect=allowed.test --ask-command "echo >>$SIBLING/later" \
+        sh -c 'getent ahostsv4 allowed.test; sleep 3.2; getent ahostsv6 allowed.test; true'
+    [[ $(wc -l <"$SIBLING/later") -eq 2 ]]
 }
 
 @test "audit names the hosts that would be denied, and why explains a denial" {
