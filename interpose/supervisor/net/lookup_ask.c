@@ -36,58 +36,58 @@ static enum state state_of_other(const struct endpoint *endpoint, int family)
     return stands && is_other ? first.state : NONE;
 }
 
-static int ask(const struct call *call, const struct request *request, struct decision decision)
+enum turn { TURN_WAIT, TURN_COVERED, TURN_FIRST, TURN_UNRECORDED };
+
+/* Uses up the other family's yes, or else records this lookup as the first if it can. */
+static enum turn take_turn(const struct endpoint *endpoint, int family)
 {
-    int error = call_enforce(call, request, decision, NULL);
-    if (!error)
-        names_approve(&request->endpoint);
-    return error;
+    pthread_mutex_lock(&lock);
+    enum state other = state_of_other(endpoint, family);
+    enum turn turn = TURN_UNRECORDED;
+    if (other == APPROVED) {
+        turn = TURN_COVERED;
+        first.state = NONE;
+    } else if (other != NONE) {
+        turn = TURN_WAIT;
+    } else if (first.state != ASKING) {
+        turn = TURN_FIRST;
+        first.state = ASKING;
+        snprintf(first.name, sizeof first.name, "%s", endpoint->name);
+        first.port = endpoint->port;
+        first.family = family;
+    }
+    pthread_mutex_unlock(&lock);
+    return turn;
 }
 
-/* Called with the lock, which it releases. */
-static int ask_first(const struct call *call, const struct request *request,
-                     struct decision decision, int family)
+static void end_first(int error)
 {
-    first.state = ASKING;
-    snprintf(first.name, sizeof first.name, "%s", request->endpoint.name);
-    first.port = request->endpoint.port;
-    first.family = family;
-    pthread_mutex_unlock(&lock);
-    int error = ask(call, request, decision);
     pthread_mutex_lock(&lock);
     first.state = !error ? APPROVED : error == -EINTR ? INTERRUPTED : NONE;
     first.until = clock_monotonic_ms() + GRACE_MS;
     pthread_mutex_unlock(&lock);
-    return error;
-}
-
-static int ask_or_share(const struct call *call, const struct request *request,
-                        struct decision decision, int family)
-{
-    enum state other;
-    pthread_mutex_lock(&lock);
-    while ((other = state_of_other(&request->endpoint, family)) == ASKING || other == INTERRUPTED) {
-        pthread_mutex_unlock(&lock);
-        /* A condition variable would sit out the caller's signals. */
-        if (poll(NULL, 0, WAIT_STEP_MS) < 0)
-            return -EINTR;
-        pthread_mutex_lock(&lock);
-    }
-    if (other == APPROVED)
-        first.state = NONE;
-    else if (first.state != ASKING)
-        return ask_first(call, request, decision, family);
-    pthread_mutex_unlock(&lock);
-    return other == APPROVED ? 0 : ask(call, request, decision);
 }
 
 int lookup_ask(const struct call *call, const struct request *request, struct decision decision,
                int family)
 {
-    if (family != AF_INET && family != AF_INET6)
-        return ask(call, request, decision);
-    call_begin_blocking(call);
-    int error = ask_or_share(call, request, decision, family);
-    call_end_blocking(call);
+    enum turn turn = TURN_UNRECORDED;
+    if (family == AF_INET || family == AF_INET6) {
+        call_begin_blocking(call);
+        /* A condition variable would sit out the caller's signals. */
+        while ((turn = take_turn(&request->endpoint, family)) == TURN_WAIT &&
+               poll(NULL, 0, WAIT_STEP_MS) == 0)
+            continue;
+        call_end_blocking(call);
+    }
+    if (turn == TURN_WAIT)
+        return -EINTR;
+    if (turn == TURN_COVERED)
+        return 0;
+    int error = call_enforce(call, request, decision, NULL);
+    if (!error)
+        names_approve(&request->endpoint);
+    if (turn == TURN_FIRST)
+        end_first(error);
     return error;
 }
